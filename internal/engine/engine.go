@@ -1,0 +1,67 @@
+// Package engine is the contract between a session and the engines that watch
+// the Go heap.
+package engine
+
+import (
+	"time"
+
+	"github.com/allocprof/allocprof/stackcollect"
+)
+
+const (
+	// ProcessRate, as Config.Rate, samples at runtime.MemProfileRate and
+	// leaves it alone.
+	ProcessRate = 0
+	// MaxDepth is the most frames that the runtime's own profile keeps.
+	MaxDepth = 128
+	// MaxRate keeps a sampling interval within the runtime's 32 bits.
+	MaxRate = 1 << 30
+	// MaxStacks is the largest Config.MaxStacks.
+	MaxStacks = 1_000_000
+)
+
+// Owner marks a piece of work, such as one test, apart from its tag: a Scope
+// inside it changes the tag but not the owner. The zero Owner is nobody.
+type Owner uint32
+
+// Config says what a window records. Its values are already checked.
+type Config struct {
+	Rate      int // mean bytes between samples, or ProcessRate
+	Depth     int // frames kept, 1 to MaxDepth
+	MaxStacks int // distinct entries before the overflow entry, at least 1
+
+	OnlyScoped bool  // record only inside a Scope
+	Owner      Owner // if not zero, record only this owner's allocations
+	NoGC       bool  // never force a collection
+}
+
+// Window is one engine's view of the objects allocated since it was opened.
+// Windows may overlap. The calls on one window never do.
+type Window interface {
+	// End stops counting allocations, as far as the engine can. Frees of the
+	// window's objects go on counting until Close.
+	End()
+	// Read adds the window's figures so far to into, with stacks cleaned by
+	// package stacks. It forces no collection.
+	Read(into *stackcollect.Collector) (Facts, error)
+	// Close releases the window. It is called once, and last.
+	Close()
+}
+
+// Facts are the fields of a stackcollect.Profile that only the engine knows.
+type Facts struct {
+	Engine          string
+	Rate            int
+	LiveIsNet       bool
+	HasPeak         bool
+	PeakTime        time.Time
+	UnplacedObjects int64
+	Notes           []string
+}
+
+// Apply copies the facts into p.
+func (f Facts) Apply(p *stackcollect.Profile) {
+	p.Engine, p.Rate, p.LiveIsNet = f.Engine, f.Rate, f.LiveIsNet
+	p.HasPeak, p.PeakTime = f.HasPeak, f.PeakTime
+	p.UnplacedObjects, p.Notes = f.UnplacedObjects, f.Notes
+}

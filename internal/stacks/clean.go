@@ -1,0 +1,130 @@
+// Package stacks turns the stack that an engine saw into the stack that a
+// profile shows, the same way for every engine.
+package stacks
+
+import (
+	"strings"
+
+	"github.com/allocprof/allocprof/stackcollect"
+)
+
+const module = "github.com/allocprof/allocprof/"
+
+// CallUser calls f. The library calls users' code only through it: an
+// allocation whose nearest library frame is any other is the profiler's own.
+func CallUser(f func()) { f() }
+
+type role uint8
+
+const (
+	user      role = iota + 1
+	allocator      // mallocgc and its variants
+	runtimeCode
+	goexit
+	library
+	callUser
+)
+
+// Cleaner cleans stacks, looking each address up once. It is not safe for
+// concurrent use.
+type Cleaner struct {
+	depth     int
+	symbolize func(uintptr) stackcollect.Frame
+	roles     map[uintptr]role
+	kept      []uintptr
+}
+
+// NewCleaner returns a Cleaner that keeps depth frames.
+func NewCleaner(depth int, symbolize func(uintptr) stackcollect.Frame) *Cleaner {
+	return &Cleaner{depth: depth, symbolize: symbolize, roles: map[uintptr]role{}}
+}
+
+// Cleaned is a stack as a profile shows it.
+type Cleaned struct {
+	// Stack starts at the allocating line, and is valid until the next Clean.
+	Stack     []uintptr
+	Truncated bool
+	// Own says that the profiler made the allocation, so it is to be left out.
+	Own bool
+}
+
+// Clean drops the frames of the allocator and of the library from pcs, which
+// has an address for each call, inlined ones too, as from runtime.Callers.
+// cut says that pcs already stops short of the root.
+func (c *Cleaner) Clean(pcs []uintptr, cut bool) Cleaned {
+	kept, insideUserCode := c.kept[:0], false
+	for _, pc := range pcs[c.leaf(pcs):] {
+		switch c.role(pc) {
+		case goexit:
+			cut = false
+		case callUser:
+			insideUserCode = true
+		case library:
+			if !insideUserCode {
+				return Cleaned{Own: true}
+			}
+		default:
+			kept = append(kept, pc)
+		}
+	}
+	c.kept = kept
+	return Cleaned{Stack: kept[:min(len(kept), c.depth)], Truncated: cut || len(kept) > c.depth}
+}
+
+// leaf returns the index of the first frame outside the runtime. Where the
+// runtime allocates for itself, it is the first frame outside the allocator.
+func (c *Cleaner) leaf(pcs []uintptr) int {
+	afterAllocator := 0
+	for i, pc := range pcs {
+		switch c.role(pc) {
+		case allocator:
+			afterAllocator = i + 1
+		case runtimeCode, goexit:
+		default:
+			return i
+		}
+	}
+	return afterAllocator
+}
+
+func (c *Cleaner) role(pc uintptr) role {
+	r := c.roles[pc]
+	if r == 0 {
+		r = roleOf(c.symbolize(pc))
+		c.roles[pc] = r
+	}
+	return r
+}
+
+func roleOf(f stackcollect.Frame) role {
+	name := f.Function
+	if inModule, ok := strings.CutPrefix(name, module); ok {
+		switch {
+		case inModule == "internal/stacks.CallUser":
+			return callUser
+		case strings.HasSuffix(f.File, "_test.go"):
+			return user
+		case hasAnyPrefix(inModule, "sampler.", "sampler/", "stackcollect.", "dump.", "internal/"):
+			return library
+		}
+		return user
+	}
+	switch {
+	case name == "runtime.goexit":
+		return goexit
+	case hasAnyPrefix(name, "runtime.mallocgc", "runtime.newobject", "runtime.newarray", "runtime.makeslice", "runtime.growslice", "runtime.allocprof"):
+		return allocator
+	case hasAnyPrefix(name, "runtime.", "internal/runtime/"):
+		return runtimeCode
+	}
+	return user
+}
+
+func hasAnyPrefix(s string, prefixes ...string) bool {
+	for _, prefix := range prefixes {
+		if strings.HasPrefix(s, prefix) {
+			return true
+		}
+	}
+	return false
+}
