@@ -1,0 +1,88 @@
+package dump
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/allocprof/allocprof/internal/display"
+	"github.com/allocprof/allocprof/stackcollect"
+)
+
+// Option adjusts a dumper. Each names the formats that heed it; the others
+// ignore it, so one list of options can serve any format.
+type Option func(*config)
+
+type config struct {
+	groupBy    stackcollect.Key
+	value      stackcollect.Value
+	limit      int
+	cumulative bool
+	color      bool
+	peakTypes  bool
+	formatTag  func(tag string) string
+	formatSize func(bytes int64) string
+}
+
+// GroupBy sets what a row of [Table] stands for. The default is a function.
+func GroupBy(key stackcollect.Key) Option { return func(c *config) { c.groupBy = key } }
+
+// ByValue sets the figure that [Text], [Table], [Folded] and [DOT] rank or draw
+// by, and that [HTML] and [Pprof] open with. The default is live bytes. Asking
+// for the peak of a profile that has none is an error.
+func ByValue(value stackcollect.Value) Option { return func(c *config) { c.value = value } }
+
+// Cumulative ranks the rows of [Table] by what they and their callees allocated.
+func Cumulative() Option { return func(c *config) { c.cumulative = true } }
+
+// Limit keeps the top n stacks of [Text], rows of [Table] or functions of
+// [DOT]. If n <= 0, Text and Table keep all, and DOT as many as stay legible.
+func Limit(n int) Option { return func(c *config) { c.limit = n } }
+
+// Color highlights the top five rows of [Table] with ANSI escapes. Whether the
+// writer is a terminal is for the caller to decide.
+func Color() Option { return func(c *config) { c.color = true } }
+
+// PeakAndLifetimes adds sample types to [Pprof], if the profile has them:
+// peak_objects, peak_space, and freed_age_0 to freed_age_64+, which count freed
+// objects by the collections that they survived. It is not the default, since
+// pprof merges and compares only profiles whose sample types are the same.
+func PeakAndLifetimes() Option { return func(c *config) { c.peakTypes = true } }
+
+// FormatTag replaces how [Text] prints a tag. An entry outside every scope has
+// the tag "".
+func FormatTag(format func(tag string) string) Option {
+	return func(c *config) { c.formatTag = format }
+}
+
+// FormatSize replaces how [Text], [Table] and [DOT] print a number of bytes.
+func FormatSize(format func(bytes int64) string) Option {
+	return func(c *config) { c.formatSize = format }
+}
+
+func (c *config) check(p *stackcollect.Profile) error {
+	_, keyErr := stackcollect.ParseKey(string(c.groupBy))
+	_, valueErr := stackcollect.ParseValue(c.value.String())
+	if isPeak(c.value) && !p.HasPeak {
+		valueErr = fmt.Errorf("the profile has no %v: only an unmerged profile of the hooked build (allochook) has a peak", c.value)
+	}
+	return errors.Join(keyErr, valueErr)
+}
+
+func isPeak(v stackcollect.Value) bool {
+	return v == stackcollect.PeakSpace || v == stackcollect.PeakObjects
+}
+
+// amount prints a figure of the selected value for people.
+func (c *config) amount(n int64) string {
+	if c.value.IsBytes() {
+		return c.size(n)
+	}
+	return display.Count(n)
+}
+
+func (c *config) size(bytes int64) string {
+	if c.formatSize != nil {
+		return display.Safe(c.formatSize(bytes))
+	}
+	return display.Bytes(bytes)
+}
