@@ -1,0 +1,145 @@
+// Package elfimage opens ELF files that may be damaged, and shows them as the
+// loader would place them in memory.
+package elfimage
+
+import (
+	"debug/elf"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+)
+
+// File is an open ELF file.
+type File struct {
+	*elf.File
+	Content *io.SectionReader // every byte of the file
+
+	closer io.Closer
+}
+
+// ErrNotELF is wrapped in the error for a file of another kind.
+var ErrNotELF = errors.New("not an ELF binary")
+
+// Open opens the ELF file at path. Its errors name the path.
+func Open(path string) (*File, error) {
+	// Paths come from profiles, and opening a pipe or a device could block.
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	if !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s: %w: not a regular file", path, ErrNotELF)
+	}
+	raw, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	f, err := New(raw, info.Size())
+	if err != nil {
+		raw.Close()
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	f.closer = raw
+	return f, nil
+}
+
+// New reads the headers of an ELF file of the given size.
+func New(r io.ReaderAt, size int64) (*File, error) {
+	f := &File{Content: io.NewSectionReader(r, 0, size)}
+	if magic, _ := f.Bytes(0, uint64(len(elf.ELFMAG))); string(magic) != elf.ELFMAG {
+		return nil, ErrNotELF
+	}
+	err := Guard(func() (err error) {
+		f.File, err = elf.NewFile(f.Content)
+		return err
+	})
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		err = errCutShort
+	}
+	if err != nil {
+		return nil, fmt.Errorf("damaged ELF file: %w", err)
+	}
+	return f, nil
+}
+
+// Close releases the file.
+func (f *File) Close() error {
+	if f.closer == nil {
+		return nil
+	}
+	return f.closer.Close()
+}
+
+// Guard turns a panic of parse into an error. The packages under debug/
+// document that they may panic on malformed input.
+func Guard(parse func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("malformed table: %v", cause)
+		}
+	}()
+	return parse()
+}
+
+var errCutShort = errors.New("the file is cut short")
+
+// Bytes reads a range of the file. It checks the range before it allocates.
+func (f *File) Bytes(offset, size uint64) ([]byte, error) {
+	if total := uint64(f.Content.Size()); offset > total || size > total-offset || uint64(int(size)) != size {
+		return nil, errCutShort
+	}
+	data := make([]byte, size)
+	if _, err := f.Content.ReadAt(data, int64(offset)); err != nil && size > 0 {
+		return nil, err
+	}
+	return data, nil
+}
+
+// PointerSize returns the bytes in one of the program's pointers.
+func (f *File) PointerSize() int {
+	if f.Class == elf.ELFCLASS32 {
+		return 4
+	}
+	return 8
+}
+
+// GoBuildID returns what "go tool buildid" prints, or "".
+func (f *File) GoBuildID() string { return string(f.note("Go\x00\x00", 4)) }
+
+// GNUBuildID returns the linker's build id in hex, as pprof shows it, or "".
+func (f *File) GNUBuildID() string { return hex.EncodeToString(f.note("GNU\x00", 3)) }
+
+func (f *File) note(owner string, kind uint32) []byte {
+	// Go's linker leaves the GNU note out of the segment, and a stripped file
+	// may have no sections.
+	var ranges [][2]uint64
+	for _, s := range f.Sections {
+		if s.Type == elf.SHT_NOTE {
+			ranges = append(ranges, [2]uint64{s.Offset, s.FileSize})
+		}
+	}
+	for _, p := range f.Progs {
+		if p.Type == elf.PT_NOTE {
+			ranges = append(ranges, [2]uint64{p.Off, p.Filesz})
+		}
+	}
+	const headerSize, longestSearch = 12, 4096
+	padded := func(n uint64) uint64 { return (n + 3) &^ 3 }
+	for _, r := range ranges {
+		notes, _ := f.Bytes(r[0], min(r[1], longestSearch))
+		for len(notes) >= headerSize {
+			start := headerSize + padded(uint64(f.ByteOrder.Uint32(notes)))
+			end := start + uint64(f.ByteOrder.Uint32(notes[4:]))
+			if end > uint64(len(notes)) {
+				break
+			}
+			if string(notes[headerSize:start]) == owner && f.ByteOrder.Uint32(notes[8:]) == kind {
+				return notes[start:end]
+			}
+			notes = notes[min(padded(end), uint64(len(notes))):]
+		}
+	}
+	return nil
+}

@@ -1,0 +1,145 @@
+package gobinary
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/allocprof/allocprof/stackcollect"
+)
+
+// Expand appends to logical the stack that runtime.Callers would give for
+// physical, a chain of return addresses, leaf first. Each inlined call gets an
+// address of its own, and the compiler's wrappers are left out, unless one
+// panicked. An address outside Go code is kept as it is.
+func (b *Binary) Expand(logical, physical []uint64) []uint64 {
+	calleePanics := false
+	for _, returnAddress := range physical {
+		f, ok := b.functionAt(returnAddress - 1)
+		if !ok {
+			logical = append(logical, returnAddress)
+			continue
+		}
+		for c := range f.calls(returnAddress - 1) {
+			if c.id != b.ids.wrapper || calleePanics {
+				logical = append(logical, c.pc+1)
+			}
+			calleePanics = slices.Contains(b.ids.panics, c.id)
+		}
+	}
+	return logical
+}
+
+// Frame names an address from [Binary.Expand] or runtime.Callers, exactly as
+// [stackcollect.CallerFrame] does in the running program.
+func (b *Binary) Frame(pc uint64) stackcollect.Frame {
+	if f, ok := b.functionAt(pc); ok {
+		for c := range f.calls(max(pc-1, f.entry)) {
+			if frame := f.frame(c); frame.Function != "" {
+				return frame
+			}
+			break
+		}
+	}
+	return stackcollect.Frame{PC: pc}
+}
+
+// FramesAt returns every call that is in progress at an instruction, innermost
+// first and ending with the machine function, or nil outside Go code.
+func (b *Binary) FramesAt(address uint64) []stackcollect.Frame {
+	f, ok := b.functionAt(address)
+	if !ok || f.valueAt(f.field(recordLineTable), address) < 0 {
+		return nil
+	}
+	var frames []stackcollect.Frame
+	for c := range f.calls(address) {
+		frames = append(frames, f.frame(c))
+	}
+	return frames
+}
+
+// call is a source function that is running at pc.
+type call struct {
+	pc      uint64
+	name    uint64 // offset into the names
+	id      byte
+	inlined bool
+}
+
+func (f function) frame(c call) stackcollect.Frame {
+	file, line := f.position(c.pc)
+	return stackcollect.Frame{
+		PC: c.pc, Function: printedName(textAt(f.binary.module.names, c.name)), File: file, Line: line,
+		Offset: uint32(c.pc - f.entry), Inlined: c.inlined,
+	}
+}
+
+// Byte offsets in a node of an inline tree.
+const (
+	nodeID       = 0
+	nodeName     = 4
+	nodeCallSite = 8 // from the entry, of an instruction on the calling line
+	nodeSize     = 16
+)
+
+// calls walks from the innermost inlined call at pc out to f itself.
+func (f function) calls(pc uint64) iter.Seq[call] {
+	return func(yield func(call) bool) {
+		order := f.binary.image.Order
+		indexes, tree := f.inlineTree()
+		// Parents come before their children, so a damaged tree cannot loop.
+		for limit := len(tree) / nodeSize; ; {
+			index := int(f.valueAt(indexes, pc))
+			if index < 0 || index >= limit {
+				break
+			}
+			node := tree[index*nodeSize:]
+			if !yield(call{pc: pc, name: uint64(order.Uint32(node[nodeName:])), id: node[nodeID], inlined: true}) {
+				return
+			}
+			pc, limit = f.entry+uint64(order.Uint32(node[nodeCallSite:])), index
+		}
+		yield(call{pc: pc, name: f.field(recordName), id: f.id()})
+	}
+}
+
+// inlineTree returns the table from address to node, and the nodes. The tree's
+// length is not recorded, so other data follows them.
+func (f function) inlineTree() (indexes uint64, tree []byte) {
+	tables := f.field(recordTableCount)
+	if tables <= inlineIndexTable || f.record[recordDataCount] <= inlineTreeData {
+		return 0, nil
+	}
+	data := f.binary.module.funcData
+	offset := f.field(recordFixedSize + 4*(tables+inlineTreeData))
+	if offset == absent || offset > uint64(len(data)) {
+		return 0, nil
+	}
+	return f.field(recordFixedSize + 4*inlineIndexTable), data[offset:]
+}
+
+// specialIDs are the marks of the functions that unwinding treats specially.
+// Their numbers shift between releases, so they are read off the binary.
+type specialIDs struct {
+	wrapper byte // the highest in every release
+	panics  []byte
+}
+
+func (b *Binary) findSpecialIDs() specialIDs {
+	ids := specialIDs{wrapper: 1} // never 0, the mark of ordinary functions
+	panics := map[byte]bool{}
+	for i := range b.module.count {
+		if f := b.function(i); f.id() != 0 {
+			ids.wrapper = max(ids.wrapper, f.id())
+			switch string(f.name()) {
+			case "runtime.gopanic", "runtime.sigpanic", "runtime.panicwrap":
+				panics[f.id()] = true
+			}
+		}
+	}
+	for id := range panics {
+		if id != ids.wrapper {
+			ids.panics = append(ids.panics, id)
+		}
+	}
+	return ids
+}
