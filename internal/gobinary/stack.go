@@ -34,10 +34,10 @@ func (b *Binary) Expand(logical, physical []uint64) []uint64 {
 func (b *Binary) Frame(pc uint64) stackcollect.Frame {
 	if f, ok := b.functionAt(pc); ok {
 		for c := range f.calls(max(pc-1, f.entry)) {
-			if frame := f.frame(c); frame.Function != "" {
-				return frame
+			if c.name == 0 { // the runtime takes the table's first name for none
+				break
 			}
-			break
+			return f.frame(c)
 		}
 	}
 	return stackcollect.Frame{PC: pc}
