@@ -11,12 +11,13 @@ import (
 	"github.com/allocprof/allocprof/stackcollect"
 )
 
-// The names that stand in where an entry has no tag or no stack.
+// The names that stand in where an entry has no tag, no stack or no root.
 const (
 	noneName     = "(none)"
 	unknownName  = "(unknown)"
 	overflowName = "(overflow)"
 	omittedName  = "(omitted)"
+	cutName      = "(cut)"
 )
 
 // origin says how a profile was recorded, as "Name: value" facts.

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/allocprof/allocprof/internal/display"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 
@@ -66,23 +65,4 @@ func (c *config) check(p *stackcollect.Profile) error {
 		valueErr = fmt.Errorf("the profile has no %v: only an unmerged profile of the hooked build (allochook) has a peak", c.value)
 	}
 	return errors.Join(keyErr, valueErr)
-}
-
-func isPeak(v stackcollect.Value) bool {
-	return v == stackcollect.PeakSpace || v == stackcollect.PeakObjects
-}
-
-// amount prints a figure of the selected value for people.
-func (c *config) amount(n int64) string {
-	if c.value.IsBytes() {
-		return c.size(n)
-	}
-	return display.Count(n)
-}
-
-func (c *config) size(bytes int64) string {
-	if c.formatSize != nil {
-		return display.Safe(c.formatSize(bytes))
-	}
-	return display.Bytes(bytes)
 }
