@@ -35,6 +35,11 @@ type Config struct {
 	NoGC       bool  // never force a collection
 }
 
+// Admits reports whether an allocation with this tag and owner is recorded.
+func (c *Config) Admits(tag string, owner Owner) bool {
+	return (tag != "" || !c.OnlyScoped) && (c.Owner == 0 || owner == c.Owner)
+}
+
 // Window is one engine's view of the objects allocated since it was opened.
 // Windows may overlap. The calls on one window never do.
 type Window interface {

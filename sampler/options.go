@@ -1,0 +1,80 @@
+package sampler
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/allocprof/allocprof/internal/engine"
+	"github.com/allocprof/allocprof/internal/session"
+)
+
+// Option changes what a session records. Where two set the same thing, the
+// later one wins. A value out of range is an error at Start.
+type Option struct {
+	apply func(*engine.Config) error
+}
+
+// Rate sets the mean number of bytes between samples, up to 1 GiB. Rate(1)
+// records every allocation, and so is exact. The default is 4096.
+//
+// The plain build sets runtime.MemProfileRate for as long as the window is
+// open, which skews the process's own pprof heap profile; see [KeepRate].
+func Rate(bytes int) Option {
+	return bounded("Rate", bytes, engine.MaxRate, func(c *engine.Config) { c.Rate = bytes })
+}
+
+// KeepRate samples at the process's runtime.MemProfileRate, 512 KiB unless the
+// program changed it, and leaves that variable alone.
+func KeepRate() Option {
+	return always(func(c *engine.Config) { c.Rate = engine.ProcessRate })
+}
+
+// Depth sets how many frames of a stack are kept, up to 128. The default is 32.
+func Depth(frames int) Option {
+	return bounded("Depth", frames, engine.MaxDepth, func(c *engine.Config) { c.Depth = frames })
+}
+
+// MaxStacks caps the number of entries, and with it the profiler's memory.
+// Later stacks share one overflow entry, so totals stay true. The default is
+// 262,144 and the most is 1,000,000.
+func MaxStacks(entries int) Option {
+	return bounded("MaxStacks", entries, engine.MaxStacks, func(c *engine.Config) { c.MaxStacks = entries })
+}
+
+// OnlyScoped records only what is allocated inside [Scope]. The default is to
+// record every goroutine.
+func OnlyScoped() Option {
+	return always(func(c *engine.Config) { c.OnlyScoped = true })
+}
+
+// NoGC keeps the session from forcing garbage collections, which a server may
+// not want. Live figures are then as of the last collection, and say so.
+func NoGC() Option {
+	return always(func(c *engine.Config) { c.NoGC = true })
+}
+
+func always(set func(*engine.Config)) Option {
+	return Option{func(c *engine.Config) error { set(c); return nil }}
+}
+
+func bounded(name string, value, most int, set func(*engine.Config)) Option {
+	if value < 1 || value > most {
+		return Option{func(*engine.Config) error {
+			return fmt.Errorf("allocprof: %s(%d) is out of range: want 1 to %d", name, value, most)
+		}}
+	}
+	return always(set)
+}
+
+func configure(opts []Option) (engine.Config, error) {
+	config := session.DefaultConfig()
+	for _, opt := range opts {
+		if opt.apply == nil {
+			return config, errors.New("allocprof: a zero Option was given: use Rate, Depth or the like")
+		}
+		if err := opt.apply(&config); err != nil {
+			return config, err
+		}
+	}
+	return config, nil
+}

@@ -1,0 +1,80 @@
+package sampler
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+
+	"github.com/allocprof/allocprof/dump"
+	"github.com/allocprof/allocprof/internal/hooked"
+	"github.com/allocprof/allocprof/stackcollect"
+)
+
+// The results of calling the process-wide functions out of order.
+var (
+	ErrStarted    = errors.New("allocprof: allocation sampling is already started")
+	ErrNotStarted = errors.New("allocprof: allocation sampling is not started")
+)
+
+var processWide struct {
+	sync.Mutex
+	session *Session
+}
+
+// StartAllocationSampling opens a fresh process-wide window. If one is open,
+// it is left as it is and the result is [ErrStarted].
+func StartAllocationSampling(opts ...Option) error {
+	processWide.Lock()
+	defer processWide.Unlock()
+	if processWide.session != nil {
+		return ErrStarted
+	}
+	var err error
+	processWide.session, err = Start(opts...)
+	return err
+}
+
+// StopAllocationSampling closes the process-wide window and writes its top
+// entries to w as text; top <= 0 means all. Sampling is off afterwards
+// whatever the result, even if w is nil.
+func StopAllocationSampling(w io.Writer, top int) error {
+	return StopAllocationSamplingWith(dump.Text(w), top)
+}
+
+// StopAllocationSamplingWith is like [StopAllocationSampling] for any Dumper.
+// A nil, failing or panicking d gives an error, and sampling is off all the
+// same. With no window open, the result is [ErrNotStarted].
+func StopAllocationSamplingWith(d dump.Dumper, top int) (err error) {
+	p, err := stopProcessWide()
+	if err != nil {
+		return err
+	}
+	if d == nil {
+		return errors.New("allocprof: sampling is stopped, but the Dumper is nil")
+	}
+	defer hooked.Unmute(hooked.Mute())
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("allocprof: sampling is stopped, but the Dumper panicked: %v", cause)
+		}
+	}()
+	if top > 0 {
+		p = p.Top(top, stackcollect.InuseSpace)
+	}
+	if err := d.Dump(p); err != nil {
+		return fmt.Errorf("allocprof: sampling is stopped, but the dump failed: %w", err)
+	}
+	return nil
+}
+
+func stopProcessWide() (*stackcollect.Profile, error) {
+	processWide.Lock()
+	defer processWide.Unlock()
+	s := processWide.session
+	if s == nil {
+		return nil, ErrNotStarted
+	}
+	processWide.session = nil
+	return s.Stop()
+}
