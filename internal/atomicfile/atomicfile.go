@@ -55,6 +55,13 @@ func Write(path string, fill func(io.Writer) error) error {
 	return nil
 }
 
+// IsTemporary reports whether a base name is that of a file which Write has not
+// finished, or never will because its process was killed.
+func IsTemporary(name string) bool {
+	matches, _ := filepath.Match(".allocprof-*.tmp", name)
+	return matches
+}
+
 // followLinks differs from filepath.EvalSymlinks in allowing the last target
 // not to exist yet.
 func followLinks(path string) string {

@@ -1,0 +1,23 @@
+package allochttp
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/allocprof/allocprof/stackcollect"
+)
+
+// ErrRefused, wrapped in a destination's error, says that trying the same
+// profile again is of no use. The profile is dropped, and counted.
+var ErrRefused = errors.New("the destination refused the profile")
+
+var errNilProfile = fmt.Errorf("%w: it is nil", ErrRefused)
+
+// span returns when a profile began and ended. One without a time ended now.
+func span(p *stackcollect.Profile) (start, end time.Time) {
+	if start = p.Start; start.IsZero() {
+		start = time.Now().Add(-p.Duration)
+	}
+	return start, start.Add(p.Duration)
+}

@@ -1,0 +1,156 @@
+// Package allochttp profiles long-running services: [Handler] serves profiles
+// on request, [Export] sends one every interval, and [DumpOnGrowth] writes one
+// when the heap grows too large.
+//
+// The defaults suit production. No collection is forced, and samples are taken
+// at runtime.MemProfileRate, which is left as it is.
+package allochttp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/allocprof/allocprof/internal/hooked"
+	"github.com/allocprof/allocprof/sampler"
+)
+
+const (
+	maxWindows = 8
+	// writeTimeout keeps a client that stops reading from holding a window.
+	writeTimeout = time.Minute
+)
+
+// openWindows has a token for each request that is recording. It is shared by
+// all handlers, since the cost is the process's.
+var openWindows = make(chan struct{}, maxWindows)
+
+// Handler returns a handler that works under any prefix, and registers nothing
+// by itself. It has no authentication, so it belongs on a private port.
+//
+//	PREFIX/          an index page
+//	PREFIX/profile   a window: seconds=30, format=pprof, rate=, top=, gc=0
+//	PREFIX/live      the stream of "allocprof watch": interval=1s, by=type, rate=
+//
+// A bad parameter gets status 400, a rate that cannot be had now 409, and a
+// ninth window at once 429. A window ends when its client goes away, and is cut
+// short when its server shuts down.
+func Handler() http.Handler { return &handler{shutdowns: map[*http.Server]context.Context{}} }
+
+type handler struct {
+	mu        sync.Mutex
+	shutdowns map[*http.Server]context.Context
+}
+
+// statusError is a refusal, with the reason that the client is told.
+type statusError struct {
+	status int
+	error
+}
+
+func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	defer hooked.Unmute(hooked.Mute())
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.Header().Set("Cache-Control", "no-store")
+	err := h.route(w, r)
+	if err == nil {
+		return
+	}
+	status := http.StatusInternalServerError
+	if refusal, ok := errors.AsType[statusError](err); ok {
+		status = refusal.status
+	}
+	w.Header().Set("X-Go-Pprof", "1") // or go tool pprof does not show the reason
+	http.Error(w, err.Error(), status)
+}
+
+func (h *handler) route(w http.ResponseWriter, r *http.Request) error {
+	page := lastElement(r.URL.Path)
+	if r.Method != http.MethodGet && (r.Method != http.MethodHead || page != "") {
+		w.Header().Set("Allow", http.MethodGet)
+		return statusError{http.StatusMethodNotAllowed, errors.New("only GET is served")}
+	}
+	switch page {
+	case "":
+		serveIndex(w, r)
+		return nil
+	case "profile":
+		return h.serveProfile(w, r)
+	case "live":
+		return h.serveLive(w, r)
+	}
+	return statusError{http.StatusNotFound, errors.New("no such page: there are profile, live, and an index at the prefix, which ends in a slash")}
+}
+
+func lastElement(path string) string { return path[strings.LastIndexByte(path, '/')+1:] }
+
+// record calls use with an open session, and a context that ends when the
+// client goes away or the server shuts down.
+func (h *handler) record(w http.ResponseWriter, r *http.Request, opts []sampler.Option, use func(context.Context, *sampler.Session) error) error {
+	select {
+	case openWindows <- struct{}{}:
+		defer func() { <-openWindows }()
+	default:
+		w.Header().Set("Retry-After", "5")
+		return statusError{http.StatusTooManyRequests, fmt.Errorf("%d windows are open already, which is the most", maxWindows)}
+	}
+	session, err := sampler.Start(opts...)
+	if err != nil {
+		return statusError{http.StatusConflict, err}
+	}
+	defer func() { _, _ = session.Stop() }()
+
+	ctx, cancel := context.WithCancel(r.Context())
+	defer cancel()
+	defer context.AfterFunc(h.shutdown(r), cancel)()
+	// The server's own timeouts are meant for requests that answer at once.
+	control := http.NewResponseController(w)
+	_ = control.SetReadDeadline(time.Time{})
+	_ = control.SetWriteDeadline(time.Time{})
+	return use(ctx, session)
+}
+
+// shutdown returns a context that ends when the request's server shuts down.
+// Server.Shutdown waits for requests, and a live stream would never end.
+func (h *handler) shutdown(r *http.Request) context.Context {
+	server, ok := r.Context().Value(http.ServerContextKey).(*http.Server)
+	if !ok {
+		return context.Background()
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.shutdowns[server] == nil {
+		ctx, cancel := context.WithCancel(context.Background())
+		server.RegisterOnShutdown(cancel)
+		h.shutdowns[server] = ctx
+	}
+	return h.shutdowns[server]
+}
+
+// promptWriter sends each write at once, or fails within writeTimeout.
+type promptWriter struct{ http.ResponseWriter }
+
+func (w promptWriter) Write(data []byte) (int, error) {
+	control := http.NewResponseController(w.ResponseWriter)
+	_ = control.SetWriteDeadline(time.Now().Add(writeTimeout))
+	// HTTP/2 resets a stream at its deadline even when nothing is being written.
+	defer func() { _ = control.SetWriteDeadline(time.Time{}) }()
+	n, err := w.ResponseWriter.Write(data)
+	if err == nil {
+		err = control.Flush()
+	}
+	return n, err
+}
+
+// serverOptions puts the safe defaults before the user's options.
+func serverOptions(forceGC bool, user ...sampler.Option) []sampler.Option {
+	opts := []sampler.Option{sampler.KeepRate()}
+	if !forceGC {
+		opts = append(opts, sampler.NoGC())
+	}
+	return append(opts, user...)
+}

@@ -1,0 +1,53 @@
+package allochttp
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/allocprof/allocprof/internal/watch"
+	"github.com/allocprof/allocprof/sampler"
+	"github.com/allocprof/allocprof/stackcollect"
+)
+
+func (h *handler) serveLive(w http.ResponseWriter, r *http.Request) error {
+	query := readParams(r, "interval", "by", "rate")
+	interval := parse(query, "interval", watch.DefaultInterval, "a duration such as 1s or 500ms", func(text string) (time.Duration, bool) {
+		d, err := time.ParseDuration(text)
+		return d, err == nil
+	})
+	by, opts := cmp.Or(stackcollect.Key(query.values.Get("by")), stackcollect.ByType), query.options()
+	query.check(watch.CheckInterval(interval))
+	query.check(watch.CheckKey(by))
+	if query.err != nil {
+		return query.err
+	}
+	if !canFlush(w) {
+		return errors.New("cannot stream: a middleware's ResponseWriter has neither Flush nor Unwrap")
+	}
+	return h.record(w, r, opts, func(ctx context.Context, session *sampler.Session) error {
+		source, err := watch.Poll(watch.Window{Snapshot: session.Snapshot}, by, interval)
+		if err != nil {
+			return err
+		}
+		w.Header().Set("Content-Type", watch.ContentType)
+		w.Header().Set("X-Accel-Buffering", "no") // or nginx holds rows back
+		if stream, err := watch.NewStreamWriter(promptWriter{w}, source.Info()); err == nil {
+			_ = stream.End(watch.Copy(ctx, stream.Write, source, 0))
+		}
+		return nil
+	})
+}
+
+// canFlush finds out without flushing, which would settle the status.
+func canFlush(w http.ResponseWriter) bool {
+	switch w := w.(type) {
+	case http.Flusher, interface{ FlushError() error }:
+		return true
+	case interface{ Unwrap() http.ResponseWriter }:
+		return canFlush(w.Unwrap())
+	}
+	return false
+}

@@ -1,0 +1,80 @@
+package allochttp
+
+import (
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/allocprof/allocprof/internal/engine"
+	"github.com/allocprof/allocprof/sampler"
+)
+
+const maxQueryBytes = 1024
+
+// params reads the parameters of a request, and keeps the first mistake.
+type params struct {
+	values url.Values
+	err    error
+}
+
+func readParams(r *http.Request, known ...string) *params {
+	p := &params{}
+	if len(r.URL.RawQuery) > maxQueryBytes {
+		p.check(fmt.Errorf("the query is longer than %d bytes", maxQueryBytes))
+		return p
+	}
+	var err error
+	p.values, err = url.ParseQuery(r.URL.RawQuery)
+	p.check(err)
+	for _, name := range slices.Sorted(maps.Keys(p.values)) {
+		if !slices.Contains(known, name) {
+			p.check(fmt.Errorf("unknown parameter %q: want %s", name, strings.Join(known, ", ")))
+		}
+	}
+	return p
+}
+
+func (p *params) check(err error) {
+	if err != nil && p.err == nil {
+		p.err = statusError{http.StatusBadRequest, err}
+	}
+}
+
+// parse returns a parameter's value, or otherwise if it is absent or empty, as
+// a form leaves it. read reports whether the text is what want describes.
+func parse[T any](p *params, name string, otherwise T, want string, read func(string) (T, bool)) T {
+	text := p.values.Get(name)
+	if text == "" {
+		return otherwise
+	}
+	value, ok := read(text)
+	if !ok {
+		p.check(fmt.Errorf("bad %s %q: want %s", name, text, want))
+		return otherwise
+	}
+	return value
+}
+
+// number returns a whole number in a range, or 0 if it is absent.
+func (p *params) number(name string, least, most int) int {
+	return parse(p, name, 0, fmt.Sprintf("a whole number from %d to %d", least, most), func(text string) (int, bool) {
+		n, err := strconv.Atoi(text)
+		return n, err == nil && least <= n && n <= most
+	})
+}
+
+// options returns the session options that the parameters rate and gc ask for.
+func (p *params) options() []sampler.Option {
+	forceGC := parse(p, "gc", false, "0 or 1", func(text string) (bool, bool) {
+		on, err := strconv.ParseBool(text)
+		return on, err == nil
+	})
+	if rate := p.number("rate", 1, engine.MaxRate); rate > 0 {
+		return serverOptions(forceGC, sampler.Rate(rate))
+	}
+	return serverOptions(forceGC)
+}

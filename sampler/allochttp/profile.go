@@ -1,0 +1,87 @@
+package allochttp
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/allocprof/allocprof/dump"
+	"github.com/allocprof/allocprof/internal/engine"
+	"github.com/allocprof/allocprof/sampler"
+	"github.com/allocprof/allocprof/stackcollect"
+)
+
+const (
+	defaultWindow = 30 * time.Second
+	maxWindow     = time.Hour
+)
+
+type format struct {
+	dumper      func(io.Writer, ...dump.Option) dump.Dumper
+	contentType string
+	download    string // the name to save it under, if a browser cannot show it
+}
+
+var formats = map[string]format{
+	"pprof":  {dump.Pprof, "application/octet-stream", "allocprof.pb.gz"},
+	"text":   {dump.Text, "text/plain; charset=utf-8", ""},
+	"json":   {dump.JSON, "application/json", ""},
+	"folded": {dump.Folded, "text/plain; charset=utf-8", ""},
+}
+
+func (h *handler) serveProfile(w http.ResponseWriter, r *http.Request) error {
+	query := readParams(r, "seconds", "format", "rate", "top", "gc")
+	window := parse(query, "seconds", defaultWindow, "a number above 0, up to 3600", func(text string) (time.Duration, bool) {
+		seconds, err := strconv.ParseFloat(text, 64)
+		return time.Duration(seconds * float64(time.Second)), err == nil && seconds > 0 && seconds <= maxWindow.Seconds()
+	})
+	chosen := parse(query, "format", formats["pprof"], "pprof, text, html, json or folded", func(name string) (format, bool) {
+		f, known := formats[name]
+		return f, known
+	})
+	top, opts := query.number("top", 0, engine.MaxStacks), query.options()
+	if query.err != nil {
+		return query.err
+	}
+	return h.record(w, r, opts, func(ctx context.Context, session *sampler.Session) error {
+		var notes []string
+		select {
+		case <-time.After(window):
+		case <-ctx.Done():
+			if err := context.Cause(r.Context()); err != nil {
+				return statusError{http.StatusServiceUnavailable, err}
+			}
+			notes = append(notes, "The window was cut short, since the server is shutting down.")
+		}
+		p, err := session.Stop()
+		if err != nil {
+			return err
+		}
+		if top > 0 {
+			p = p.Top(top, stackcollect.InuseSpace)
+		}
+		if p.Engine == stackcollect.EnginePlain && p.AsOfLastGC && len(p.Entries) == 0 {
+			notes = append(notes, "The plain build sees allocations only after a collection: add gc=1 to force one.")
+		}
+		p.Notes = append(p.Notes, notes...)
+		return chosen.send(w, p)
+	})
+}
+
+// send encodes first, so that a failure can still have its status.
+func (f format) send(w http.ResponseWriter, p *stackcollect.Profile) error {
+	var body bytes.Buffer
+	if err := f.dumper(&body).Dump(p); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", f.contentType)
+	w.Header().Set("Content-Length", strconv.Itoa(body.Len()))
+	if f.download != "" {
+		w.Header().Set("Content-Disposition", `attachment; filename="`+f.download+`"`)
+	}
+	_, _ = promptWriter{w}.Write(body.Bytes()) // there is no one left to tell
+	return nil
+}

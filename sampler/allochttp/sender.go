@@ -1,0 +1,247 @@
+package allochttp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/allocprof/allocprof/dump"
+	"github.com/allocprof/allocprof/internal/hooked"
+	"github.com/allocprof/allocprof/stackcollect"
+)
+
+var errTooSlow = errors.New("the destination is too slow")
+
+const (
+	// Queued intervals share their stacks, so this holds a queue to about 25 MiB.
+	maxQueuedEntries = 100_000
+	maxPause         = time.Minute
+	// While Stop waits, there is no time to back off.
+	flushPause = 100 * time.Millisecond
+)
+
+// sender passes profiles to a destination in order, from its own goroutine.
+// Whoever enqueues never waits for it: a full queue loses its oldest, and every
+// profile ends up counted once, as sent or as dropped.
+type sender struct {
+	to       dump.Dumper
+	capacity int
+	interval time.Duration
+	log      *log.Logger
+
+	wake              chan struct{}
+	flushing, drained chan struct{}
+	abandon           context.CancelFunc
+
+	mu      sync.Mutex
+	queue   []*stackcollect.Profile
+	sending *stackcollect.Profile // out of the queue, since it may yet arrive
+	stats   Stats
+	closed  bool
+	outage  bool
+}
+
+func startSender(to dump.Dumper, capacity int, interval time.Duration, logger *log.Logger) *sender {
+	ctx, abandon := context.WithCancel(context.Background())
+	s := &sender{
+		to: to, capacity: capacity, interval: interval, log: logger, abandon: abandon,
+		wake: make(chan struct{}, 1), flushing: make(chan struct{}), drained: make(chan struct{}),
+	}
+	go s.run(ctx)
+	return s
+}
+
+func (s *sender) enqueue(p *stackcollect.Profile) {
+	s.mu.Lock()
+	s.queue = append(s.queue, p)
+	began := s.trim() && !s.outage
+	if began {
+		s.outage, s.stats.LastError = true, errTooSlow
+	}
+	s.mu.Unlock()
+	select {
+	case s.wake <- struct{}{}:
+	default:
+	}
+	if began {
+		s.log.Printf("allocprof: dropping profiles: %v", errTooSlow)
+	}
+}
+
+// trim drops the oldest profiles until the rest fit, and reports whether it did.
+func (s *sender) trim() bool {
+	entries, n := 0, 0
+	for _, p := range s.queue {
+		entries += len(p.Entries)
+	}
+	for ; len(s.queue)-n > s.capacity || entries > maxQueuedEntries && len(s.queue)-n > 1; n++ {
+		entries -= len(s.queue[n].Entries)
+		s.countDropped(s.queue[n])
+	}
+	s.queue = slices.Delete(s.queue, 0, n)
+	return n > 0
+}
+
+func (s *sender) countDropped(p *stackcollect.Profile) {
+	s.stats.Dropped++
+	s.stats.DroppedAllocs += p.Total.Allocs
+	s.stats.DroppedBytes += p.Total.AllocBytes
+}
+
+// unreadable counts a profile that could not even be taken.
+func (s *sender) unreadable(err error) {
+	s.mu.Lock()
+	news := s.fail(err)
+	s.mu.Unlock()
+	s.say(news)
+}
+
+func (s *sender) run(ctx context.Context) {
+	defer close(s.drained)
+	defer hooked.Unmute(hooked.Mute())
+	for failures := 0; ctx.Err() == nil; {
+		last := isClosed(s.flushing) // asked first, as nothing is enqueued after it
+		p := s.take()
+		if p == nil {
+			if last {
+				return
+			}
+			select {
+			case <-s.wake:
+			case <-s.flushing:
+			}
+			continue
+		}
+		again, news := s.settle(p, s.attempt(ctx, p))
+		s.say(news)
+		switch {
+		case !again:
+			failures = 0
+		case last:
+			sleep(flushPause, ctx.Done())
+		default:
+			sleep(backOff(s.interval, failures), s.flushing)
+			failures++
+		}
+	}
+}
+
+// backOff doubles from a quarter of the interval to four intervals. The jitter
+// keeps a fleet from coming back all at once.
+func backOff(interval time.Duration, failures int) time.Duration {
+	pause := min(min(interval, maxPause)/4<<min(failures, 4), maxPause)
+	return pause - rand.N(pause/2)
+}
+
+func (s *sender) take() *stackcollect.Profile {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.queue) == 0 {
+		return nil
+	}
+	s.sending, s.queue = s.queue[0], slices.Delete(s.queue, 0, 1)
+	return s.sending
+}
+
+func (s *sender) attempt(ctx context.Context, p *stackcollect.Profile) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("the destination panicked: %v", cause)
+		}
+	}()
+	if to, ok := s.to.(*pyroscope); ok {
+		return to.upload(ctx, p) // unlike Dump, it ends with the flush timeout
+	}
+	return s.to.Dump(p)
+}
+
+// settle records the result of an attempt, and returns what is worth logging.
+func (s *sender) settle(p *stackcollect.Profile, err error) (again bool, news string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.sending = nil
+	switch {
+	case s.closed: // flush gave up on p, and counted it
+		return false, ""
+	case err == nil:
+		s.stats.Sent++
+		if s.outage && len(s.queue) == 0 {
+			s.outage = false
+			news = fmt.Sprintf("export has caught up; profiles dropped so far: %d", s.stats.Dropped)
+		}
+		return false, news
+	case errors.Is(err, ErrRefused):
+		s.countDropped(p)
+		return false, s.fail(err)
+	}
+	s.queue = slices.Insert(s.queue, 0, p)
+	s.trim()
+	return true, s.fail(err)
+}
+
+// fail counts a failure. Only the first of an outage is news.
+func (s *sender) fail(err error) (news string) {
+	s.stats.Failures++
+	s.stats.LastError = err
+	if !s.outage {
+		s.outage, news = true, fmt.Sprintf("export failed: %v", err)
+	}
+	return news
+}
+
+func (s *sender) say(news string) {
+	if news != "" {
+		s.log.Print("allocprof: ", news)
+	}
+}
+
+// flush waits for the queue to drain, and drops what is left after timeout. A
+// Dumper that hangs keeps its goroutine, but not the caller.
+func (s *sender) flush(timeout time.Duration) {
+	defer s.abandon()
+	close(s.flushing)
+	sleep(timeout, s.drained)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.sending != nil {
+		s.queue = append(s.queue, s.sending)
+	}
+	for _, p := range s.queue {
+		s.countDropped(p)
+	}
+	if len(s.queue) > 0 && !s.outage {
+		s.stats.LastError = errTooSlow
+	}
+	s.queue, s.sending, s.closed = nil, nil, true
+}
+
+func (s *sender) currentStats() Stats {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	stats := s.stats
+	if stats.Queued = len(s.queue); s.sending != nil {
+		stats.Queued++
+	}
+	return stats
+}
+
+func sleep(d time.Duration, until <-chan struct{}) {
+	select {
+	case <-time.After(d):
+	case <-until:
+	}
+}
+
+func isClosed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}
