@@ -3,11 +3,11 @@ package dump
 import (
 	"bufio"
 	"compress/gzip"
+	"encoding/binary"
 	"io"
 	"math"
+	"slices"
 	"strings"
-
-	"github.com/google/pprof/profile"
 
 	"github.com/allocprof/allocprof/internal/pproflabel"
 	"github.com/allocprof/allocprof/stackcollect"
@@ -23,134 +23,159 @@ import (
 // ours is written with "user." before it, so that neither is lost.
 func Pprof(w io.Writer, opts ...Option) Dumper { return newFormat("pprof", writePprof, w, opts) }
 
+// pprofWriter encodes samples as it goes. Building a profile.Profile first would
+// cost the process being profiled several times the time and memory.
+type pprofWriter struct {
+	out       message // not yet compressed
+	strings   numbering
+	locations pprofLocations
+	withPeak  bool
+
+	sample, part message // reused
+	labelKeys    []string
+}
+
 func writePprof(w *bufio.Writer, p *stackcollect.Profile, c *config) error {
-	withPeak := p.HasPeak && (c.peakTypes || isPeak(c.value))
-	out := pprofHeader(p, withPeak, c.value)
-	locations := newPprofLocations(out, p.Mappings)
-	labels := pprofLabels{byIdentity: map[pprofIdentity]map[string][]string{}, bySize: map[int64]map[string][]int64{}}
-
-	entries := everyEntry(p)
-	samples := make([]profile.Sample, len(entries))
-	values := make([]int64, 0, len(entries)*len(out.SampleType))
-	out.Sample = make([]*profile.Sample, len(entries))
-	for i, e := range entries {
-		start := len(values)
-		values = append(values, e.Allocs, e.AllocBytes, e.LiveObjects(), e.LiveBytes())
-		if withPeak {
-			values = append(append(values, e.Peak.Objects, e.Peak.Bytes), e.Lifetimes.Freed[:]...)
-		}
-		s := &samples[i]
-		s.Value, s.Location = values[start:], locations.of(shownStack(e))
-		s.Label, s.NumLabel = labels.text(e, i >= len(p.Entries)), labels.size(e)
-		out.Sample[i] = s
-	}
-
-	// Profile.Write would use the default level, which is several times slower.
+	const chunk = 64 << 10
 	zipped, err := gzip.NewWriterLevel(w, gzip.BestSpeed)
 	if err != nil {
 		return err
 	}
-	if err := out.WriteUncompressed(zipped); err != nil {
+	pw := &pprofWriter{withPeak: p.HasPeak && (c.peakTypes || isPeak(c.value))}
+	pw.text("") // the table of strings must start with it
+	pw.header(p, c.value)
+	for i, e := range everyEntry(p) {
+		pw.addSample(e, i >= len(p.Entries))
+		if len(pw.out) >= chunk {
+			if _, err := zipped.Write(pw.out); err != nil {
+				return err
+			}
+			pw.out = pw.out[:0]
+		}
+	}
+	pw.addLocations(p.Mappings)
+	for _, text := range pw.strings.texts {
+		// Strict readers refuse a whole profile over one invalid string.
+		pw.out = pw.out.nested(profileString, []byte(strings.ToValidUTF8(text, "\uFFFD")))
+	}
+	if _, err := zipped.Write(pw.out); err != nil {
 		return err
 	}
 	return zipped.Close()
 }
 
-func pprofHeader(p *stackcollect.Profile, withPeak bool, first stackcollect.Value) *profile.Profile {
-	out := &profile.Profile{
-		PeriodType: &profile.ValueType{Type: "space", Unit: "bytes"},
-		Period:     int64(p.Rate),
-		Comments:   append([]string{strings.Join(origin(p), ", ")}, caveats(p)...),
+func (w *pprofWriter) text(text string) uint64 { return uint64(w.strings.of(text)) }
+
+func (w *pprofWriter) header(p *stackcollect.Profile, first stackcollect.Value) {
+	valueType := func(field byte, name, unit string) {
+		w.out = w.out.nested(field, message{}.number(valueTypeName, w.text(name)).number(valueTypeUnit, w.text(unit)))
 	}
+	values := []stackcollect.Value{stackcollect.AllocObjects, stackcollect.AllocSpace, stackcollect.InuseObjects, stackcollect.InuseSpace}
+	if w.withPeak {
+		values = append(values, stackcollect.PeakObjects, stackcollect.PeakSpace)
+	}
+	for _, v := range values {
+		if v.IsBytes() {
+			valueType(profileSampleType, v.String(), "bytes")
+		} else {
+			valueType(profileSampleType, v.String(), "count")
+		}
+	}
+	if w.withPeak {
+		for bucket := range stackcollect.LifetimeBuckets {
+			valueType(profileSampleType, "freed_age_"+stackcollect.LifetimeLabel(bucket), "count")
+		}
+	}
+	if !slices.Contains(values, first) {
+		first = stackcollect.InuseSpace
+	}
+	// Without a default, as in Go's heap profile, pprof opens the last type.
+	if w.withPeak || first != stackcollect.InuseSpace {
+		w.out = w.out.number(profileDefault, w.text(first.String()))
+	}
+	valueType(profilePeriodType, "space", "bytes")
+	w.out = w.out.number(profilePeriod, uint64(p.Rate))
 	if !p.Start.IsZero() {
-		out.TimeNanos = p.Start.UnixNano()
+		w.out = w.out.number(profileTime, uint64(p.Start.UnixNano()))
 	}
 	// A duration tells Parca that every value is a delta, the live ones too.
 	if p.IsDiff {
-		out.DurationNanos = p.Duration.Nanoseconds()
+		w.out = w.out.number(profileDuration, uint64(p.Duration))
 	}
-	values := []stackcollect.Value{stackcollect.AllocObjects, stackcollect.AllocSpace, stackcollect.InuseObjects, stackcollect.InuseSpace}
-	if withPeak {
-		values = append(values, stackcollect.PeakObjects, stackcollect.PeakSpace)
-		out.DefaultSampleType = stackcollect.InuseSpace.String() // or pprof opens the last
+	for _, comment := range append([]string{strings.Join(origin(p), ", ")}, caveats(p)...) {
+		w.out = w.out.number(profileComment, w.text(comment))
 	}
-	for _, v := range values {
-		unit := "count"
-		if v.IsBytes() {
-			unit = "bytes"
-		}
-		out.SampleType = append(out.SampleType, &profile.ValueType{Type: v.String(), Unit: unit})
-		if v == first && v != stackcollect.InuseSpace {
-			out.DefaultSampleType = v.String()
-		}
-	}
-	if withPeak {
-		for bucket := range stackcollect.LifetimeBuckets {
-			out.SampleType = append(out.SampleType, &profile.ValueType{Type: "freed_age_" + stackcollect.LifetimeLabel(bucket), Unit: "count"})
-		}
-	}
-	return out
 }
 
-// pprofLabels shares label maps between samples, which mostly repeat them.
-type pprofLabels struct {
-	byIdentity map[pprofIdentity]map[string][]string
-	bySize     map[int64]map[string][]int64
+func (w *pprofWriter) addSample(e *stackcollect.Entry, omitted bool) {
+	w.part = w.locations.appendIDs(w.part[:0], shownStack(e))
+	w.sample = w.sample[:0].nested(sampleLocations, w.part)
+
+	w.part = appendNumbers(w.part[:0], e.Allocs, e.AllocBytes, e.LiveObjects(), e.LiveBytes())
+	if w.withPeak {
+		w.part = appendNumbers(appendNumbers(w.part, e.Peak.Objects, e.Peak.Bytes), e.Lifetimes.Freed[:]...)
+	}
+	w.sample = w.sample.nested(sampleValues, w.part)
+
+	w.addLabels(e, omitted)
+	w.out = w.out.nested(profileSample, w.sample)
 }
 
-type pprofIdentity struct{ typeName, tag, memory, stack string }
+func appendNumbers(packed message, numbers ...int64) message {
+	for _, n := range numbers {
+		packed = binary.AppendUvarint(packed, uint64(n))
+	}
+	return packed
+}
 
-func (l *pprofLabels) text(e *stackcollect.Entry, omitted bool) map[string][]string {
-	id := pprofIdentity{typeName: e.Type, tag: e.Tag}
+func (w *pprofWriter) addLabels(e *stackcollect.Entry, omitted bool) {
+	if size := meanSize(e.Stats); size > 0 {
+		w.addLabel(pproflabel.Bytes, labelNumber, uint64(size))
+	}
+	w.addTextLabel(pproflabel.Type, e.Type)
+	w.addTextLabel(pproflabel.Tag, e.Tag)
 	if e.OffHeap {
-		id.memory = pproflabel.OffHeap
+		w.addTextLabel(pproflabel.Memory, pproflabel.OffHeap)
 	}
 	switch {
 	case omitted:
-		id.stack = pproflabel.Omitted
+		w.addTextLabel(pproflabel.Stack, pproflabel.Omitted)
 	case e.Overflow:
-		id.stack = pproflabel.Overflow
+		w.addTextLabel(pproflabel.Stack, pproflabel.Overflow)
 	case e.Truncated:
-		id.stack = pproflabel.Cut
+		w.addTextLabel(pproflabel.Stack, pproflabel.Cut)
 	}
-	shared := len(e.Labels) == 0
-	if labels, known := l.byIdentity[id]; known && shared {
-		return labels
+	if len(e.Labels) == 0 {
+		return
 	}
-	labels := map[string][]string{}
-	set := func(key, value string) {
-		if value != "" {
-			labels[protoText(key)] = []string{protoText(value)}
-		}
+	w.labelKeys = w.labelKeys[:0]
+	for key := range e.Labels {
+		w.labelKeys = append(w.labelKeys, key)
 	}
-	set(pproflabel.Type, id.typeName)
-	set(pproflabel.Tag, id.tag)
-	set(pproflabel.Memory, id.memory)
-	set(pproflabel.Stack, id.stack)
-	for key, value := range e.Labels {
-		set(pproflabel.Escape(key), value)
+	slices.Sort(w.labelKeys)
+	for _, key := range w.labelKeys {
+		w.addTextLabel(pproflabel.Escape(key), e.Labels[key])
 	}
-	if shared {
-		l.byIdentity[id] = labels
-	}
-	return labels
 }
 
-func (l *pprofLabels) size(e *stackcollect.Entry) map[string][]int64 {
-	objects, bytes := e.Allocs, e.AllocBytes
-	if objects == 0 {
-		objects, bytes = e.LiveObjects(), e.LiveBytes()
+func (w *pprofWriter) addTextLabel(key, value string) {
+	if value != "" {
+		w.addLabel(key, labelString, w.text(value))
 	}
-	if objects == 0 {
-		return nil
-	}
-	size := int64(math.Round(float64(bytes) / float64(objects)))
-	if size > 0 && l.bySize[size] == nil {
-		l.bySize[size] = map[string][]int64{pproflabel.Bytes: {size}}
-	}
-	return l.bySize[size]
 }
 
-// protoText makes text valid UTF-8, without which strict protobuf readers refuse
-// the whole profile.
-func protoText(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }
+func (w *pprofWriter) addLabel(key string, field byte, value uint64) {
+	w.part = w.part[:0].number(labelKey, w.text(key)).number(field, value)
+	w.sample = w.sample.nested(sampleLabel, w.part)
+}
+
+func meanSize(s stackcollect.Stats) int64 {
+	objects, bytes := s.Allocs, s.AllocBytes
+	if objects == 0 {
+		objects, bytes = s.LiveObjects(), s.LiveBytes()
+	}
+	if objects == 0 {
+		return 0
+	}
+	return int64(math.Round(float64(bytes) / float64(objects)))
+}

@@ -1,111 +1,110 @@
 package dump
 
 import (
+	"encoding/binary"
 	"slices"
-
-	"github.com/google/pprof/profile"
 
 	"github.com/allocprof/allocprof/internal/frametable"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 
-// pprofLocations fills a profile's mappings, functions and locations, with ids
-// that run 1, 2, 3 as Parca requires.
+// pprofLocations numbers locations 1, 2, 3, as Parca requires. A location is a
+// chain of frames: any inlined calls, and then the function that holds them.
 type pprofLocations struct {
-	out       *profile.Profile
-	frames    frametable.Table
-	byLeaf    [][]inlineChain // by the number of the chain's first frame
-	functions map[[2]string]*profile.Function
-	unmapped  *profile.Mapping
-	spare     []*profile.Location // cut up for samples, to allocate less often
+	chains [][]stackcollect.Frame // by id, less 1
+	ids    map[string]int         // by the numbers of the chain's frames
+	key    []byte
+
+	frames frametable.Table
+	lastID []int // by the number of a chain's first frame, which nearly always decides it
 }
 
-// inlineChain is one location: inlined calls and the function that holds them.
-type inlineChain struct {
-	callers  []stackcollect.Frame // all frames but the first
-	location *profile.Location
-}
-
-func newPprofLocations(out *profile.Profile, mappings []stackcollect.Mapping) *pprofLocations {
-	l := &pprofLocations{out: out, functions: map[[2]string]*profile.Function{}}
-	for _, m := range mappings {
-		l.addMapping(m)
-	}
-	return l
-}
-
-func (l *pprofLocations) addMapping(m stackcollect.Mapping) *profile.Mapping {
-	mapping := &profile.Mapping{
-		ID:    uint64(len(l.out.Mapping) + 1),
-		Start: m.Start, Limit: m.Limit, Offset: m.Offset,
-		File: protoText(m.File), BuildID: protoText(m.BuildID),
-		HasFunctions: true, // until a frame without a name turns up
-	}
-	l.out.Mapping = append(l.out.Mapping, mapping)
-	return mapping
-}
-
-// of returns the locations of a stack, leaf first.
-func (l *pprofLocations) of(stack []stackcollect.Frame) []*profile.Location {
-	if len(l.spare) < len(stack) {
-		l.spare = make([]*profile.Location, max(len(stack), 4096))
-	}
-	locations := l.spare[:0]
-	for start, i := 0, 0; i < len(stack); i++ {
+// appendIDs appends the locations of a stack, leaf first.
+func (l *pprofLocations) appendIDs(packed message, stack []stackcollect.Frame) message {
+	start := 0
+	for i := range stack {
 		// pprof has no line for a frame without a name, so it stands alone.
 		if !stack[i].Inlined || i+1 == len(stack) || stack[i].Function == "" || stack[i+1].Function == "" {
-			locations = append(locations, l.location(stack[start:i+1]))
+			packed = binary.AppendUvarint(packed, uint64(l.id(stack[start:i+1])))
 			start = i + 1
 		}
 	}
-	l.spare = l.spare[len(locations):]
-	return slices.Clip(locations)
+	return packed
 }
 
-func (l *pprofLocations) location(frames []stackcollect.Frame) *profile.Location {
-	leaf := l.frames.Number(&frames[0])
-	if leaf == len(l.byLeaf) {
-		l.byLeaf = append(l.byLeaf, nil)
+func (l *pprofLocations) id(chain []stackcollect.Frame) int {
+	first := l.frames.Number(&chain[0])
+	for first >= len(l.lastID) {
+		l.lastID = append(l.lastID, 0)
 	}
-	for _, chain := range l.byLeaf[leaf] {
-		if slices.Equal(chain.callers, frames[1:]) {
-			return chain.location
+	if id := l.lastID[first]; id != 0 && (!chain[0].Inlined || slices.Equal(l.chains[id-1][1:], chain[1:])) {
+		return id
+	}
+	l.key = l.key[:0]
+	for i := range chain {
+		l.key = binary.AppendUvarint(l.key, uint64(l.frames.Number(&chain[i])))
+	}
+	id := l.ids[string(l.key)]
+	if id == 0 {
+		if l.ids == nil {
+			l.ids = map[string]int{}
 		}
+		l.chains = append(l.chains, chain)
+		id = len(l.chains)
+		l.ids[string(l.key)] = id
 	}
-	mapping := l.mapping(frames[0].PC)
-	location := &profile.Location{ID: uint64(len(l.out.Location) + 1), Address: frames[0].PC, Mapping: mapping}
-	for _, f := range frames {
-		if f.Function == "" {
-			mapping.HasFunctions = false // so that pprof looks in the binary
-			continue
-		}
-		location.Line = append(location.Line, profile.Line{Function: l.function(f), Line: int64(f.Line)})
-	}
-	l.out.Location = append(l.out.Location, location)
-	l.byLeaf[leaf] = append(l.byLeaf[leaf], inlineChain{frames[1:], location})
-	return location
+	l.lastID[first] = id
+	return id
 }
 
-func (l *pprofLocations) mapping(pc uint64) *profile.Mapping {
-	for _, m := range l.out.Mapping {
-		if m.Start <= pc && pc < m.Limit {
-			return m
+// addLocations writes the locations that samples named, with their functions and
+// mappings.
+func (w *pprofWriter) addLocations(known []stackcollect.Mapping) {
+	mappings := slices.Clip(known)
+	lacksNames := make([]bool, len(known)+1)
+	functions := map[[2]string]uint64{}
+	var location, line message
+	for i, chain := range w.locations.chains {
+		pc := chain[0].PC
+		mapping := slices.IndexFunc(known, func(m stackcollect.Mapping) bool { return m.Start <= pc && pc < m.Limit })
+		if mapping < 0 { // all such addresses share one last, empty mapping
+			mapping = len(known)
+			if len(mappings) == mapping {
+				mappings = append(mappings, stackcollect.Mapping{})
+			}
 		}
+		location = location[:0].number(locationID, uint64(i+1)).number(locationMapping, uint64(mapping+1)).number(locationAddress, pc)
+		for _, f := range chain {
+			if f.Function == "" {
+				lacksNames[mapping] = true
+				continue
+			}
+			line = line[:0].number(lineFunction, w.function(functions, f)).number(lineNumber, uint64(f.Line))
+			location = location.nested(locationLine, line)
+		}
+		w.out = w.out.nested(profileLocation, location)
 	}
-	if l.unmapped == nil {
-		l.unmapped = l.addMapping(stackcollect.Mapping{})
+	for i, m := range mappings {
+		mapping := message{}.number(mappingID, uint64(i+1)).
+			number(mappingStart, m.Start).number(mappingLimit, m.Limit).number(mappingOffset, m.Offset).
+			number(mappingFile, w.text(m.File)).number(mappingBuildID, w.text(m.BuildID))
+		if !lacksNames[i] { // or pprof looks for them in the binary
+			mapping = mapping.number(mappingHasFunctions, 1)
+		}
+		w.out = w.out.nested(profileMapping, mapping)
 	}
-	return l.unmapped
 }
 
-func (l *pprofLocations) function(f stackcollect.Frame) *profile.Function {
+// function returns the id of f's function, and writes it if it is new.
+func (w *pprofWriter) function(ids map[[2]string]uint64, f stackcollect.Frame) uint64 {
 	key := [2]string{f.Function, f.File}
-	function := l.functions[key]
-	if function == nil {
-		name := protoText(f.Function)
-		function = &profile.Function{ID: uint64(len(l.out.Function) + 1), Name: name, SystemName: name, Filename: protoText(f.File)}
-		l.functions[key] = function
-		l.out.Function = append(l.out.Function, function)
+	id := ids[key]
+	if id == 0 {
+		id = uint64(len(ids) + 1)
+		ids[key] = id
+		name := w.text(f.Function)
+		w.part = w.part[:0].number(functionID, id).number(functionName, name).number(functionSystemName, name).number(functionFile, w.text(f.File))
+		w.out = w.out.nested(profileFunction, w.part)
 	}
-	return function
+	return id
 }

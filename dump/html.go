@@ -1,0 +1,57 @@
+package dump
+
+import (
+	"bufio"
+	_ "embed" // the parts of the page
+	"encoding/json"
+	"io"
+	"strings"
+
+	"github.com/allocprof/allocprof/stackcollect"
+)
+
+// These are strings, so the linker leaves them out of a program that never
+// calls HTML.
+var (
+	//go:embed report/page.html
+	reportPage string
+	//go:embed report/style.css
+	reportStyle string
+	//go:embed report/elements.js
+	reportElements string
+	//go:embed report/model.js
+	reportModel string
+	//go:embed report/tree.js
+	reportTree string
+	//go:embed report/flame.js
+	reportFlame string
+	//go:embed report/lifetimes.js
+	reportLifetimes string
+	//go:embed report/table.js
+	reportTable string
+	//go:embed report/main.js
+	reportMain string
+)
+
+// HTML writes one page that needs no server and no network: a flame graph with
+// zoom and search, and sortable tables by function, stack, type, tag and label,
+// for live, allocated, freed and peak memory.
+func HTML(w io.Writer, opts ...Option) Dumper { return newFormat("html", writeHTML, w, opts) }
+
+func writeHTML(w *bufio.Writer, p *stackcollect.Profile, c *config) error {
+	// The profile's text reaches the page only here. Marshal escapes "<", so
+	// nothing in it can end the script element.
+	data, err := json.Marshal(newReport(p, c))
+	if err != nil {
+		return err
+	}
+	head, rest, _ := strings.Cut(reportPage, "/*style*/")
+	body, rest, _ := strings.Cut(rest, "/*data*/")
+	between, tail, _ := strings.Cut(rest, "/*script*/")
+	_, _ = w.WriteString(head + reportStyle + body)
+	_, _ = w.Write(data)
+	for _, part := range []string{between, reportElements, reportModel, reportTree, reportFlame, reportLifetimes, reportTable, reportMain, tail} {
+		_, _ = w.WriteString(part)
+	}
+	return nil
+}

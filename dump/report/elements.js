@@ -1,0 +1,47 @@
+// Building the page, and printing figures. Text enters the page only as text
+// nodes and properties, never as markup.
+
+const byID = (id) => document.getElementById(id);
+
+function element(tag, properties, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  for (const child of children.flat()) if (child) made.append(child);
+  return made;
+}
+
+const span = (className, ...children) => element("span", { className }, ...children);
+
+// radios fills a group with choices of {value, content, disabled}.
+function radios(id, choices, chosen, choose) {
+  byID(id).replaceChildren(...choices.map(({ value, content, disabled = false }) =>
+    element("label", {},
+      element("input", { type: "radio", name: id, value, disabled, checked: value === chosen, onchange: () => choose(value) }),
+      content)));
+}
+
+const thousands = new Intl.NumberFormat("en-US");
+const formatCount = (n) => thousands.format(n);
+const plural = (n, one, many = one + "s") => `${formatCount(n)} ${Math.abs(n) === 1 ? one : many}`;
+
+function formatBytes(n) {
+  if (Math.abs(n) < 1024) return Math.round(n) + " B";
+  let size = n / 1024, unit = 0;
+  for (; Math.abs(size) >= 1023.5 && unit < 5; unit++) size /= 1024;
+  const decimals = Math.abs(size) < 9.995 ? 2 : Math.abs(size) < 99.95 ? 1 : 0;
+  return `${size.toFixed(decimals)} ${"KMGTPE"[unit]}iB`;
+}
+
+const formatShare = (part, whole) => (whole ? (100 * part / whole).toFixed(1) + "%" : "–");
+
+// formatError gives a standard error as a share of its figure, or "" if it has none.
+function formatError(figure, variance) {
+  if (!(variance > 0) || !figure) return "";
+  const percent = 100 * Math.sqrt(variance) / Math.abs(figure);
+  return `±${percent < 9.95 ? Math.max(percent, 0.1).toFixed(1) : percent.toFixed(0)}%`;
+}
+
+// shortName drops the directories of a Go function's import path.
+function shortName(name) {
+  const path = name.split(/[([< ]/, 1)[0];
+  return name.slice(path.lastIndexOf("/") + 1);
+}

@@ -1,0 +1,35 @@
+// How long objects lived. Each function takes total(name), which gives a figure
+// of the entries in question.
+
+function ageBuckets(total) {
+  const freed = data.ages.map((age, i) => ({
+    label: age,
+    title: `freed at age ${age}`,
+    count: total("age_" + age),
+    color: `color-mix(in oklab, var(--old) ${100 * i / (data.ages.length - 1)}%, var(--young))`,
+  }));
+  return [...freed, { label: "live", title: "still live", count: total("inuse_objects"), color: "var(--survivor)" }];
+}
+
+// meanAge is that of the freed objects, or NaN if there are none.
+const meanAge = (total) => total("age_sum") / data.ages.reduce((freed, age) => freed + total("age_" + age), 0);
+
+function ageBar(total) {
+  const buckets = ageBuckets(total).filter(({ count }) => count > 0);
+  const title = buckets.map(({ title, count }) => `${formatCount(count)} ${title}`).join("\n");
+  return element("span", { className: "ages", title, role: "img", ariaLabel: title },
+    buckets.map(({ count, color }) => element("i", { style: `flex: ${count}; background: ${color}` })));
+}
+
+function ageHistogram(total) {
+  const buckets = ageBuckets(total), most = Math.max(1, ...buckets.map(({ count }) => count));
+  const objects = buckets.reduce((all, { count }) => all + count, 0);
+  const percent = (count) => (100 * count < objects ? "<1%" : Math.round(100 * count / objects) + "%");
+  return [
+    element("div", {}, "Objects by collections survived"),
+    element("div", { className: "histogram" }, buckets.map(({ label, title, count, color }) =>
+      element("span", { title: `${formatCount(count)} ${title}` },
+        span("", count > 0 && percent(count), element("i", { style: `height: ${21 * count / most}px; background: ${color}` })),
+        label))),
+  ];
+}
