@@ -1,0 +1,93 @@
+package format
+
+import (
+	"errors"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/allocprof/allocprof/stackcollect"
+)
+
+// Counts is the "OBJECTS: BYTES [OBJECTS: BYTES]" of the text heap profiles.
+type Counts struct{ Live, Allocated stackcollect.Usage }
+
+// ParseCounts reads the four numbers, and returns what follows them.
+func ParseCounts(text string) (c Counts, rest string, err error) {
+	rest = text
+	for i, n := range [...]*int64{&c.Live.Objects, &c.Live.Bytes, &c.Allocated.Objects, &c.Allocated.Bytes} {
+		digits, after, found := strings.Cut(rest, ":[:]"[i:i+1])
+		if *n, err = strconv.ParseInt(strings.TrimSpace(digits), 10, 64); err != nil || !found || *n < 0 {
+			return Counts{}, "", Unexpected(`"OBJECTS: BYTES [OBJECTS: BYTES]"`, text)
+		}
+		rest = after
+	}
+	return c, strings.TrimSpace(rest), nil
+}
+
+// Estimate scales sampled counts up at a mean interval of rate bytes. A row does
+// not list its sizes, so the mean size stands for them all, and the result is
+// cut to a whole number: both as in pprof and jeprof, so that figures agree.
+func (c Counts) Estimate(rate int) (stackcollect.Sum, error) {
+	live, liveVariance, liveErr := scale(c.Live, rate)
+	allocated, allocVariance, err := scale(c.Allocated, rate)
+	if err == nil {
+		err = liveErr
+	}
+	return stackcollect.Sum{
+		Stats:    StatsOf(allocated, live),
+		Sampling: stackcollect.Sampling{Samples: c.Allocated.Objects, AllocVariance: allocVariance, LiveVariance: liveVariance},
+	}, err
+}
+
+func scale(seen stackcollect.Usage, rate int) (estimate stackcollect.Usage, variance float64, err error) {
+	if seen.Objects == 0 && seen.Bytes != 0 {
+		return estimate, 0, errors.New("there are bytes but no objects")
+	}
+	if rate <= 1 || seen.Bytes == 0 {
+		return seen, 0, nil
+	}
+	objects, bytes := float64(seen.Objects), float64(seen.Bytes)
+	size := bytes / objects
+	weight := 1 / (1 - math.Exp(-size/float64(rate)))
+	if max(objects, bytes)*weight > maxTotal {
+		return estimate, 0, ErrTooLarge
+	}
+	return stackcollect.Usage{Objects: int64(objects * weight), Bytes: int64(bytes * weight)}, bytes * size * weight * (weight - 1), nil
+}
+
+// AppendAddresses reads a list of addresses such as "0x4a 0x5b".
+func AppendAddresses(addresses []uint64, list string) ([]uint64, error) {
+	for field := range strings.FieldsSeq(list) {
+		digits, isHex := strings.CutPrefix(strings.ToLower(field), "0x")
+		address, err := strconv.ParseUint(digits, 16, 64)
+		if err != nil || !isHex && address != 0 {
+			return nil, Unexpected("an address such as 0x4a5b", field)
+		}
+		if len(addresses) == MaxFrames {
+			return nil, ErrTooManyFrames
+		}
+		addresses = append(addresses, address)
+	}
+	return addresses, nil
+}
+
+// CallAddress turns a return address into one inside the calling instruction.
+func CallAddress(returnAddress uint64) uint64 { return max(returnAddress, 1) - 1 }
+
+// AddRow is Add for a row of a text heap profile, which it scales by the
+// profile's rate. A file that does not count allocations has liveOnly set.
+func (b *Builder) AddRow(key string, depth int, c Counts, liveOnly bool) (*stackcollect.Entry, error) {
+	if liveOnly {
+		c.Allocated = c.Live
+		b.Note(LiveOnlyNote)
+	}
+	sum, err := c.Estimate(b.Profile.Rate)
+	if err != nil {
+		return nil, err
+	}
+	if sum.Frees < 0 || sum.FreeBytes < 0 {
+		b.Note("Some stacks have more live than allocated: the file samples the two apart.")
+	}
+	return b.Add(key, depth, sum)
+}

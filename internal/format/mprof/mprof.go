@@ -1,0 +1,165 @@
+// Package mprof reads the files of skynet-mprof, a profiler of C's malloc.
+//
+// A file is big-endian: u32 length of the rest; u32 count of names; each name as
+// u8 length, text and u64 id; then records of u32 allocated objects, allocated
+// bytes, freed objects, freed bytes and depth, and that many u64 ids.
+package mprof
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"unicode"
+
+	"github.com/allocprof/allocprof/internal/format"
+	"github.com/allocprof/allocprof/stackcollect"
+)
+
+const (
+	headerSize       = 8
+	idSize           = 8
+	recordHeaderSize = 20
+)
+
+// File is an mprof file as it was written.
+type File struct {
+	Names   map[uint64]string // by id, which is a return address
+	Records []Record
+}
+
+// Record is what one stack allocated of one size. Stacks may repeat.
+type Record struct {
+	stackcollect.Stats
+	IDs []uint64 // leaf first
+}
+
+// Matches reports whether a file of this size that starts with head is a whole
+// mprof file. The format has no magic number, only its length.
+func Matches(head []byte, size int64) bool {
+	return len(head) >= headerSize && int64(binary.BigEndian.Uint32(head)) == size-4
+}
+
+// Resembles reports whether head starts as an mprof file does, whatever length
+// it states: with a modest count of names, and a name that is text.
+func Resembles(head []byte) bool {
+	if len(head) <= headerSize+1 || head[4] != 0 || head[headerSize] == 0 || binary.BigEndian.Uint32(head[4:]) == 0 {
+		return false
+	}
+	name := head[headerSize+1:]
+	return !bytes.ContainsFunc(name[:min(len(name), int(head[headerSize]))], unicode.IsControl)
+}
+
+// Parse reads a whole file.
+func Parse(data []byte) (*File, error) {
+	if len(data) < headerSize {
+		return nil, format.AtOffset(len(data), "the file is cut short in its header of %d bytes", headerSize)
+	}
+	if stated := int64(binary.BigEndian.Uint32(data)) + 4; stated > int64(len(data)) {
+		return nil, format.AtOffset(len(data), "the file is cut short, or is not mprof: its header gives it %d bytes", stated)
+	} else if stated < int64(len(data)) {
+		return nil, format.AtOffset(0, "the header gives the file %d bytes, but it has %d", stated, len(data))
+	}
+	f := &File{Names: map[uint64]string{}}
+	at, err := f.parseNames(data)
+	if err != nil {
+		return nil, err
+	}
+	if err := f.parseRecords(data, at); err != nil {
+		return nil, err
+	}
+	return f, nil
+}
+
+func (f *File) parseNames(data []byte) (end int, err error) {
+	at, count := headerSize, binary.BigEndian.Uint32(data[4:])
+	for i := range count {
+		if at == len(data) || len(data)-at < 1+int(data[at])+idSize {
+			return 0, format.AtOffset(at, "name %d of %d runs past the end of the file", i+1, count)
+		}
+		name := data[at+1 : at+1+int(data[at])]
+		at += 1 + len(name)
+		f.Names[binary.BigEndian.Uint64(data[at:])] = string(name)
+		at += idSize
+	}
+	return at, nil
+}
+
+func (f *File) parseRecords(data []byte, at int) error {
+	frames := 0
+	for at < len(data) {
+		if len(data)-at < recordHeaderSize {
+			return format.AtOffset(at, "a record runs past the end of the file")
+		}
+		field := func(i int) int64 { return int64(binary.BigEndian.Uint32(data[at+4*i:])) }
+		r := Record{Stats: stackcollect.Stats{Allocs: field(0), AllocBytes: field(1), Frees: field(2), FreeBytes: field(3)}}
+		depth, ids := field(4), data[at+recordHeaderSize:]
+		if depth > int64(len(ids)/idSize) {
+			return format.AtOffset(at, "a record of %d frames runs past the end of the file", depth)
+		}
+		if frames += int(depth); frames > format.MaxFrames {
+			return format.AtOffset(at, "%w", format.ErrTooManyFrames)
+		}
+		if len(f.Records) == format.MaxStacks {
+			return format.AtOffset(at, "%w", format.ErrTooManyStacks)
+		}
+		r.IDs = make([]uint64, depth)
+		for i := range r.IDs {
+			r.IDs[i] = binary.BigEndian.Uint64(ids[i*idSize:])
+		}
+		f.Records = append(f.Records, r)
+		at += recordHeaderSize + len(r.IDs)*idSize
+	}
+	return nil
+}
+
+// Name returns an id's name, or the id itself if it has none.
+func (f *File) Name(id uint64) string {
+	if name := f.Names[id]; name != "" {
+		return name
+	}
+	return fmt.Sprintf("%#x", id)
+}
+
+// Live returns what a record has in use. The producer can count a free twice, so
+// frees may exceed allocations: then nothing is in use.
+func (r *Record) Live() stackcollect.Usage {
+	return stackcollect.Usage{Objects: max(r.LiveObjects(), 0), Bytes: max(r.LiveBytes(), 0)}
+}
+
+// Notes returns what a reader must know before trusting the figures.
+func (f *File) Notes() []string {
+	overfreed := 0
+	for _, r := range f.Records {
+		if r.LiveObjects() < 0 || r.LiveBytes() < 0 {
+			overfreed++
+		}
+	}
+	if overfreed == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("%d of %d records free more than they allocate, and count as having nothing live.", overfreed, len(f.Records))}
+}
+
+// Profile returns the records as a profile. A frame is a call site, named as the
+// file names it.
+func (f *File) Profile() (*stackcollect.Profile, error) {
+	b := format.Builder{Profile: stackcollect.Profile{Engine: "mprof", Rate: 1, Notes: f.Notes()}}
+	var key []byte
+	for _, r := range f.Records {
+		key = key[:0]
+		for _, id := range r.IDs {
+			key = binary.AppendUvarint(key, id)
+		}
+		stats := format.StatsOf(stackcollect.Usage{Objects: r.Allocs, Bytes: r.AllocBytes}, r.Live())
+		e, err := b.Add(string(key), len(r.IDs), stackcollect.Sum{Stats: stats})
+		if err != nil {
+			return nil, err
+		}
+		if e != nil {
+			for i, id := range r.IDs {
+				e.Stack[i] = stackcollect.Frame{PC: id, Function: f.Names[id]}
+			}
+		}
+	}
+	return b.Finish(), nil
+}

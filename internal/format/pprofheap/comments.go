@@ -1,0 +1,52 @@
+package pprofheap
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/allocprof/allocprof/stackcollect"
+)
+
+// originComment is the first comment that dump.Pprof writes.
+var originComment = regexp.MustCompile(`^(?:Engine: [^,]*, )?Rate: (?:\d+ \(|unknown)`)
+
+func writtenByUs(comments []string) bool {
+	return len(comments) > 0 && originComment.MatchString(comments[0])
+}
+
+// restoreFacts undoes dump.Pprof, which writes how a profile was recorded and its
+// caveats as comments.
+func restoreFacts(p *stackcollect.Profile, comments []string) {
+	for fact := range strings.SplitSeq(comments[0], ", ") {
+		name, value, _ := strings.Cut(fact, ": ")
+		duration, err := time.ParseDuration(value)
+		switch {
+		case name == "Engine":
+			p.Engine = value
+		case name == "Window" && err == nil && p.Duration == 0:
+			p.Duration = duration
+		case name == "PeakAt" && err == nil && p.HasPeak:
+			p.PeakTime = p.Start.Add(duration)
+		}
+	}
+	says := func(marked stackcollect.Profile) bool { return slices.Contains(comments, marked.Caveats()[0]) }
+	p.IsDiff = p.IsDiff || says(stackcollect.Profile{IsDiff: true})
+	p.LiveIsNet = says(stackcollect.Profile{LiveIsNet: true})
+	p.AsOfLastGC = says(stackcollect.Profile{AsOfLastGC: true})
+}
+
+// addNotes keeps the comments that the profile's caveats do not already say.
+func addNotes(p *stackcollect.Profile, comments []string) {
+	said := map[string]bool{"": true}
+	for _, caveat := range p.Caveats() {
+		said[caveat] = true
+	}
+	for _, comment := range comments {
+		if !said[comment] && !originComment.MatchString(comment) {
+			said[comment] = true
+			p.Notes = append(p.Notes, comment)
+		}
+	}
+}

@@ -1,0 +1,193 @@
+// Package textheap reads the text heap profiles of Go (debug=1), gperftools and
+// tcmalloc, which start with "heap profile:".
+package textheap
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/allocprof/allocprof/internal/format"
+	"github.com/allocprof/allocprof/stackcollect"
+)
+
+const headerPrefix = "heap profile:"
+
+// Matches reports whether a file that starts with head is of this format.
+func Matches(head string) bool { return strings.HasPrefix(format.FirstLine(head), headerPrefix) }
+
+// Read parses a whole file, and scales its samples up.
+func Read(text string) (*stackcollect.Profile, error) {
+	r := reader{namedFrames: map[string]stackcollect.Frame{}}
+	last := 1
+	for number, line := range format.Lines(text) {
+		if r.sawHeader && !r.inMaps && line[0] != '#' {
+			if err := r.endRow(); err != nil {
+				return nil, err
+			}
+		}
+		if err := r.line(number, line); err != nil {
+			return nil, format.AtLine(number, err)
+		}
+		last = number
+	}
+	if err := r.endRow(); err != nil {
+		return nil, err
+	}
+	if err := r.checkWhole(); err != nil {
+		return nil, format.AtLine(last, err)
+	}
+	r.Profile.Mappings = r.maps.Mappings
+	return r.Finish(), nil
+}
+
+type reader struct {
+	format.Builder
+	maps        format.MapReader
+	namedFrames map[string]stackcollect.Frame // by the text of their line
+
+	header    format.Counts
+	unlisted  format.Counts // the header's objects that no row has had yet
+	row       row
+	addresses []uint64
+
+	sawHeader, sawMemStats, inMaps, liveOnly bool
+}
+
+// row is a stack's line, held until the names that Go lists below it are read.
+type row struct {
+	line      int // 0 if no row is open
+	counts    format.Counts
+	addresses string
+	named     []stackcollect.Frame
+}
+
+func (r *reader) line(number int, line string) error {
+	switch {
+	case r.sawHeader && strings.HasPrefix(line, headerPrefix):
+		return errors.New("a second profile starts here: give each as a file of its own")
+	case r.inMaps:
+		r.maps.Line(line)
+	case line[0] == '#':
+		r.comment(line)
+	case !r.sawHeader:
+		return r.readHeader(line)
+	case format.IsMapHeading(line):
+		r.inMaps = true
+	default:
+		counts, rest, err := format.ParseCounts(line)
+		if err != nil {
+			return err
+		}
+		addresses, found := strings.CutPrefix(rest, "@")
+		if !found {
+			return format.Unexpected(`"@" and a stack after the counts`, line)
+		}
+		r.row = row{line: number, counts: counts, addresses: addresses, named: r.row.named[:0]}
+	}
+	return nil
+}
+
+func (r *reader) readHeader(line string) error {
+	rest, found := strings.CutPrefix(line, headerPrefix)
+	if !found {
+		return format.Unexpected(strconv.Quote(headerPrefix), line)
+	}
+	counts, rest, err := format.ParseCounts(rest)
+	if err != nil {
+		return err
+	}
+	rest = strings.TrimSpace(strings.TrimPrefix(rest, "@"))
+	kind, digits, _ := strings.Cut(rest, "/")
+	rate, err := strconv.ParseUint(digits, 10, 31)
+	p := &r.Profile
+	switch {
+	case kind == "heap" && err == nil:
+		p.Engine, p.Rate, p.AsOfLastGC = "go", max(int(rate)/2, 1), true // Go writes twice its rate
+	case (kind == "heap_v2" || kind == "heapz_v2") && err == nil:
+		p.Engine, p.Rate = "tcmalloc", max(int(rate), 1)
+	case kind == "heapprofile":
+		p.Engine, p.Rate = "gperftools", 1
+	case strings.TrimSuffix(kind, "z") == "growth", strings.TrimSuffix(kind, "z") == "fragmentation":
+		p.Engine, p.Rate = "tcmalloc", 1
+		r.Note(fmt.Sprintf("This is a %s profile: it does not list the objects in use.", kind))
+	default:
+		return format.Unexpected("heap/RATE, heap_v2/RATE, heapz_v2/RATE, heapprofile, growth or fragmentation after the @", rest)
+	}
+	// tcmalloc's samples repeat their live figures in place of allocated ones.
+	r.liveOnly = counts.Allocated == stackcollect.Usage{} || p.Engine == "tcmalloc" && counts.Allocated == counts.Live
+	r.header, r.unlisted, r.sawHeader = counts, counts, true
+	return nil
+}
+
+var frameLine = regexp.MustCompile(`^#\s+0x([[:xdigit:]]+)(?:\s+(\S.*?)\+0x([[:xdigit:]]+)\s+(.*):(\d+))?$`)
+
+// comment takes the frames and the end of the rows from Go's "#" lines.
+func (r *reader) comment(line string) {
+	if strings.HasSuffix(line, " runtime.MemStats") {
+		r.sawMemStats = true
+	}
+	if r.row.line == 0 || r.sawMemStats {
+		return
+	}
+	f, known := r.namedFrames[line]
+	if !known {
+		m := frameLine.FindStringSubmatch(line)
+		if m == nil {
+			return
+		}
+		f = stackcollect.Frame{Function: m[2], File: m[4]}
+		f.PC, _ = strconv.ParseUint(m[1], 16, 64)
+		offset, _ := strconv.ParseUint(m[3], 16, 32)
+		lineNumber, _ := strconv.ParseUint(m[5], 10, 31)
+		f.Offset, f.Line = uint32(offset), int(lineNumber)
+		r.namedFrames[line] = f
+	}
+	if f != (stackcollect.Frame{}) && len(r.row.named) <= format.MaxFrames {
+		r.row.named = append(r.row.named, f)
+	}
+}
+
+func (r *reader) endRow() (err error) {
+	row := r.row
+	if row.line == 0 {
+		return nil
+	}
+	r.row.line = 0
+	if r.addresses, err = format.AppendAddresses(r.addresses[:0], row.addresses); err != nil {
+		return format.AtLine(row.line, err)
+	}
+	depth := len(row.named)
+	if depth == 0 {
+		depth = len(r.addresses)
+	}
+	e, err := r.AddRow(row.addresses, depth, row.counts, r.liveOnly)
+	if err != nil {
+		return format.AtLine(row.line, err)
+	}
+	r.unlisted.Live.Objects -= row.counts.Live.Objects
+	r.unlisted.Allocated.Objects -= row.counts.Allocated.Objects
+	if e != nil && copy(e.Stack, row.named) == 0 {
+		for i, address := range r.addresses {
+			e.Stack[i].PC = format.CallAddress(address)
+		}
+	}
+	return nil
+}
+
+// checkWhole tells a cut file from the header's totals, since there is no end mark.
+func (r *reader) checkWhole() error {
+	ended := r.inMaps || r.sawMemStats
+	switch {
+	case !r.sawHeader:
+		return fmt.Errorf("no %q line", headerPrefix)
+	case r.unlisted.Live.Objects > 0 && !ended:
+		return fmt.Errorf("the file is cut short: its header counts %d live objects, and its rows %d",
+			r.header.Live.Objects, r.header.Live.Objects-r.unlisted.Live.Objects)
+	case r.unlisted.Live.Objects > 0, r.unlisted.Allocated.Objects > 0:
+		r.Note("The file's header counts more objects than its rows do; figures cover the rows.")
+	}
+	return nil
+}

@@ -1,0 +1,146 @@
+package load
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+
+	"github.com/allocprof/allocprof/internal/display"
+)
+
+// headSize is how much of an input its format is detected from.
+const headSize = 64 << 10
+
+// input is an open file, stream or download, decompressed. A plain file is not
+// read past its head until its format asks, so it may still be changing.
+type input struct {
+	Options
+	path    string // empty unless content is the file there, as it lies on disk
+	content io.ReaderAt
+	size    int64
+	head    []byte
+
+	inflated bool   // content came out of gzip
+	inMemory []byte // all of content, if it is there already
+	file     *os.File
+}
+
+// ErrTooLarge is the cause of the error for an input past its size limit.
+var ErrTooLarge = errors.New("larger than the limit")
+
+func open(ctx context.Context, name string, opts Options) (*input, error) {
+	in := &input{Options: opts}
+	in.MaxBytes = cmp.Or(opts.MaxBytes, DefaultMaxBytes)
+	var err error
+	switch {
+	case name == "-":
+		err = in.readStream(cmp.Or[io.Reader](opts.Stdin, os.Stdin))
+	case IsURL(name):
+		err = in.download(ctx, name)
+	default:
+		err = in.openFile(name)
+	}
+	// A server may compress a profile that is compressed already.
+	for layers := 0; err == nil && isGzip(in.head) && layers < 2; layers++ {
+		err = in.inflate()
+	}
+	if err == nil && in.size == 0 {
+		err = errors.New("the input is empty")
+	}
+	if err != nil {
+		in.close()
+		if cause, ok := errors.AsType[*fs.PathError](err); ok {
+			err = cause.Err // the caller names the path
+		}
+		return nil, err
+	}
+	return in, nil
+}
+
+func (in *input) openFile(path string) (err error) {
+	if in.file, err = os.Open(path); err != nil {
+		return err
+	}
+	info, err := in.file.Stat()
+	switch {
+	case err != nil:
+		return err
+	case info.IsDir():
+		return errors.New("is a directory")
+	case !info.Mode().IsRegular() || info.Size() == 0:
+		return in.readStream(in.file)
+	}
+	in.path, in.content, in.size = path, in.file, info.Size()
+	in.head, err = in.read(min(in.size, headSize))
+	return err
+}
+
+// readStream holds the stream in chunks: a buffer that doubles would need three
+// times the limit to learn that a stream is past it.
+func (in *input) readStream(r io.Reader) error {
+	var chunks [][]byte
+	for total, size := int64(0), int64(headSize); ; size = min(2*size, 8<<20) {
+		chunk := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
+		n, err := chunk.ReadFrom(io.LimitReader(r, size))
+		chunks, total = append(chunks, chunk.Bytes()), total+n
+		switch {
+		case total > in.MaxBytes:
+			return in.tooLarge()
+		case err != nil:
+			return fmt.Errorf("offset %d: %w", total, err)
+		case n < size:
+			in.hold(bytes.Join(chunks, nil))
+			return nil
+		}
+	}
+}
+
+func (in *input) hold(data []byte) {
+	in.path, in.inMemory, in.content, in.size = "", data, bytes.NewReader(data), int64(len(data))
+	in.head = data[:min(len(data), headSize)]
+}
+
+func (in *input) tooLarge() error {
+	return fmt.Errorf("%w of %s", ErrTooLarge, display.Bytes(in.MaxBytes))
+}
+
+// bytes returns all of the content, if it is within the limit.
+func (in *input) bytes() ([]byte, error) {
+	switch {
+	case in.inMemory != nil:
+		return in.inMemory, nil
+	case in.size > in.MaxBytes:
+		return nil, in.tooLarge()
+	}
+	return in.read(in.size)
+}
+
+func (in *input) read(size int64) ([]byte, error) {
+	data := make([]byte, size)
+	n, err := in.content.ReadAt(data, 0)
+	if errors.Is(err, io.EOF) {
+		err = nil // the file has shrunk, and its parser will say where it ends
+	}
+	return data[:n], err
+}
+
+func (in *input) close() {
+	if in.file != nil {
+		_ = in.file.Close()
+	}
+}
+
+func shownName(name string) string {
+	switch {
+	case name == "-":
+		return "standard input"
+	case IsURL(name):
+		name = withoutPassword(name)
+	}
+	return display.Safe(name)
+}

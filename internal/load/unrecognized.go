@@ -1,0 +1,61 @@
+package load
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/allocprof/allocprof/internal/format"
+)
+
+// otherKinds are files that people mistake for profiles, by how they start.
+var otherKinds = []struct{ prefix, kind string }{
+	{"TOTAL\t", "a text report, which is for people to read: save the profile as pprof or JSON"},
+	{"<", "HTML, SVG or XML, not a profile: a URL must be that of the profile itself, such as /debug/pprof/heap"},
+	{"digraph ", "a DOT graph, not a profile"},
+	{"goroutine ", "a list of goroutines, not a memory profile"},
+	{"threadcreate profile:", "a list of threads, not a memory profile"},
+	{"--- mutex:", "a mutex profile, not a memory profile"},
+	{"--- contention", "a contention profile, not a memory profile"},
+	{"go1.7 heap dump", "a heap dump from debug.WriteHeapDump, not a profile"},
+	{"go 1.", "an execution trace: read it with 'go tool trace'"},
+	{"\x7fELF", "a program, not a profile: give it with -binary"},
+	{"\x89PNG", "a picture, not a profile"},
+	{"PK\x03\x04", "a zip archive: unpack it first"},
+	{"\x28\xb5\x2f\xfd", "compressed with zstd: decompress it first"},
+	{"\xfd7zXZ", "compressed with xz: decompress it first"},
+	{"BZh9", "compressed with bzip2: decompress it first"},
+	{"\x1f\x8b", "compressed with gzip more than twice"},
+}
+
+func otherKind(in *input) string {
+	line := format.FirstLine(decodeText(in.head))
+	for _, other := range otherKinds {
+		if strings.HasPrefix(line, other.prefix) && !isFoldedStack(line) {
+			return other.kind
+		}
+	}
+	return ""
+}
+
+// isFoldedStack spares a stack whose root has a name such as "<module>".
+func isFoldedStack(line string) bool {
+	last := line[len(line)-1]
+	return '0' <= last && last <= '9' && (line[0] == '<' || strings.Contains(line, ";")) && !strings.HasPrefix(line, "TOTAL\t")
+}
+
+func unrecognized(in *input) error {
+	if kind := otherKind(in); kind != "" {
+		return errors.New("this is " + kind)
+	}
+	const hint = "not a profile of a known format (%s); it starts with %q"
+	known := strings.Join(Formats(), ", ")
+	text := in.headText()
+	for number, line := range format.Lines(text) {
+		return format.AtLine(number, fmt.Errorf(hint, known, line[:min(len(line), 40)]))
+	}
+	if text != "" && in.size == int64(len(in.head)) {
+		return errors.New("the input is empty but for blanks")
+	}
+	return format.AtOffset(0, hint, known, in.head[:min(len(in.head), 16)])
+}
