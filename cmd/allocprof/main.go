@@ -16,7 +16,7 @@ import (
 )
 
 // commands is in the order that "allocprof -h" lists them.
-var commands = []command{}
+var commands = []command{topCommand, convertCommand, mprofCommand}
 
 // command is one subcommand.
 type command struct {

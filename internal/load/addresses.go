@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/allocprof/allocprof/internal/symbols"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 
@@ -15,7 +16,12 @@ func nameAddresses(p *stackcollect.Profile, binary string) (*stackcollect.Profil
 	if !slices.ContainsFunc(p.Entries, hasBareAddress) {
 		return p, nil
 	}
-	if trimAllocator(p) {
+	// Trimming first spares a note that the allocator's library has no symbols.
+	trimmed := trimAllocator(p)
+	if err := symbols.NameFrames(p, binary); err != nil {
+		return nil, err
+	}
+	if trimAllocator(p) || trimmed {
 		p = stackcollect.Merge(p) // stacks that differed only inside it are now equal
 	}
 	return p, nil

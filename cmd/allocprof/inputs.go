@@ -1,0 +1,108 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/allocprof/allocprof/internal/load"
+	"github.com/allocprof/allocprof/stackcollect"
+)
+
+// inputFlags are the flags by which top and convert read their files.
+type inputFlags struct {
+	from, binary, base string
+	maxMiB             int64
+	value              *stackcollect.Value // nil leaves the choice to the file
+}
+
+func declareInputFlags(flags *flag.FlagSet) *inputFlags {
+	f := &inputFlags{}
+	flags.Func("from", "read the input as `FORMAT`: "+strings.Join(load.Formats(), ", ")+" (default: detected)", func(name string) error {
+		f.from = name
+		return load.CheckFormat(name)
+	})
+	flags.Func("value", "rank or draw by `FIGURE`: inuse_space, inuse_objects, alloc_space, alloc_objects, peak_space, peak_objects,\nfree_space or free_objects (default: the file's own choice, or inuse_space)", func(name string) error {
+		value, err := stackcollect.ParseValue(name)
+		f.value = &value
+		return err
+	})
+	flags.StringVar(&f.base, "base", "", "subtract the profile `OLD`, to show what grew")
+	flags.StringVar(&f.binary, "binary", "", "name addresses from `PATH`, a program or a directory from 'allocprof prepare' (default: the mapped files)")
+	flags.Int64Var(&f.maxMiB, "max-mib", load.DefaultMaxBytes>>20, "refuse an input of more than `N` MiB, once decompressed")
+	return f
+}
+
+// inputs is every file of one command line.
+type inputs struct {
+	files []*load.File
+	base  *load.File // nil without -base
+	value stackcollect.Value
+}
+
+func (f *inputFlags) read(ctx context.Context, std streams, names []string) (*inputs, error) {
+	if len(names) == 0 {
+		return nil, usagef("no input: give a file, a URL, or - for standard input")
+	}
+	if f.maxMiB < 1 || f.maxMiB > 1<<20 {
+		return nil, usagef("-max-mib must be from 1 to %d", 1<<20)
+	}
+	all := slices.Clone(names)
+	if f.base != "" {
+		all = append(all, f.base)
+	}
+	if first := slices.Index(all, "-"); first >= 0 && slices.Contains(all[first+1:], "-") {
+		return nil, usagef("standard input can be read only once")
+	}
+	opts := load.Options{Format: f.from, Binary: f.binary, MaxBytes: f.maxMiB << 20, Stdin: std.in}
+	if f.value != nil {
+		opts.Value = *f.value
+	}
+	in := &inputs{value: opts.Value}
+	for _, name := range all {
+		file, err := load.Read(ctx, name, opts)
+		if err != nil {
+			return nil, hintAtLimit(err)
+		}
+		in.files = append(in.files, file)
+	}
+	if f.base != "" {
+		in.files, in.base = in.files[:len(names)], in.files[len(names)]
+	}
+	if f.value == nil {
+		in.value = in.files[0].DefaultValue
+	}
+	return in, nil
+}
+
+func hintAtLimit(err error) error {
+	if errors.Is(err, load.ErrTooLarge) {
+		return fmt.Errorf("%w (-max-mib raises it)", err)
+	}
+	return err
+}
+
+// heap returns the files merged, less the base.
+func (in *inputs) heap() (*stackcollect.Profile, error) {
+	var profiles []*stackcollect.Profile
+	for _, file := range in.files {
+		if err := file.RequireHeap(); err != nil {
+			return nil, err
+		}
+		profiles = append(profiles, file.Heap)
+	}
+	p := profiles[0]
+	if len(profiles) > 1 {
+		p = stackcollect.Merge(profiles...)
+	}
+	if in.base == nil {
+		return p, nil
+	}
+	if err := in.base.RequireHeap(); err != nil {
+		return nil, err
+	}
+	return p.Diff(in.base.Heap), nil
+}
