@@ -98,3 +98,12 @@ func isMalloc(function string) bool {
 func isMapCode(function string) bool {
 	return strings.HasPrefix(function, "internal/runtime/maps.")
 }
+
+// allocatorNamed also knows the variants of mallocgc for one size class, which
+// compiled code calls in place of newobject.
+func allocatorNamed(function string) allocator {
+	if strings.HasPrefix(function, "runtime.mallocgc") && strings.Contains(function, "SC") {
+		return allocator{makes: object, typeArg: 1}
+	}
+	return allocators[function]
+}

@@ -1,5 +1,10 @@
 package alloctype
 
+import (
+	"reflect"
+	"strings"
+)
+
 // Allocation is what an engine knows of an allocation.
 type Allocation struct {
 	// Stack is as from runtime.Callers, leaf first, with the runtime's frames.
@@ -13,13 +18,34 @@ type Allocation struct {
 // Namer names the types of one program. It caches what it reads, and is not
 // safe for concurrent use.
 type Namer struct {
-	image Image
-	types *descriptors
+	image     Image
+	machine   *machine // nil if its code cannot be read
+	types     *descriptors
+	frames    map[uintptr]frame
+	functions map[uint64]*function
+	names     map[madeFrom]string
+}
+
+type frame struct {
+	function string
+	entry    uint64
+}
+
+type madeFrom struct {
+	product product
+	t       *descriptor
 }
 
 // NewNamer returns a Namer for the program in image.
 func NewNamer(image Image) *Namer {
-	return &Namer{image: image, types: newDescriptors(image)}
+	return &Namer{
+		image:     image,
+		machine:   machines[image.Arch()],
+		types:     newDescriptors(image),
+		frames:    map[uintptr]frame{},
+		functions: map[uint64]*function{},
+		names:     map[madeFrom]string{},
+	}
 }
 
 // TypeAt names the type whose descriptor is at addr, which may be any address.
@@ -34,22 +60,113 @@ func (n *Namer) TypeAt(addr uint64) (string, bool) {
 // Name returns what was allocated, as a Go programmer writes it, or "" if that
 // cannot be known.
 func (n *Namer) Name(a Allocation) string {
-	for _, pc := range a.Stack {
-		function, _, _ := n.image.Func(uint64(pc) - 1)
-		if isMalloc(function) {
-			continue
+	r := n.findRequest(a.Stack)
+	if r.makes == fixed || r.makes == nothing {
+		return r.name
+	}
+	passed := n.types.at(uint64(a.Passed))
+	switch {
+	case passed == nil:
+	case r.makes == object, r.makes == slice:
+		return n.name(r.makes, passed)
+	case r.makes == mapPart && strings.HasPrefix(passed.name, mapGroupPrefix):
+		return n.name(mapPart, passed)
+	}
+
+	t := n.typeAtCallSite(r)
+	switch {
+	case t == nil && r.makes == mapHeader:
+		return mapHeaderName
+	case t == nil, r.makes == object && a.Size > 0 && t.size > uint64(a.Size):
+		return ""
+	}
+	return n.name(r.makes, t)
+}
+
+// request is the program's call into the runtime that led to an allocation.
+type request struct {
+	allocator
+	entry   uint64    // of the function called
+	callers []uintptr // the stack from the call up
+}
+
+// findRequest takes the outermost of the allocators at the leaf: makeslice
+// makes part of a map when mapassign is above it.
+func (n *Namer) findRequest(stack []uintptr) request {
+	var r request
+	i := 0
+	for ; i < len(stack) && isMalloc(n.frame(stack[i]).function); i++ {
+		f := n.frame(stack[i])
+		r = request{allocatorNamed(f.function), f.entry, stack[i+1:]}
+	}
+	afterMalloc := i
+	for ; i < len(stack); i++ {
+		f := n.frame(stack[i])
+		a, ok := allocators[f.function]
+		if !ok && !isMapCode(f.function) {
+			break
 		}
-		by, t := allocators[function], n.types.at(uint64(a.Passed))
-		switch {
-		case by.makes == fixed:
-			return by.name
-		case t == nil || isMapCode(function):
-		case by.makes == slice:
-			return allocatedName("[]" + t.name)
-		case by.makes == object:
-			return objectName(t)
+		r = request{a, f.entry, stack[i+1:]}
+	}
+	if i == afterMalloc && r.makes == nothing {
+		// The runtime's profile omits the innermost malloc function, which since
+		// Go 1.27 may be the very one that the program called.
+		if s, ok := n.siteAt(stack[i:]); ok {
+			r = request{allocatorNamed(s.callee), s.target, stack[i:]}
 		}
-		break
+	}
+	return r
+}
+
+func (n *Namer) typeAtCallSite(r request) *descriptor {
+	s, ok := n.siteAt(r.callers)
+	switch {
+	case !ok || s.target != r.entry:
+		return nil
+	case r.makes == mapHeader:
+		return n.typeOfNewMap(s)
+	}
+	return n.typeIn(s, s.args[r.typeArg])
+}
+
+func (n *Namer) frame(returnsTo uintptr) frame {
+	f, ok := n.frames[returnsTo]
+	if !ok {
+		if function, entry, ok := n.image.Func(uint64(returnsTo) - 1); ok {
+			f = frame{function, entry}
+		}
+		n.frames[returnsTo] = f
+	}
+	return f
+}
+
+func (n *Namer) name(p product, t *descriptor) string {
+	name, ok := n.names[madeFrom{p, t}]
+	if !ok {
+		name = n.compose(p, t)
+		n.names[madeFrom{p, t}] = name
+	}
+	return name
+}
+
+// compose names slices, maps and channels by their structure even where the
+// source has a name for them, since the allocator is passed only their parts.
+func (n *Namer) compose(p product, t *descriptor) string {
+	switch {
+	case p == object:
+		return objectName(t)
+	case p == slice:
+		return allocatedName("[]" + t.name)
+	case p == channel && t.kind == reflect.Chan:
+		if element := n.types.part(t, 0); element != nil {
+			return allocatedName(channelOf(element.name))
+		}
+	case p != channel && t.kind == reflect.Map:
+		if key, element := n.types.part(t, 0), n.types.part(t, 1); key != nil && element != nil {
+			return allocatedName("map[" + key.name + "]" + element.name)
+		}
+	case p == mapPart && strings.HasPrefix(t.name, mapGroupPrefix):
+		return allocatedName("map[" + t.name[len(mapGroupPrefix):])
 	}
 	return ""
 }

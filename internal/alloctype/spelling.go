@@ -121,3 +121,10 @@ func isNameByte(c byte) bool {
 	return c >= utf8.RuneSelf || c == '_' || c == '.' || c == '/' ||
 		'0' <= c && c <= '9' || 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z'
 }
+
+func channelOf(element string) string {
+	if strings.HasPrefix(element, "<-") {
+		return "chan (" + element + ")"
+	}
+	return "chan " + element
+}

@@ -1,0 +1,158 @@
+package alloctype
+
+// describeOneByte fills in what an instruction of the one-byte map does.
+func (x *x86Fields) describeOneByte(in *instruction, next uint64) {
+	op, size := x.opcode, x.operandSize()
+	sizeByLowBit := size // in most pairs of opcodes, the even one works on a byte
+	if op&1 == 0 {
+		sizeByLowBit = 1
+	}
+	target := next + uint64(x.immediate)
+	switch {
+	case op < 0x40: // the eight arithmetic operations, of which CMP is the last
+		switch {
+		case op >= 0x38:
+		case op&4 != 0:
+			in.clobber(rax)
+		case op&2 != 0:
+			x.write(in, x.reg, sizeByLowBit)
+		default:
+			x.writeOperand(in, sizeByLowBit)
+		}
+	case op == 0x89 && size == 8 && !x.memory:
+		in.effects[0] = effect{op: opAdd, reg: x.rm, base: x.reg}
+	case op == 0x8B && size == 8 && !x.memory:
+		in.effects[0] = effect{op: opAdd, reg: x.reg, base: x.rm}
+	case op == 0x89 && size == 8 && x.baseAndOffset():
+		in.effects[0] = effect{op: opStore, reg: x.reg, base: x.rm, offset: x.displacement}
+	case op == 0x8B && size == 8 && x.baseAndOffset():
+		in.effects[0] = effect{op: opLoad, reg: x.reg, base: x.rm, offset: x.displacement}
+	case op == 0x8D && size == 8 && x.baseAndOffset():
+		in.effects[0] = effect{op: opAdd, reg: x.reg, base: x.rm, offset: x.displacement}
+	case op == 0x8D && size == 8 && x.pcRelative && !x.elsewhere:
+		in.effects[0] = effect{op: opConstant, reg: x.reg, offset: int64(next) + x.displacement}
+	case (op == 0x81 || op == 0x83) && size == 8 && !x.memory && x.digit == 0: // ADD
+		in.effects[0] = effect{op: opAdd, reg: x.rm, base: x.rm, offset: x.immediate}
+	case op >= 0x80 && op <= 0x83 && x.digit == 7, op == 0x84, op == 0x85, op == 0xA8, op == 0xA9: // CMP, TEST
+	case op >= 0x80 && op <= 0x83, op == 0x88, op == 0x89, op == 0xC0, op == 0xC1, op == 0xC6, op == 0xC7,
+		op >= 0xD0 && op <= 0xD3, op >= 0xFE && x.digit < 2:
+		x.writeOperand(in, sizeByLowBit)
+	case op == 0x86, op == 0x87: // XCHG
+		x.write(in, x.reg, sizeByLowBit)
+		x.writeOperand(in, sizeByLowBit)
+	case op == 0x63, op == 0x69, op == 0x6B, op == 0x8A, op == 0x8B, op == 0x8D:
+		x.write(in, x.reg, sizeByLowBit)
+	case op == 0xF6, op == 0xF7: // TEST, NOT and NEG, multiplication and division
+		if x.digit >= 4 {
+			in.clobber(rax, rdx)
+		} else if x.digit >= 2 {
+			x.writeOperand(in, sizeByLowBit)
+		}
+	case op >= 0xB0 && op <= 0xB7:
+		x.write(in, x.extend(op&7, rexB), 1)
+	case op >= 0xB8 && op <= 0xBF:
+		in.clobber(x.extend(op&7, rexB))
+	case op == 0x90 && x.rex&rexB == 0: // NOP
+	case op >= 0x90 && op <= 0x97: // XCHG
+		in.clobber(rax, x.extend(op&7, rexB))
+	case op == 0x98, op == 0x99:
+		in.clobber(rax, rdx)
+	case op >= 0xA4 && op <= 0xAF: // string operations
+		in.clobber(rax, rcx, rsi, rdi)
+	case op >= 0x50 && op <= 0x57: // PUSH
+		in.clobber(rsp)
+	case op >= 0x70 && op <= 0x7F:
+		in.flow, in.target = flowBranch, target
+	case op >= 0xE0 && op <= 0xE3: // LOOP
+		in.flow, in.target = flowBranch, target
+		in.clobber(rcx)
+	case op == 0xE9, op == 0xEB:
+		in.flow, in.target = flowJump, target
+	case op == 0xE8:
+		in.flow, in.target = flowCall, target
+	case op == 0xFF && x.digit == 2:
+		in.flow = flowCall
+	case op == 0xFF && x.digit == 4:
+		in.flow = flowIndirectJump
+	case op == 0xC2, op == 0xC3, op == 0xCC:
+		in.flow = flowStop
+	default:
+		in.clobbers = ^uint32(0)
+	}
+}
+
+// describeTwoByte fills in what an instruction that starts with 0x0F does.
+func (x *x86Fields) describeTwoByte(in *instruction, next uint64) {
+	op, size := x.opcode, x.operandSize()
+	switch {
+	case op == 0x0B: // UD2
+		in.flow = flowStop
+	case op >= 0x80 && op <= 0x8F:
+		in.flow, in.target = flowBranch, next+uint64(x.immediate)
+	case op >= 0x90 && op <= 0x9F: // SETcc
+		x.writeOperand(in, 1)
+	case op == 0x0D, op >= 0x18 && op <= 0x1F, op == 0xA3, op == 0xBA && x.digit == 4: // prefetch, NOP, BT
+	case op == 0x2C, op == 0x2D, op >= 0x40 && op <= 0x50, op == 0xAF, op >= 0xB6 && op <= 0xB8,
+		op >= 0xBC && op <= 0xBF, op == 0xC5, op == 0xD7:
+		in.clobber(x.reg)
+	case op == 0xA4, op == 0xA5, op >= 0xAB && op <= 0xAD, op == 0xB3, op == 0xBA, op == 0xBB, op == 0xC3,
+		op == 0x7E && x.repeat != 0xF3:
+		x.writeOperand(in, size)
+	case op == 0xB0, op == 0xB1, op == 0xC0, op == 0xC1: // CMPXCHG, XADD
+		if op&1 == 0 {
+			size = 1
+		}
+		in.clobber(rax)
+		x.write(in, x.reg, size)
+		x.writeOperand(in, size)
+	case op >= 0xC8 && op <= 0xCF: // BSWAP
+		in.clobber(x.extend(op&7, rexB))
+	case op == 0x11 && x.repeat == 0xF3:
+		x.spoil(in, 4)
+	case op == 0x11 && x.repeat == 0xF2, op == 0x13, op == 0x17, op == 0xD6:
+		x.spoil(in, 8)
+	case op == 0x11, op == 0x29, op == 0x2B, op == 0x7F, op == 0xE7:
+		x.spoil(in, 16)
+	case op >= 0x10 && op <= 0x16, op >= 0x28 && op <= 0x2F, op >= 0x51 && op <= 0x77, op >= 0x7C && op <= 0x7E,
+		op == 0xC2, op == 0xC4, op == 0xC6, op >= 0xD0 && op != 0xF7: // only vector registers change
+	default:
+		in.clobbers = ^uint32(0)
+	}
+}
+
+// describeVector covers the rare extensions by assuming that they write
+// whatever they name, and CX, which the string comparisons write.
+func (x *x86Fields) describeVector(in *instruction) {
+	const widest = 64
+	in.clobber(x.reg, rcx)
+	if x.vector {
+		in.clobber(x.vvvv)
+	}
+	x.writeOperand(in, widest)
+}
+
+// baseAndOffset reports whether the memory operand is a register plus a constant.
+func (x *x86Fields) baseAndOffset() bool {
+	return x.memory && x.hasBase && !x.indexed && !x.elsewhere
+}
+
+func (x *x86Fields) write(in *instruction, r register, size int) {
+	if size == 1 && !x.hasREX && r >= rsp {
+		r -= rsp // AH to BH
+	}
+	in.clobber(r)
+}
+
+func (x *x86Fields) writeOperand(in *instruction, size int) {
+	if x.memory {
+		x.spoil(in, size)
+	} else {
+		x.write(in, x.rm, size)
+	}
+}
+
+func (x *x86Fields) spoil(in *instruction, size int) {
+	if x.baseAndOffset() {
+		in.effects[0] = effect{op: opSpoil, base: x.rm, offset: x.displacement, width: int32(size)}
+	}
+}

@@ -1,0 +1,84 @@
+package alloctype
+
+import "strings"
+
+// site is a call on a stack.
+type site struct {
+	*call
+	in      *function
+	callers []uintptr // the rest of the stack
+}
+
+// siteAt returns the call that stack[0] returns from.
+func (n *Namer) siteAt(stack []uintptr) (site, bool) {
+	if len(stack) == 0 || n.machine == nil {
+		return site{}, false
+	}
+	entry := n.frame(stack[0]).entry
+	if entry == 0 {
+		return site{}, false
+	}
+	f := n.functions[entry]
+	if f == nil {
+		f = trace(n.image, n.machine, entry)
+		n.functions[entry] = f
+	}
+	c := f.callBefore(uint64(stack[0]))
+	return site{c, f, stack[1:]}, c != nil
+}
+
+// caller returns the call that entered the function of s. It must name that
+// function: a stack leaves wrappers out, and they rearrange the arguments.
+func (n *Namer) caller(s site) (site, bool) {
+	for stack := s.callers; len(stack) > 0; stack = stack[1:] {
+		if up, ok := n.siteAt(stack); ok {
+			return up, up.target == s.in.entry
+		}
+		if isInlinedCall := n.frame(stack[0]).entry == s.in.entry; !isInlinedCall {
+			break
+		}
+	}
+	return site{}, false
+}
+
+// evaluate returns the number that v stood for at s.
+func (n *Namer) evaluate(s site, v value) (uint64, bool) {
+	var base uint64
+	ok := v.origin == constant
+	switch v.origin {
+	case loadedThrough:
+		if base, ok = n.evaluate(s, s.in.addresses[v.index]); ok {
+			base, ok = readWord(n.image, base)
+		}
+	case parameter:
+		// Only a dictionary is sure to be passed on untouched. A type that comes
+		// to other code as an argument is a variable, as in package reflect.
+		if !s.in.generic {
+			break
+		}
+		if up, entered := n.caller(s); entered {
+			base, ok = n.evaluate(up, up.args[v.index])
+		}
+	}
+	return base + uint64(v.offset), ok
+}
+
+// typeIn returns the type that v stood for at s, or nil.
+func (n *Namer) typeIn(s site, v value) *descriptor {
+	addr, ok := n.evaluate(s, v)
+	if !ok {
+		return nil
+	}
+	return n.types.at(addr)
+}
+
+// typeOfNewMap finds the type of the map that s returns, which is not passed to
+// that call, in an assignment to the map by the same function.
+func (n *Namer) typeOfNewMap(s site) *descriptor {
+	for i := range s.in.calls {
+		if use := &s.in.calls[i]; use.args[1] == s.result && strings.HasPrefix(use.callee, "runtime.mapassign") {
+			return n.typeIn(s, use.args[0])
+		}
+	}
+	return nil
+}
