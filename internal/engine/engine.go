@@ -3,6 +3,7 @@
 package engine
 
 import (
+	"errors"
 	"time"
 
 	"github.com/allocprof/allocprof/stackcollect"
@@ -20,6 +21,10 @@ const (
 	MaxStacks = 1_000_000
 )
 
+// ErrBusy is in the chain of an error from opening a window if other windows are
+// all that stands in its way.
+var ErrBusy = errors.New("other sessions are open")
+
 // Owner marks a piece of work, such as one test, apart from its tag: a Scope
 // inside it changes the tag but not the owner. The zero Owner is nobody.
 type Owner uint32
@@ -33,6 +38,8 @@ type Config struct {
 	OnlyScoped bool  // record only inside a Scope
 	Owner      Owner // if not zero, record only this owner's allocations
 	NoGC       bool  // never force a collection
+	// NoBookkeeping leaves out the allocations that stacks.Cleaned calls so.
+	NoBookkeeping bool
 }
 
 // Admits reports whether an allocation with this tag and owner is recorded.

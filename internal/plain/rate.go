@@ -40,7 +40,7 @@ func (k *rateKeeper) join(want int) (int, error) {
 		}
 	}
 	if k.open > 0 && want != k.shared {
-		return 0, fmt.Errorf("cannot sample at rate %d while a session is open at rate %d: the plain build has one rate for the whole process (the hooked build serves any mix)", want, k.shared)
+		return 0, fmt.Errorf("%w: cannot sample at rate %d while a session is open at rate %d: the plain build has one rate for the whole process (the hooked build serves any mix)", engine.ErrBusy, want, k.shared)
 	}
 	k.open++
 	k.counting++

@@ -40,7 +40,7 @@ func (w *window) Read(into *stackcollect.Collector) (engine.Facts, error) {
 	for i := range samples {
 		s := &samples[i]
 		cleaned := cleaner.Clean(s.stack, s.cut)
-		if cleaned.Own {
+		if cleaned.Own || cleaned.Bookkeeping && w.config.NoBookkeeping {
 			continue
 		}
 		sum, marks := s.Estimate(), marker.Read(s.stack)
@@ -53,7 +53,7 @@ func (w *window) Read(into *stackcollect.Collector) (engine.Facts, error) {
 		if s.Size == tinyBlock {
 			tinyBlocks += sum.Allocs
 		}
-		into.Add(stackcollect.Site{Stack: cleaned.Stack, Truncated: cleaned.Truncated, Tag: marks.Tag}, sum)
+		into.Add(stackcollect.Site{Stack: cleaned.Stack, Truncated: cleaned.Truncated, Type: typeOf(s), Tag: marks.Tag}, sum)
 	}
 
 	// The runtime counts for the whole process, and is up to date only after a collection.

@@ -20,6 +20,7 @@ const (
 	user      role = iota + 1
 	allocator      // mallocgc and its variants
 	runtimeCode
+	bookkeeper // runtime code that allocates for its own tables and caches
 	goexit
 	library
 	callUser
@@ -46,6 +47,9 @@ type Cleaned struct {
 	Truncated bool
 	// Own says that the profiler made the allocation, so it is to be left out.
 	Own bool
+	// Bookkeeping says that the runtime made it for a table or a cache of its
+	// own, on behalf of whichever goroutine came by.
+	Bookkeeping bool
 }
 
 // Clean drops the frames of the allocator and of the library from pcs, which
@@ -53,7 +57,8 @@ type Cleaned struct {
 // cut says that pcs already stops short of the root.
 func (c *Cleaner) Clean(pcs []uintptr, cut bool) Cleaned {
 	kept, insideUserCode := c.kept[:0], false
-	for _, pc := range pcs[c.leaf(pcs):] {
+	leaf, bookkeeping := c.leaf(pcs)
+	for _, pc := range pcs[leaf:] {
 		switch c.role(pc) {
 		case goexit:
 			cut = false
@@ -68,23 +73,25 @@ func (c *Cleaner) Clean(pcs []uintptr, cut bool) Cleaned {
 		}
 	}
 	c.kept = kept
-	return Cleaned{Stack: kept[:min(len(kept), c.depth)], Truncated: cut || len(kept) > c.depth}
+	return Cleaned{Stack: kept[:min(len(kept), c.depth)], Truncated: cut || len(kept) > c.depth, Bookkeeping: bookkeeping}
 }
 
 // leaf returns the index of the first frame outside the runtime. Where the
 // runtime allocates for itself, it is the first frame outside the allocator.
-func (c *Cleaner) leaf(pcs []uintptr) int {
+func (c *Cleaner) leaf(pcs []uintptr) (index int, bookkeeping bool) {
 	afterAllocator := 0
 	for i, pc := range pcs {
 		switch c.role(pc) {
 		case allocator:
 			afterAllocator = i + 1
+		case bookkeeper:
+			bookkeeping = true
 		case runtimeCode, goexit:
 		default:
-			return i
+			return i, bookkeeping
 		}
 	}
-	return afterAllocator
+	return afterAllocator, bookkeeping
 }
 
 func (c *Cleaner) role(pc uintptr) role {
@@ -94,6 +101,12 @@ func (c *Cleaner) role(pc uintptr) role {
 		c.roles[pc] = r
 	}
 	return r
+}
+
+var bookkeepers = []string{
+	"runtime.newproc", "runtime.malg", "runtime.allgadd", "runtime.allocm", "runtime.newm", "runtime.procresize",
+	"runtime.acquireSudog", "runtime.newdefer", "runtime.(*timers).addHeap", "runtime.gcBgMark", "runtime.gcStart",
+	"runtime.itabAdd", "runtime.buildTypeAssertCache", "runtime.buildInterfaceSwitchCache",
 }
 
 func roleOf(f stackcollect.Frame) role {
@@ -114,6 +127,8 @@ func roleOf(f stackcollect.Frame) role {
 		return goexit
 	case hasAnyPrefix(name, "runtime.mallocgc", "runtime.newobject", "runtime.newarray", "runtime.makeslice", "runtime.growslice", "runtime.allocprof"):
 		return allocator
+	case hasAnyPrefix(name, bookkeepers...):
+		return bookkeeper
 	case hasAnyPrefix(name, "runtime.", "internal/runtime/"):
 		return runtimeCode
 	}
