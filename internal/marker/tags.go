@@ -24,7 +24,8 @@ const (
 // tags is an open-addressed table that only grows, so readers take no lock.
 var tags struct {
 	adding sync.Mutex
-	count  atomic.Uint32
+	count  atomic.Uint32           // of names
+	full   atomic.Bool             // set after the last slot
 	slots  [tagSlots]atomic.Uint32 // a tag's number, stored after its name
 	names  [firstTag + MaxTags]string
 }
@@ -35,7 +36,7 @@ func tagNumber(tag string) uint32 {
 	if tag == "" {
 		return emptyTag
 	}
-	full := tags.count.Load() == MaxTags
+	full := tags.full.Load()
 	if _, number := findTag(tag); number != 0 {
 		return number
 	}
@@ -62,13 +63,14 @@ func addTag(tag string) uint32 {
 	if number != 0 {
 		return number
 	}
-	if tags.count.Load() == MaxTags {
+	if tags.full.Load() {
 		return foldedTag
 	}
 	number = firstTag + tags.count.Load()
 	tags.names[number] = strings.Clone(tag)
-	slot.Store(number)
 	tags.count.Add(1)
+	slot.Store(number)
+	tags.full.Store(tags.count.Load() == MaxTags)
 	return number
 }
 

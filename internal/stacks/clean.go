@@ -19,6 +19,7 @@ type role uint8
 const (
 	user      role = iota + 1
 	allocator      // mallocgc and its variants
+	collector      // the ways into the garbage collector
 	runtimeCode
 	bookkeeper // runtime code that allocates for its own tables and caches
 	goexit
@@ -45,7 +46,8 @@ type Cleaned struct {
 	// Stack starts at the allocating line, and is valid until the next Clean.
 	Stack     []uintptr
 	Truncated bool
-	// Own says that the profiler made the allocation, so it is to be left out.
+	// Own says that the profiler or the garbage collector made the allocation
+	// for itself, so it is to be left out.
 	Own bool
 	// Bookkeeping says that the runtime made it for a table or a cache of its
 	// own, on behalf of whichever goroutine came by.
@@ -125,6 +127,8 @@ func roleOf(f stackcollect.Frame) role {
 	switch {
 	case name == "runtime.goexit":
 		return goexit
+	case name == "runtime.GC" || hasAnyPrefix(name, "runtime.gcStart", "runtime.gcAssistAlloc", "runtime.gcBgMark"):
+		return collector
 	case hasAnyPrefix(name, "runtime.mallocgc", "runtime.newobject", "runtime.newarray", "runtime.makeslice", "runtime.growslice", "runtime.allocprof"):
 		return allocator
 	case hasAnyPrefix(name, bookkeepers...):

@@ -1,0 +1,147 @@
+package sampler_test
+
+import (
+	"runtime"
+	"slices"
+	"testing"
+
+	"github.com/allocprof/allocprof/sampler"
+	"github.com/allocprof/allocprof/stackcollect"
+)
+
+var stackCases = []conformanceCase{
+	{"StackMatchesCallers", "a stack is the allocating line and its callers, inlined ones too, at any depth", caseStackMatchesCallers},
+	{"OneLineOneEntry", "one line is one entry, whatever path it takes through the allocator", caseOneLineOneEntry},
+	{"DeepStacks", "stacks that differ below the depth share one entry, marked as cut", caseDeepStacks},
+	{"DeepStacksAcrossWindows", "deep stacks with one start and equal counts are not confused", caseDeepStacksAcrossWindows},
+	{"BeyondMaxDepth", "a stack deeper than the deepest depth is marked as cut", caseBeyondMaxDepth},
+	{"Overflow", "stacks past the cap share one entry, and the total is whole", inOwnProcess(caseOverflow)},
+}
+
+type stackProbe struct {
+	pcs    [128]uintptr
+	depth  int
+	object []byte
+}
+
+//go:noinline
+func (p *stackProbe) allocate() {
+	p.object, p.depth = make([]byte, 64), runtime.Callers(1, p.pcs[:])
+}
+
+//go:noinline
+func (p *stackProbe) descend(levels int) {
+	if levels == 0 {
+		p.allocate()
+		return
+	}
+	p.inlinedOuter(levels - 1)
+}
+
+func (p *stackProbe) inlinedOuter(levels int) { p.inlinedInner(levels) }
+func (p *stackProbe) inlinedInner(levels int) { p.descend(levels) }
+
+func caseStackMatchesCallers(t *testing.T) {
+	type place struct {
+		function, file string
+		line           int
+	}
+	// Each count of extra frames moves the inlined calls across the 32nd frame.
+	for _, shape := range [][2]int{{1, 1}, {30, 1}, {30, 2}, {30, 3}, {7, 30}} {
+		probe := new(stackProbe)
+		viaWrapper := probe.descend
+		p := record(t, func() { beneath(shape[1], func() { viaWrapper(shape[0]) }) }, sampler.Depth(128))
+		e := onlyEntry(t, at(p, "(*stackProbe).allocate"))
+		var got, want []place
+		for _, f := range e.Stack {
+			got = append(got, place{f.Function, f.File, f.Line})
+		}
+		frames := runtime.CallersFrames(probe.pcs[:probe.depth])
+		for f, more := frames.Next(); more; f, more = frames.Next() { // the last is goexit
+			want = append(want, place{f.Function, f.File, f.Line})
+		}
+		if !slices.Equal(got, want) || e.Truncated {
+			t.Errorf("shape %v, cut %v: got\n%v\nwant\n%v", shape, e.Truncated, got, want)
+		}
+	}
+}
+
+func caseOneLineOneEntry(t *testing.T) {
+	p := record(t, func() {
+		for _, size := range []int{64, 1024, 64 << 10} {
+			churn(1, size)
+		}
+	})
+	expect(t, "bytes", onlyEntry(t, at(p, "churn")).AllocBytes, 64+1024+64<<10)
+}
+
+// fromTwoRoots allocates at the end of two stacks that differ only at the root.
+func fromTwoRoots(frames, first, second int) {
+	count := first
+	work := func() { churn(count, 64) }
+	beneath(frames, work)
+	count = second
+	beneath(frames, work)
+}
+
+func caseDeepStacks(t *testing.T) {
+	work := func() { fromTwoRoots(100, 3, 2) }
+	deep := at(record(t, work, sampler.Depth(128)), "churn")
+	expect(t, "entries at Depth(128)", len(deep.Entries), 2)
+	for i, e := range deep.Entries {
+		expect(t, "allocations", e.Allocs, int64(3-i))
+		expect(t, "cut", e.Truncated, false)
+	}
+	e := onlyEntry(t, at(record(t, work), "churn"))
+	expect(t, "frames by default", len(e.Stack), 32)
+	expect(t, "allocations", e.Allocs, 5)
+	expect(t, "cut", e.Truncated, true)
+}
+
+func caseDeepStacksAcrossWindows(t *testing.T) {
+	var lines []int
+	for _, counts := range [][2]int{{7, 0}, {0, 7}, {7, 0}} {
+		p := record(t, func() { fromTwoRoots(60, counts[0], counts[1]) }, sampler.Depth(128))
+		e := onlyEntry(t, at(p, "churn"))
+		expect(t, "allocations", e.Allocs, 7)
+		root := slices.IndexFunc(e.Stack, func(f stackcollect.Frame) bool { return shortName(f) == "fromTwoRoots" })
+		lines = append(lines, e.Stack[root].Line)
+	}
+	expect(t, "lines of the roots", [2]int{lines[1] - lines[0], lines[2] - lines[0]}, [2]int{2, 0})
+}
+
+func caseBeyondMaxDepth(t *testing.T) {
+	p := record(t, func() { beneath(300, func() { churn(1, 64) }) }, sampler.Depth(128))
+	e := onlyEntry(t, at(p, "churn"))
+	if !e.Truncated || len(e.Stack) < 120 || len(e.Stack) > 128 {
+		t.Errorf("%d frames, cut %v", len(e.Stack), e.Truncated)
+	}
+}
+
+// parseNested takes a different way down for each path, like a recursive parser.
+//
+//go:noinline
+func parseNested(path, levels int) {
+	switch {
+	case levels == 0:
+		churn(1, 64)
+	case path&1 == 0:
+		parseNested(path>>1, levels-1)
+	default:
+		parseNested(path>>1, levels-1)
+	}
+}
+
+func caseOverflow(t *testing.T) {
+	p := record(t, func() {
+		sampler.Scope("parse", func() {
+			for path := range 50_000 {
+				parseNested(path, 16)
+			}
+		})
+	}, sampler.MaxStacks(1000), sampler.OnlyScoped())
+	expect(t, "entries", len(p.Entries), 1001)
+	expect(t, "total", p.Total, counted(50_000, 50_000, 64))
+	expect(t, "overflow", onlyEntry(t, p.Filter(func(e *stackcollect.Entry) bool { return e.Overflow })).Allocs, 49_000)
+	expectCaveat(t, p, "49000 allocations are in the overflow entry", true)
+}
