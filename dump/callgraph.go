@@ -106,7 +106,7 @@ func (n *graphNode) interest() float64 {
 	if onlyPassesOn {
 		return float64(n.flatWeight) + float64(n.cumWeight)/100
 	}
-	return float64(n.flatWeight) + float64(n.cumWeight)/16
+	return float64(n.flatWeight) + float64(n.cumWeight)/25
 }
 
 func (g *callGraph) chooseNodes(nodes []*graphNode, limit int, noise int64) {
@@ -165,7 +165,7 @@ func (g *callGraph) pruneEdges(noise int64) {
 	g.edges = slices.DeleteFunc(g.edges, func(e *graphEdge) bool {
 		if hasCaller[e.to] && hasCallee[e.from] {
 			spare--
-			return spare < 0 || e.weight < noise
+			return spare < 0 || e.weight < 4*noise
 		}
 		hasCaller[e.to], hasCallee[e.from] = true, true
 		return false

@@ -48,7 +48,7 @@ func writeDOT(w *bufio.Writer, p *stackcollect.Profile, c *config) error {
 			style = "dashed"
 		}
 		fmt.Fprintf(w, "\tn%d -> n%d [label=%s penwidth=%.1f weight=%.0f style=%s];\n", e.from.id, e.to.id,
-			dotLabel([]string{" " + c.signed(p, c.value, e.value)}, ""), 0.7+4*share(e.weight), 1+50*share(e.weight), style)
+			dotLabel([]string{"  " + c.signed(p, c.value, e.value)}, ""), 0.7+4*share(e.weight), 1+50*share(e.weight), style)
 	}
 	fmt.Fprint(w, "}\n")
 	return nil
@@ -69,7 +69,7 @@ func heatColor(heat float64, shrank bool) string {
 // nameLines fits a function's name in a box. A long one loses the directories
 // of its import path, is broken after a dot where it can be, and then is cut.
 func nameLines(name string) []string {
-	const width, maxLines = 30, 4
+	const width, maxLines = 36, 4
 	if utf8.RuneCountInString(name) > width {
 		path := name[:strings.IndexAny(name+" ", "([< ")]
 		name = name[strings.LastIndexByte(path, '/')+1:]

@@ -125,6 +125,8 @@ func standardError(v stackcollect.Value, s stackcollect.Sum) int64 {
 		return int64(math.Round(s.Sampling.LiveError()))
 	case stackcollect.AllocSpace:
 		return int64(math.Round(s.Sampling.AllocError()))
+	case stackcollect.FreeSpace:
+		return int64(math.Round(math.Sqrt(max(s.Sampling.AllocVariance-s.Sampling.LiveVariance, 0))))
 	}
 	return 0
 }

@@ -77,8 +77,8 @@ class FlameGraph {
     return {
       text: color("text"), neutral: color("neutral"), match: color("match"), font: "12px " + style.fontFamily,
       tone: (hue, strength, shade = 0) => dark
-        ? `hsl(${hue} ${42 * strength}% ${30 + shade}%)`
-        : `hsl(${hue} ${80 * strength}% ${78 - shade}%)`,
+        ? `oklch(${43 + shade}% ${0.085 * strength} ${hue})`
+        : `oklch(${85 - shade}% ${0.085 * strength} ${hue})`,
     };
   }
 
@@ -86,13 +86,11 @@ class FlameGraph {
     if (this.search?.symbols[node.symbol]) return palette.match;
     if (!node.parent || isPlaceholder(node.name)) return palette.neutral;
     if (data.isDiff) {
-      const growth = (node.net ??= sum(node.view.value, node.entries)) / node.weight;
-      return palette.tone(growth > 0 ? 8 : 150, Math.abs(growth));
+      const growth = node.total / node.weight;
+      return palette.tone(growth > 0 ? 28 : 150, 1.3 * Math.abs(growth));
     }
     if (isTypeSymbol(node.symbol)) return palette.neutral;
-    const hues = [14, 28, 42, 56, 95, 150, 178, 200, 222];
-    const packageName = shortName(node.name).split(".", 1)[0];
-    return palette.tone(hues[hash(packageName) % hues.length], this.search?.text ? 0.3 : 1, hash(node.name) % 7 - 3);
+    return palette.tone(packageHue(node.name), this.search?.text ? 0.3 : 1, node.symbol * 3 % 5 - 2);
   }
 
   paintBox(pen, palette, { node, x, width }, y) {
@@ -108,7 +106,7 @@ class FlameGraph {
       pen.font = (isType ? "italic " : "") + palette.font;
       const label = fit(pen, isType ? node.name : shortName(node.name), width - 9, !isType);
       pen.fillText(label, x + 4, y + rowHeight / 2);
-      const amount = formatValue(node.view.value, data.isDiff ? node.net ??= sum(node.view.value, node.entries) : node.weight);
+      const amount = formatValue(node.view.value, node.total);
       const amountWidth = pen.measureText(amount).width;
       if (pen.measureText(label).width + amountWidth + 28 < width) {
         pen.globalAlpha *= 0.75;
@@ -144,7 +142,7 @@ class FlameGraph {
 
   // describe returns the node's figures, the main one first.
   describe(node) {
-    const { value } = node.view, total = sum(value, node.entries);
+    const { view: { value }, total } = node;
     const amount = [formatValue(value, total), value.endsWith("_objects") && "objects", formatError(total, sum(varianceOf(value), node.entries))];
     const lines = [`${amount.filter(Boolean).join(" ")}, ${formatShare(total, this.root.weight)} of all`];
     const counterpart = value.endsWith("_space") ? value.replace("_space", "_objects") : value.replace("_objects", "_space");
@@ -179,10 +177,14 @@ class FlameGraph {
   }
 }
 
-function hash(text) {
-  let h = 2166136261;
-  for (let i = 0; i < text.length; i++) h = Math.imul(h ^ text.charCodeAt(i), 16777619);
-  return h >>> 8;
+// Packages take hues in the order in which they are first drawn, so neighbours
+// differ. Purple is left for what the search finds.
+const hues = [255, 62, 165, 30, 100, 215, 135, 45, 190, 82, 275], hueOfPackage = new Map();
+
+function packageHue(name) {
+  const packageName = shortName(name).split(".", 1)[0];
+  if (!hueOfPackage.has(packageName)) hueOfPackage.set(packageName, hues[hueOfPackage.size % hues.length]);
+  return hueOfPackage.get(packageName);
 }
 
 // fit shortens a label to a width. A function loses its package and receiver first.

@@ -14,6 +14,7 @@ const isSampled = figures.has("alloc_variance") || figures.has("inuse_variance")
 for (const name of ["alloc_variance", "inuse_variance"]) {
   if (data.omitted >= 0 && figures.has(name)) figures.get(name)[data.omitted] = NaN;
 }
+if (isSampled) figures.set("free_variance", figure("alloc_variance").map((n, entry) => Math.max(n - figure("inuse_variance")[entry], 0)));
 
 const measures = [
   { key: "inuse", title: "Live" },

@@ -9,6 +9,7 @@ class CallNode {
     this.symbol = symbol;
     this.entries = entries;
     this.weight = weight(view.value, entries);
+    this.total = data.isDiff ? sum(view.value, entries) : this.weight;
     this.expanded = null;
   }
 

@@ -6,30 +6,36 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"time"
 
 	"github.com/allocprof/allocprof/stackcollect"
 )
 
-// A few bytes of JSON can stand for a few hundred in memory, so a limit on the
-// size of the input is not enough. These are well past what a collector holds.
-const (
-	maxListItems   = 1 << 22
-	maxStackFrames = 1 << 26 // in all stacks together
-	maxItemBytes   = 8 << 20 // of one entry, frame or other value
-)
+const maxItemBytes = 8 << 20 // of one entry, frame or other value
+
+// limits bound memory. One on the size of the input would not be enough, since a
+// few bytes of JSON can stand for a few hundred.
+type limits struct {
+	listItems   int
+	stackFrames int // in all stacks together
+}
 
 var errForeign = fmt.Errorf(`not an allocprof profile: want an object with "format": %q`, formatName)
 
 // Decode reads one profile, which must be all that r holds. Keys may come in any
 // order, so a file that went through a tool such as jq still reads.
 func Decode(r io.Reader) (*stackcollect.Profile, error) {
+	return decode(r, limits{listItems: 1 << 22, stackFrames: 1 << 26})
+}
+
+func decode(r io.Reader, limits limits) (*stackcollect.Profile, error) {
 	const byteOrderMark = "\uFEFF"
 	buffered := bufio.NewReader(r)
 	var skipped int
 	if start, _ := buffered.Peek(len(byteOrderMark)); string(start) == byteOrderMark {
 		skipped, _ = buffered.Discard(len(byteOrderMark))
 	}
-	d := &decoder{input: io.LimitedReader{R: buffered, N: maxItemBytes}}
+	d := &decoder{limits: limits, input: io.LimitedReader{R: buffered, N: maxItemBytes}}
 	d.json = json.NewDecoder(&d.input)
 	if err := d.readFile(); err != nil {
 		switch ended := errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF); {
@@ -44,8 +50,9 @@ func Decode(r io.Reader) (*stackcollect.Profile, error) {
 }
 
 type decoder struct {
-	input io.LimitedReader // topped up for each item
-	json  *json.Decoder
+	input  io.LimitedReader // topped up for each item
+	json   *json.Decoder
+	limits limits
 
 	header      header
 	profile     stackcollect.Profile
@@ -82,7 +89,7 @@ func (d *decoder) readFile() error {
 	switch _, err := d.json.Token(); {
 	case errors.Is(err, io.EOF):
 		return nil
-	case err == nil || errors.As(err, &syntax):
+	case err == nil || errors.As(err, &syntax) || errors.Is(err, io.ErrUnexpectedEOF):
 		return errors.New("more data follows the profile")
 	default:
 		return err
@@ -128,7 +135,7 @@ func (d *decoder) readValue(key string) error {
 	return nil
 }
 
-func readList[Stored, Model any](d *decoder, key string, list *[]Model, decode func(*Stored) Model) error {
+func readList[Stored, Model any](d *decoder, key string, list *[]Model, convert func(*Stored) Model) error {
 	if *list != nil {
 		return fmt.Errorf("%q comes twice", key)
 	}
@@ -141,12 +148,12 @@ func readList[Stored, Model any](d *decoder, key string, list *[]Model, decode f
 		if err := d.json.Decode(&item); err != nil {
 			return fmt.Errorf("%s[%d]: %w", key, len(*list), err)
 		}
-		*list = append(*list, decode(&item))
-		if len(*list) > maxListItems {
-			return fmt.Errorf("%q is past the limit of %d items", key, maxListItems)
+		*list = append(*list, convert(&item))
+		if len(*list) > d.limits.listItems {
+			return fmt.Errorf("%q is past the limit of %d items", key, d.limits.listItems)
 		}
-		if d.stackFrames > maxStackFrames {
-			return fmt.Errorf("the stacks are past the limit of %d frames in all", maxStackFrames)
+		if d.stackFrames > d.limits.stackFrames {
+			return fmt.Errorf("the stacks are past the limit of %d frames in all", d.limits.stackFrames)
 		}
 	}
 	return d.expect(']', fmt.Errorf("%q does not end", key))
@@ -183,6 +190,11 @@ func (d *decoder) finish() (*stackcollect.Profile, error) {
 	p.Total, p.Omitted, p.UnplacedObjects = stackcollect.Stats(h.Total), h.Omitted, h.UnplacedObjects
 	p.HasPeak, p.Peak, p.PeakTime = h.HasPeak, stackcollect.Usage(h.Peak), h.PeakTime.UTC()
 	p.LiveIsNet, p.AsOfLastGC, p.IsDiff = h.LiveIsNet, h.AsOfLastGC, h.IsDiff
+	for _, t := range []time.Time{p.Start, p.PeakTime} {
+		if _, err := t.MarshalText(); err != nil { // its zone can carry a time past the year 9999
+			return nil, fmt.Errorf("JSON time %v: %w", t, err)
+		}
+	}
 	for i, indexes := range d.stacks {
 		e := &p.Entries[i]
 		if e.Sampling.AllocVariance < 0 || e.Sampling.LiveVariance < 0 {
