@@ -9,7 +9,6 @@ package gobinary
 
 import (
 	"debug/buildinfo"
-	"debug/elf"
 	"errors"
 	"fmt"
 	"regexp"
@@ -23,8 +22,8 @@ type Binary struct {
 	BuildID    string // as "go tool buildid" prints it; empty after -ldflags=-buildid=
 	GNUBuildID string // in hex, as pprof shows it; may be empty
 	GoVersion  string // as runtime.Version returns it
-	Machine    elf.Machine
 
+	arch   string
 	image  *elfimage.Image
 	module module
 	ids    specialIDs
@@ -54,7 +53,7 @@ var releasePattern = regexp.MustCompile(`go1\.(\d+)`)
 
 // New reads the program in f, which may be closed afterwards.
 func New(f *elfimage.File) (*Binary, error) {
-	b := &Binary{BuildID: f.GoBuildID(), GNUBuildID: f.GNUBuildID(), Machine: f.Machine}
+	b := &Binary{BuildID: f.GoBuildID(), GNUBuildID: f.GNUBuildID(), arch: archOf(f)}
 	err := elfimage.Guard(func() error {
 		info, err := buildinfo.Read(f.Content)
 		if err == nil {
@@ -85,9 +84,3 @@ func New(f *elfimage.File) (*Binary, error) {
 	b.ids = b.findSpecialIDs()
 	return b, nil
 }
-
-// Image returns the program's initial memory, with its pointers relocated.
-func (b *Binary) Image() *elfimage.Image { return b.image }
-
-// Types returns the range of addresses that holds the type descriptors.
-func (b *Binary) Types() (start, end uint64) { return b.module.types, b.module.typesEnd }

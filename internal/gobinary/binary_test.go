@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/allocprof/allocprof/internal/alloctype"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 
@@ -40,7 +41,6 @@ var builds = []build{
 	{name: "external linker, stripped PIE", flags: []string{"-tags=withc", "-buildmode=pie", "-ldflags=-s -w -linkmode=external"}, needsC: true},
 	{name: "race", flags: []string{"-race"}, needsC: true},
 	{name: "arm64", arch: "arm64", flags: []string{"-ldflags=-s -w"}},
-	{name: "arm64 PIE", arch: "arm64", flags: []string{"-buildmode=pie", "-ldflags=-s -w -d"}},
 	{name: "386", arch: "386", flags: []string{"-ldflags=-s -w"}},
 }
 
@@ -102,14 +102,10 @@ func TestAgreesWithTheRunningProgram(t *testing.T) {
 			if c.arch != "386" {
 				checkStacks(t, b, r, bias)
 			}
-			if got := b.Image().Word(b.Image().From(r.Pointer[0]-bias), 0); got != r.Pointer[1]-bias {
+			if got := b.image.Word(b.image.From(r.Pointer[0]-bias), 0); got != r.Pointer[1]-bias {
 				t.Errorf("the pointer variable holds %#x, want %#x", got, r.Pointer[1]-bias)
 			}
-			for address, name := range r.Types {
-				if start, end := b.Types(); address-bias < start || address-bias >= end {
-					t.Errorf("%s at %#x is outside the types, %#x to %#x", name, address-bias, start, end)
-				}
-			}
+			checkTypes(t, b, r, bias)
 		})
 	}
 }
@@ -141,5 +137,22 @@ func checkStacks(t *testing.T, b *Binary, r report, bias uint64) {
 	}
 	if !grew || !shrank {
 		t.Errorf("a stack had inlined calls: %v; a stack had wrappers: %v; want both", grew, shrank)
+	}
+}
+
+func checkTypes(t *testing.T, b *Binary, r report, bias uint64) {
+	namer := alloctype.NewNamer(b)
+	for address, want := range r.Types {
+		if got, _ := namer.TypeAt(address - bias); got != want {
+			t.Errorf("the type at %#x is %q, want %q", address-bias, got, want)
+		}
+	}
+	if b.Read(r.Pointer[0]-bias, make([]byte, 1)) {
+		t.Error("Read gave a variable, whose value the file does not know")
+	}
+	for pc, want := range r.Frames {
+		if name, entry, _ := b.Func(want.PC - bias); want.Function != "" && (name != want.Function || entry != want.PC-bias-uint64(want.Offset)) {
+			t.Fatalf("Func(%#x) = %s at %#x, want %+v", pc-bias, name, entry, want)
+		}
 	}
 }

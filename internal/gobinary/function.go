@@ -104,16 +104,6 @@ func (b *Binary) Functions() iter.Seq[Function] {
 	}
 }
 
-// FunctionAt returns the machine function whose code holds address.
-func (b *Binary) FunctionAt(address uint64) (Function, bool) {
-	if f, ok := b.functionAt(address); ok {
-		if extent := f.extent(); address < extent.End {
-			return extent, true
-		}
-	}
-	return Function{}, false
-}
-
 func (f function) extent() Function {
 	extent := Function{Name: printedName(f.name()), Entry: f.entry, End: f.entry}
 	for end := range f.runs(f.field(recordStackTable)) {

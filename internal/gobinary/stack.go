@@ -33,10 +33,8 @@ func (b *Binary) Expand(logical, physical []uint64) []uint64 {
 // [stackcollect.CallerFrame] does in the running program.
 func (b *Binary) Frame(pc uint64) stackcollect.Frame {
 	if f, ok := b.functionAt(pc); ok {
-		for c := range f.calls(max(pc-1, f.entry)) {
-			if c.name == 0 { // the runtime takes the table's first name for none
-				break
-			}
+		// The runtime takes the first name of the table for no name.
+		if c := f.innermost(max(pc-1, f.entry)); c.name != 0 {
 			return f.frame(c)
 		}
 	}
@@ -100,6 +98,13 @@ func (f function) calls(pc uint64) iter.Seq[call] {
 		}
 		yield(call{pc: pc, name: f.field(recordName), id: f.id()})
 	}
+}
+
+func (f function) innermost(pc uint64) (c call) {
+	for c = range f.calls(pc) {
+		break
+	}
+	return c
 }
 
 // inlineTree returns the table from address to node, and the nodes. The tree's

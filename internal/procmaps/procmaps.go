@@ -21,7 +21,8 @@ type Region struct {
 	Deleted                        bool // the file was removed or replaced after it was mapped
 }
 
-const deletedSuffix = " (deleted)"
+// DeletedSuffix follows the path of a file that is gone.
+const DeletedSuffix = " (deleted)"
 
 // IsFile reports whether the region maps a file.
 func (r Region) IsFile() bool {
@@ -31,7 +32,7 @@ func (r Region) IsFile() bool {
 // PathAsListed returns the path as the map spells it, with its mark of deletion.
 func (r Region) PathAsListed() string {
 	if r.Deleted {
-		return r.Path + deletedSuffix
+		return r.Path + DeletedSuffix
 	}
 	return r.Path
 }
@@ -78,7 +79,7 @@ func ParseLine(line string) (Region, bool) {
 		return Region{}, false
 	}
 	r.Readable, r.Writable, r.Executable = perms[0] == 'r', perms[1] == 'w', perms[2] == 'x'
-	r.Path, r.Deleted = strings.CutSuffix(rest, deletedSuffix)
+	r.Path, r.Deleted = strings.CutSuffix(rest, DeletedSuffix)
 	return r, true
 }
 
