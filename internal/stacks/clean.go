@@ -59,7 +59,12 @@ type Cleaned struct {
 // cut says that pcs already stops short of the root.
 func (c *Cleaner) Clean(pcs []uintptr, cut bool) Cleaned {
 	kept, insideUserCode := c.kept[:0], false
-	leaf, bookkeeping := c.leaf(pcs)
+	leaf, cause := c.leaf(pcs)
+	if cause == collector {
+		// It borrows whichever goroutine happens to be allocating, and would
+		// make that line's count wrong now and then.
+		return Cleaned{Own: true}
+	}
 	for _, pc := range pcs[leaf:] {
 		switch c.role(pc) {
 		case goexit:
@@ -75,25 +80,28 @@ func (c *Cleaner) Clean(pcs []uintptr, cut bool) Cleaned {
 		}
 	}
 	c.kept = kept
-	return Cleaned{Stack: kept[:min(len(kept), c.depth)], Truncated: cut || len(kept) > c.depth, Bookkeeping: bookkeeping}
+	return Cleaned{Stack: kept[:min(len(kept), c.depth)], Truncated: cut || len(kept) > c.depth, Bookkeeping: cause == bookkeeper}
 }
 
 // leaf returns the index of the first frame outside the runtime. Where the
 // runtime allocates for itself, it is the first frame outside the allocator.
-func (c *Cleaner) leaf(pcs []uintptr) (index int, bookkeeping bool) {
-	afterAllocator := 0
+// cause is collector, bookkeeper or user.
+func (c *Cleaner) leaf(pcs []uintptr) (index int, cause role) {
+	afterAllocator, cause := 0, user
 	for i, pc := range pcs {
 		switch c.role(pc) {
 		case allocator:
 			afterAllocator = i + 1
+		case collector:
+			return i, collector
 		case bookkeeper:
-			bookkeeping = true
+			cause = bookkeeper
 		case runtimeCode, goexit:
 		default:
-			return i, bookkeeping
+			return i, cause
 		}
 	}
-	return afterAllocator, bookkeeping
+	return afterAllocator, cause
 }
 
 func (c *Cleaner) role(pc uintptr) role {
@@ -107,7 +115,7 @@ func (c *Cleaner) role(pc uintptr) role {
 
 var bookkeepers = []string{
 	"runtime.newproc", "runtime.malg", "runtime.allgadd", "runtime.allocm", "runtime.newm", "runtime.procresize",
-	"runtime.acquireSudog", "runtime.newdefer", "runtime.(*timers).addHeap", "runtime.gcBgMark", "runtime.gcStart",
+	"runtime.acquireSudog", "runtime.newdefer", "runtime.(*timers).addHeap",
 	"runtime.itabAdd", "runtime.buildTypeAssertCache", "runtime.buildInterfaceSwitchCache",
 }
 
