@@ -2,23 +2,24 @@
 package hooked
 
 import (
-	"errors"
+	"fmt"
+	_ "unsafe" // for go:linkname
 
-	"github.com/allocprof/allocprof/internal/engine"
-	"github.com/allocprof/allocprof/internal/stacks"
+	"github.com/allocprof/allocprof/internal/table"
 )
 
+// link has a value only where the hooked runtime defines the same symbol.
+//
+//go:linkname link allocprof.hooks
+var link *table.Hooks
+
 // Present reports whether this binary has the patched runtime.
-func Present() bool { return false }
+func Present() bool { return link != nil }
 
-func Open(engine.Config) (engine.Window, error) { return nil, errors.New("the runtime has no hooks") }
-func Mute() bool                                { return false }
-func Unmute(bool)                               {}
-func Scope(tag string, f func())                { stacks.CallUser(f) }
-func Own(owner engine.Owner, f func())          { stacks.CallUser(f) }
+// usable must hold before any field of link but the version is touched.
+func usable() bool { return link != nil && link.Version == table.Version }
 
-// Current returns the calling goroutine's tag, owner and pprof labels.
-func Current() (tag string, owner engine.Owner, labels map[string]string) { return "", 0, nil }
-
-// Adopt gives the rest of the calling goroutine's allocations to owner.
-func Adopt(owner engine.Owner) (previous engine.Owner) { return 0 }
+func versionError() error {
+	return fmt.Errorf("this library reads table version %d, but the allochook that built the program writes version %d: install allochook from the same release as the library",
+		table.Version, link.Version)
+}

@@ -1,0 +1,129 @@
+//go:build ignore
+
+package runtime
+
+import (
+	"internal/runtime/atomic"
+	"unsafe"
+)
+
+// Each span with sampled objects has a list of them, four bytes apiece, which
+// the sweeper tests against the mark bits. The runtime's way, a special record
+// for each object, takes a lock and a sorted insertion.
+//
+// A list needs no lock: a span belongs to one mcache, or to one sweeper.
+//
+// An entry is site<<allocprofIndexBits | the object's index in the span. A
+// birth entry gives the first collection that can free the objects after it.
+const (
+	allocprofIndexBits = 10 // a span holds at most 1024 objects
+	allocprofBirth     = 1 << 31
+)
+
+// allocprofList is a list's address, size class, length and phase, in a word.
+type allocprofList uint64
+
+// The phase says which birth entry ends the list. Objects allocated while the
+// collector marks are born marked, so that collection says nothing of them.
+const (
+	allocprofSwept = iota // none since the last sweep
+	allocprofBornUnmarked
+	allocprofBornMarked
+)
+
+func allocprofMakeList(block uintptr, class, length, phase uint32) allocprofList {
+	return allocprofList(uint64(block)<<16 | uint64(class)<<14 | uint64(phase)<<12 | uint64(length))
+}
+
+func (l allocprofList) block() uintptr { return uintptr(l>>16) &^ 7 }
+func (l allocprofList) class() uint32  { return uint32(l>>14) & 31 }
+func (l allocprofList) phase() uint32  { return uint32(l>>12) & 3 }
+func (l allocprofList) length() uint32 { return uint32(l) & (1<<12 - 1) }
+
+func (l allocprofList) entry(i uint32) *uint32 {
+	return (*uint32)(unsafe.Pointer(l.block() + 4*uintptr(i)))
+}
+
+// Lists are found by the span's first page, through two levels. Only the parts
+// that cover the heap are ever touched.
+const (
+	allocprofRegionPages = 1 << 15
+	allocprofRegions     = 1 << heapAddrBits / pageSize / allocprofRegionPages
+)
+
+type allocprofRegion [allocprofRegionPages]allocprofList
+
+func (t *allocprofTable) regionOf(span *mspan) *uintptr {
+	return &t.regions[span.base()/pageSize/allocprofRegionPages%allocprofRegions]
+}
+
+// listOf returns nil if nothing was ever sampled near the span.
+func (t *allocprofTable) listOf(span *mspan) *allocprofList {
+	region := atomic.Loaduintptr(t.regionOf(span))
+	if region == 0 {
+		return nil
+	}
+	return &(*allocprofRegion)(unsafe.Pointer(region))[span.base()/pageSize%allocprofRegionPages]
+}
+
+// follow notes that the object at x belongs to site, if there is memory for it.
+func (t *allocprofTable) follow(span *mspan, x uintptr, site uint32) bool {
+	phase := uint32(allocprofBornUnmarked)
+	if writeBarrier.enabled {
+		phase = allocprofBornMarked
+	}
+	list := t.listOf(span)
+	if list == nil || list.phase() != phase || list.length() == allocprofCapacity(list.class()) {
+		if list = t.prepareList(span, phase); list == nil {
+			return false
+		}
+	}
+	*list.entry(list.length()) = site<<allocprofIndexBits | uint32(span.objIndex(x))
+	*list++
+	return true
+}
+
+// prepareList makes the span's list ready for one more object of the phase.
+func (t *allocprofTable) prepareList(span *mspan, phase uint32) *allocprofList {
+	if t.listOf(span) == nil && !t.addRegion(t.regionOf(span)) {
+		return nil
+	}
+	list := t.listOf(span)
+	block, class, length := list.block(), list.class(), list.length()
+	needed := length + 1 + uint32(bool2int(list.phase() != phase))
+	if block == 0 || needed > allocprofCapacity(class) {
+		if t.recordsAll() {
+			needed += uint32(span.nelems - span.allocCount)
+		}
+		grown, grownClass := t.takeBlock(needed)
+		if grown == 0 {
+			return nil
+		}
+		if block != 0 {
+			memmove(unsafe.Pointer(grown), unsafe.Pointer(block), 4*uintptr(length))
+			t.freeBlock(block, class)
+		}
+		block, class = grown, grownClass
+	}
+	born := list.phase() != phase
+	*list = allocprofMakeList(block, class, length, phase)
+	if born {
+		*list.entry(length) = allocprofBirth | (allocprofCycle() + phase)
+		*list++
+	}
+	return list
+}
+
+func (t *allocprofTable) recordsAll() bool {
+	return t.config.Rate == 1 && !t.config.OnlyScoped && t.config.Owner == 0
+}
+
+func (t *allocprofTable) addRegion(region *uintptr) bool {
+	lock(&t.lock)
+	if *region == 0 {
+		atomic.Storeuintptr(region, t.take(unsafe.Sizeof(allocprofRegion{})))
+	}
+	added := *region != 0
+	unlock(&t.lock)
+	return added
+}

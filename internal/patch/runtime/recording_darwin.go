@@ -1,0 +1,7 @@
+//go:build ignore
+
+package runtime
+
+func allocprofCreateRecording(pattern string, _ allocprofConfig, _ allocprofHeader) (t *allocprofTable, path, problem string) {
+	return nil, pattern, "ALLOCPROF_RECORD works on Linux only"
+}

@@ -1,0 +1,146 @@
+//go:build ignore
+
+package runtime
+
+import (
+	"internal/runtime/math"
+	"internal/runtime/sys"
+	"unsafe"
+)
+
+// allocprofCache is our part of an mcache.
+//
+// The allocator already counts c.nextSample down and leaves its fast path at
+// zero. We arm that counter with the smallest of the runtime's countdown and
+// ours, so the fast path gains no instruction and the runtime's own profile
+// samples the very objects that it would have.
+type allocprofCache struct {
+	armed    int64 // what c.nextSample was last set to
+	deferred int64 // how far the runtime's countdown lies beyond it
+	nearest  int64 // the smallest of countdown
+
+	countdown [len(allocprofTables)]int64
+
+	labels allocprofLabelCache
+	frames [allocprofFrameLimit]uintptr // scratch for the stack being sampled
+}
+
+// allocprofSample runs where the allocator would call profilealloc, with
+// mallocing set, and reports whether that call is due. Nothing under it may
+// allocate on the heap.
+//
+//go:noinline
+func allocprofSample(c *mcache, span *mspan, x unsafe.Pointer, typ *_type) bool {
+	cache := &c.allocprof
+	spent := cache.armed - c.nextSample
+	// As a pointer, it follows the stack if that moves.
+	frame := unsafe.Pointer(getfp())
+	nearest := int64(math.MaxInt64)
+	for i, t := range allocprofTables[:allocprofOpenTables] {
+		left := cache.countdown[i] - spent
+		if left < 0 {
+			if t.wanted() {
+				t.record(c, span, uintptr(x), typ, frame)
+			}
+			left = t.interval()
+		}
+		cache.countdown[i] = left
+		nearest = min(nearest, left)
+	}
+	cache.nearest = nearest
+	own := c.nextSample + cache.deferred
+	allocprofArm(c, own)
+	return own < 0 || MemProfileRate != c.memProfRate
+}
+
+// allocprofArm sets the allocator's counter, given the runtime's own countdown.
+func allocprofArm(c *mcache, own int64) {
+	cache := &c.allocprof
+	cache.armed = min(own, cache.nearest)
+	cache.deferred = own - cache.armed
+	c.nextSample = cache.armed
+}
+
+// allocprofRestart draws every countdown afresh, for a new mcache or a new set
+// of tables. The distribution has no memory, so that adds no bias.
+func allocprofRestart(c *mcache) {
+	cache := &c.allocprof
+	cache.nearest = math.MaxInt64
+	for i, t := range allocprofTables[:allocprofOpenTables] {
+		cache.countdown[i] = t.interval()
+		cache.nearest = min(cache.nearest, cache.countdown[i])
+	}
+	if allocprofSplitTiny {
+		c.tiny, c.tinyoffset = 0, 0
+	}
+	allocprofArm(c, c.nextSample+cache.deferred)
+}
+
+// wanted reports whether t records the running goroutine. On a system stack
+// the runtime works for itself, so that has no tag and no owner.
+func (t *allocprofTable) wanted() bool {
+	gp := getg()
+	if user := gp.m.curg; user != nil && user.allocprof.Muted {
+		return false
+	}
+	return t.ended.Load() == 0 &&
+		(t.config.Owner == 0 || t.config.Owner == gp.allocprof.Owner) &&
+		(!t.config.OnlyScoped || gp.allocprof.Tag != "")
+}
+
+func (t *allocprofTable) record(c *mcache, span *mspan, x uintptr, typ *_type, frame unsafe.Pointer) {
+	if x == c.tiny {
+		// A neighbour in the block would keep the sampled object alive.
+		c.tiny, c.tinyoffset = 0, 0
+	}
+	site, found := t.site(&c.allocprof, span.elemsize, typ, frame)
+	if !found || !t.follow(span, x, site) {
+		allocprofAdd(&t.header.Lost, 1)
+		return
+	}
+	if cell := t.cell(t.ownChunks(), site); cell != nil {
+		cell.Allocs++
+	} else {
+		t.lockCell(site).Allocs++
+		t.unlockCell(site)
+	}
+}
+
+// interval draws the bytes until the next sample from an exponential
+// distribution, so that an object of k bytes is sampled with probability
+// 1 - exp(-k/rate).
+func (t *allocprofTable) interval() int64 {
+	if t.config.Rate == 1 {
+		return 0
+	}
+	return int64(allocprofExponential() * float64(t.config.Rate))
+}
+
+// allocprofExponential returns -ln(u) for a uniform u. The runtime's own
+// generator is coarser, and stops at a mean of 112 MiB.
+func allocprofExponential() float64 {
+	const ln2 = 0.693147180559945309
+	bits := uint64(cheaprand64())<<1 | 1
+	halvings := sys.LeadingZeros64(bits)
+	// u is m / 2^halvings for m in [1/2, 1), and ln m is 2·atanh((m-1)/(m+1)).
+	m := float64(int64(bits<<halvings>>11)) / (1 << 53)
+	z := (1 - m) / (1 + m)
+	zz := z * z
+	return float64(halvings)*ln2 + 2*z*(1+zz*(1./3+zz*(1./5+zz*(1./7+zz*(1./9+zz/11)))))
+}
+
+// weight returns the bytes that one sample of the given size stands for, to
+// about five digits. It only ranks collections: readers scale for themselves.
+func (t *allocprofTable) weight(size uintptr) float64 {
+	const squarings = 16
+	x := float64(size) / float64(t.config.Rate)
+	if t.config.Rate == 1 || x > 16 {
+		return float64(size)
+	}
+	// The chance of a sample in 2n bytes follows from that in n.
+	p := x / (1 << squarings)
+	for range squarings {
+		p *= 2 - p
+	}
+	return float64(size) / p
+}

@@ -1,0 +1,182 @@
+//go:build ignore
+
+package runtime
+
+import (
+	"internal/goarch"
+	"internal/runtime/atomic"
+	"internal/runtime/sys"
+	"unsafe"
+)
+
+// allocprofLink is how the library finds us. It declares the same symbol with
+// no value, which stays nil in a plain build.
+//
+//go:linkname allocprofLink allocprof.hooks
+var allocprofLink = &allocprofHooks{
+	Version:    allocprofVersion,
+	Open:       allocprofOpen,
+	End:        allocprofEnd,
+	Close:      allocprofClose,
+	Context:    allocprofGetContext,
+	SetContext: allocprofSetContext,
+	Labels:     allocprofLabels,
+	Expand:     allocprofExpand,
+}
+
+// These change only with the world stopped. The hooks cannot be preempted, so
+// none is running then, and they read these with no lock.
+var (
+	allocprofTables     [allocprofOpenLimit + 1]*allocprofTable // and a recording
+	allocprofOpenTables int
+	allocprofRecordings int
+	// allocprofSplitTiny keeps tiny objects from sharing blocks, since only the
+	// first in a block passes the sampler.
+	allocprofSplitTiny bool
+)
+
+// allocprofTable is a table and what its writers need. It is large, but lies
+// in memory that costs nothing until it is touched.
+type allocprofTable struct {
+	_      sys.NotInHeap
+	config allocprofConfig
+
+	memory     []byte
+	header     *allocprofHeader
+	firstSites []uint32
+	chunks     []allocprofChunk
+	sites      []allocprofSite
+	blob       []byte
+
+	index           atomic.Uintptr // *allocprofIndex
+	ended, full     atomic.Uint32
+	tags, labelSets atomic.Uint32
+	_               [64]byte
+
+	// lock guards whatever appends. A known site in a known span needs none.
+	lock                    mutex
+	slab, slabNext, slabEnd uintptr
+
+	freeBlocks [len(allocprofCapacities)]allocprofFreeBlocks
+	cellLocks  [32]allocprofPaddedLock
+	regions    [allocprofRegions]uintptr // *allocprofRegion
+	chunkMaps  [allocprofCellProcessors]allocprofChunkMap
+}
+
+// allocprofPlan returns the header of an empty table, with room for stacks of
+// the given mean length.
+func allocprofPlan(config *allocprofConfig, meanFrames, chunks int) allocprofHeader {
+	config.MaxSites = min(config.MaxSites, allocprofSiteLimit-allocprofOverflowSites)
+	header := allocprofHeader{
+		Version:   allocprofVersion,
+		Depth:     uint32(config.Depth),
+		Rate:      uint64(config.Rate),
+		Start:     allocprofNow(),
+		MaxSites:  uint32(config.MaxSites + allocprofOverflowSites),
+		MaxChunks: uint32(chunks),
+		MaxBlob:   uint32(1<<20 + 8*meanFrames*config.MaxSites),
+		Blob:      8, // keeps offsets apart from NoText and FoldedText
+	}
+	copy(header.Magic[:], allocprofMagic)
+	return header
+}
+
+// allocprofNewTable lays a table over zeroed memory of the planned size. If it
+// fails, it unmaps that and returns nil.
+func allocprofNewTable(config allocprofConfig, header allocprofHeader, memory unsafe.Pointer) *allocprofTable {
+	firstSites, chunks, sites, blob, size := header.Offsets()
+	t := (*allocprofTable)(allocprofMap(unsafe.Sizeof(allocprofTable{})))
+	if t == nil {
+		munmap(memory, uintptr(size))
+		return nil
+	}
+	t.config = config
+	t.memory = unsafe.Slice((*byte)(memory), size)
+	t.header = (*allocprofHeader)(memory)
+	*t.header = header
+	t.firstSites = unsafe.Slice((*uint32)(add(memory, uintptr(firstSites))), header.MaxChunks)
+	t.chunks = unsafe.Slice((*allocprofChunk)(add(memory, uintptr(chunks))), header.MaxChunks)
+	t.sites = unsafe.Slice((*allocprofSite)(add(memory, uintptr(sites))), header.MaxSites)
+	t.blob = t.memory[blob:]
+	if !t.reserveSlot() {
+		t.unmap()
+		return nil
+	}
+	return t
+}
+
+func allocprofOpen(config allocprofConfig) (handle uintptr, memory []byte, problem allocprofProblem) {
+	const chunks = 8192
+	if goarch.PtrSize == 4 {
+		// Address space is short.
+		config.MaxSites = min(config.MaxSites, 1<<16)
+	}
+	header := allocprofPlan(&config, config.Depth+allocprofSpareFrames+8, chunks)
+	_, _, _, _, size := header.Offsets()
+	mapping := allocprofMap(uintptr(size))
+	if mapping == nil {
+		return 0, nil, allocprofNoMemory
+	}
+	t := allocprofNewTable(config, header, mapping)
+	if t == nil {
+		return 0, nil, allocprofNoMemory
+	}
+	world := stopTheWorld(stwUnknown)
+	hasRoom := allocprofOpenTables-allocprofRecordings < allocprofOpenLimit
+	if hasRoom {
+		t.attach()
+	}
+	startTheWorld(world)
+	if !hasRoom {
+		t.unmap()
+		return 0, nil, allocprofTooManyOpen
+	}
+	return uintptr(unsafe.Pointer(t)), t.memory, 0
+}
+
+func allocprofEnd(handle uintptr) {
+	(*allocprofTable)(unsafe.Pointer(handle)).ended.Store(1)
+}
+
+func allocprofClose(handle uintptr) {
+	t := (*allocprofTable)(unsafe.Pointer(handle))
+	world := stopTheWorld(stwUnknown)
+	t.detach()
+	startTheWorld(world)
+	t.unmap()
+}
+
+func (t *allocprofTable) attach() {
+	allocprofTables[allocprofOpenTables] = t
+	allocprofOpenTables++
+	allocprofTablesChanged()
+}
+
+func (t *allocprofTable) detach() {
+	allocprofOpenTables--
+	for i, open := range allocprofTables[:allocprofOpenTables] {
+		if open == t {
+			allocprofTables[i] = allocprofTables[allocprofOpenTables]
+		}
+	}
+	allocprofTablesChanged()
+}
+
+func allocprofTablesChanged() {
+	allocprofSplitTiny = false
+	for _, t := range allocprofTables[:allocprofOpenTables] {
+		allocprofSplitTiny = allocprofSplitTiny || t.config.Rate <= allocprofSplitTinyRate
+	}
+	if len(allp) == 0 {
+		allocprofRestart(mcache0)
+	}
+	for _, pp := range allp {
+		allocprofRestart(pp.mcache)
+	}
+}
+
+// allocprofNow is the wall clock, even inside a testing/synctest bubble.
+func allocprofNow() int64 {
+	seconds, nanoseconds, _ := time_now()
+	return seconds*1e9 + int64(nanoseconds)
+}
