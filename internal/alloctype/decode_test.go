@@ -51,7 +51,7 @@ func compareAMD64(t *testing.T, code []byte, pc uint64, got instruction) {
 		}
 	}
 	switch want.Op {
-	case x86asm.CMP, x86asm.TEST, x86asm.BT, x86asm.PUSH, x86asm.CALL, x86asm.JMP, x86asm.NOP,
+	case x86asm.CMP, x86asm.TEST, x86asm.BT, x86asm.PUSH, x86asm.CALL, x86asm.JMP, x86asm.NOP, x86asm.UD0,
 		x86asm.MUL, x86asm.DIV, x86asm.IDIV: // they only read their first operand
 		return
 	case x86asm.IMUL:

@@ -22,6 +22,7 @@ const (
 	flagExtraStar = 1 << 1 // the stored name has a "*" in front
 	flagNamed     = 1 << 2
 	maxNameLength = 1 << 16
+	kindMask      = 1<<5 - 1 // before Go 1.26, the other bits were flags
 )
 
 // descriptors reads and checks type descriptors.
@@ -75,7 +76,7 @@ func (d *descriptors) parse(addr uint64) *descriptor {
 	t := &descriptor{
 		addr:       addr,
 		size:       d.word(header),
-		kind:       reflect.Kind(header[2*w+7]),
+		kind:       reflect.Kind(header[2*w+7] & kindMask),
 		comparable: d.word(header[2*w+8:]) != 0,
 	}
 	pointerBytes, flags, align := d.word(header[w:]), header[2*w+4], header[2*w+5]

@@ -73,21 +73,35 @@ func (n *Namer) Name(a Allocation) string {
 		return n.name(mapPart, passed)
 	}
 
-	t := n.typeAtCallSite(r)
-	switch {
-	case t == nil && r.makes == mapHeader:
-		return mapHeaderName
-	case t == nil, r.makes == object && a.Size > 0 && t.size > uint64(a.Size):
-		return ""
+	if t := n.typeAtCallSite(r); t != nil {
+		if r.makes == object && a.Size > 0 && t.size > uint64(a.Size) {
+			return ""
+		}
+		return n.name(r.makes, t)
 	}
-	return n.name(r.makes, t)
+	return n.namePart(r, passed)
+}
+
+// namePart names what it can of a map or a channel whose type is unknown.
+func (n *Namer) namePart(r request, passed *descriptor) string {
+	switch {
+	case r.makes == mapHeader || r.isMapHeader:
+		return mapHeaderName
+	case passed == nil:
+	case r.makes == channel && passed.name != "runtime.hchan": // the buffer
+		return allocatedName(channelOf(passed.name))
+	case r.makes == mapPart && !strings.HasPrefix(strings.TrimPrefix(passed.name, "*"), "maps."):
+		return n.name(object, passed) // a key or an element too large for a slot
+	}
+	return ""
 }
 
 // request is the program's call into the runtime that led to an allocation.
 type request struct {
 	allocator
-	entry   uint64    // of the function called
-	callers []uintptr // the stack from the call up
+	entry       uint64    // of the function called
+	callers     []uintptr // the stack from the call up
+	isMapHeader bool
 }
 
 // findRequest takes the outermost of the allocators at the leaf: makeslice
@@ -97,7 +111,7 @@ func (n *Namer) findRequest(stack []uintptr) request {
 	i := 0
 	for ; i < len(stack) && isMalloc(n.frame(stack[i]).function); i++ {
 		f := n.frame(stack[i])
-		r = request{allocatorNamed(f.function), f.entry, stack[i+1:]}
+		r = request{allocator: allocatorNamed(f.function), entry: f.entry, callers: stack[i+1:]}
 	}
 	afterMalloc := i
 	for ; i < len(stack); i++ {
@@ -106,13 +120,14 @@ func (n *Namer) findRequest(stack []uintptr) request {
 		if !ok && !isMapCode(f.function) {
 			break
 		}
-		r = request{a, f.entry, stack[i+1:]}
+		isMapHeader := r.isMapHeader || r.makes == object && f.function == "internal/runtime/maps.NewMap"
+		r = request{a, f.entry, stack[i+1:], isMapHeader}
 	}
 	if i == afterMalloc && r.makes == nothing {
 		// The runtime's profile omits the innermost malloc function, which since
 		// Go 1.27 may be the very one that the program called.
 		if s, ok := n.siteAt(stack[i:]); ok {
-			r = request{allocatorNamed(s.callee), s.target, stack[i:]}
+			r = request{allocator: allocatorNamed(s.callee), entry: s.target, callers: stack[i:]}
 		}
 	}
 	return r
