@@ -75,12 +75,25 @@ func ParseLine(line string) (Region, bool) {
 	start, limit, _ := strings.Cut(fields[0], "-")
 	r := Region{Start: number(start, 16), Limit: number(limit, 16), Offset: number(fields[2], 16), Inode: number(fields[4], 10)}
 	perms := strings.ToLower(fields[1])
-	if !valid || r.Limit < r.Start || len(perms) != 4 || strings.Trim(perms, "rwxps-") != "" {
+	if !valid || r.Limit < r.Start || !arePermissions(perms) {
 		return Region{}, false
 	}
 	r.Readable, r.Writable, r.Executable = perms[0] == 'r', perms[1] == 'w', perms[2] == 'x'
 	r.Path, r.Deleted = strings.CutSuffix(rest, DeletedSuffix)
 	return r, true
+}
+
+func arePermissions(text string) bool {
+	places := []string{"r-", "w-", "x-", "ps-"}
+	if len(text) != len(places) {
+		return false
+	}
+	for i, allowed := range places {
+		if strings.IndexByte(allowed, text[i]) < 0 {
+			return false
+		}
+	}
+	return true
 }
 
 // Mappings returns the regions that hold a file's code, as a profile lists

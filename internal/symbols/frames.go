@@ -72,8 +72,9 @@ type mappedFile struct {
 
 type mappedAddress struct {
 	offset   uint64 // in the file
-	isCaller bool   // some stack has it above the leaf
-	doubtful bool   // a caller, but not at a call
+	isCall   bool   // going by the profile
+	isLeaf   bool   // and so may be the return address itself
+	doubtful bool   // the code has no call there
 	frames   []stackcollect.Frame
 }
 
@@ -128,6 +129,8 @@ func newNamer(mappings []stackcollect.Mapping, given *Symbolizer) *namer {
 
 // collect gives each unnamed address to its file.
 func (n *namer) collect(p *stackcollect.Profile) {
+	// The leaf of a CPU profile can be any instruction.
+	leavesAreCalls := slices.Contains([]string{"gperftools", "tcmalloc", "jemalloc"}, p.Engine)
 	for i := range p.Entries {
 		for depth, frame := range p.Entries[i].Stack {
 			if frame.Function != "" {
@@ -137,7 +140,8 @@ func (n *namer) collect(p *stackcollect.Profile) {
 			if a == nil {
 				a = n.add(frame.PC)
 			}
-			a.isCaller = a.isCaller || depth > 0
+			a.isCall = a.isCall || depth > 0 || leavesAreCalls
+			a.isLeaf = a.isLeaf || depth == 0
 		}
 	}
 }

@@ -71,6 +71,9 @@ func bareName(rest string) string {
 		case c == '(' && !inOperator && pointerDeclaratorLength(rest) > 0:
 			// The name is inside its return type: "void (*name<int>(int))(char)".
 			kept, rest = kept[:0], rest[pointerDeclaratorLength(rest):groupLength(rest)]
+		case c == '(' && inOperator && kept[len(kept)-1] == ' ': // a conversion to "void (*)(int)"
+			keep(groupLength(rest))
+			keep(groupLength(rest))
 		case c == ')':
 			rest = ""
 		case c == '(':
@@ -125,6 +128,8 @@ func groupLength(text string) int {
 			round++
 		case c == ')':
 			round--
+		case round == 0 && i > 0 && text[i-1] == ')' && comparisonLength(text[i:]) > 0:
+			i += comparisonLength(text[i:]) - 1
 		case c == '<' && round == 0:
 			angle++
 		case c == '>' && round == 0:
@@ -135,6 +140,17 @@ func groupLength(text string) int {
 		}
 	}
 	return len(text)
+}
+
+// comparisonLength measures the sign in a template argument such as "(N)<(8)".
+// A plain ">" is not among them: c++filt puts its comparison in brackets.
+func comparisonLength(text string) int {
+	for _, sign := range []string{"<<", "<=", "<", ">>", ">="} {
+		if strings.HasPrefix(text, sign) {
+			return len(sign)
+		}
+	}
+	return 0
 }
 
 func withoutQualifiers(text string) string {

@@ -61,11 +61,11 @@ func (f *mappedFile) checkCode(o *object, path string) error {
 	for pc, a := range f.addresses {
 		address, inCode := o.linked(pc, a)
 		// Without a map, the addresses of shared libraries are here too.
-		if !a.isCaller || inlinedCalls[address] || !inCode && f.path == "" {
+		if !a.isCall || inlinedCalls[address] || !inCode && f.path == "" {
 			continue
 		}
 		callers++
-		if a.doubtful = !inCode || !o.isCall(file, address); a.doubtful {
+		if a.doubtful = !inCode || !o.isCall(file, address) && (!a.isLeaf || !o.isCall(file, address-1)); a.doubtful {
 			doubtful++
 		}
 	}
@@ -116,11 +116,11 @@ func (f *mappedFile) inlinedCalls(o *object) map[uint64]bool {
 // machine whose instructions we do not know, any address may be.
 func (o *object) isCall(file *elfimage.File, address uint64) bool {
 	const longestCall = 8
-	s, _ := o.codeSpanAt(address)
+	s, inCode := o.codeSpanAt(address)
 	through := address - s.address + 1
 	size := min(through, longestCall)
 	code, err := file.Bytes(s.offset+through-size, size)
-	if err != nil {
+	if !inCode || err != nil {
 		return false
 	}
 	switch file.Machine {
@@ -133,7 +133,7 @@ func (o *object) isCall(file *elfimage.File, address uint64) bool {
 		}
 		return false
 	case elf.EM_AARCH64:
-		if through %= 4; through != 0 || len(code) < 4 {
+		if through%4 != 0 || len(code) < 4 {
 			return false
 		}
 		word := file.ByteOrder.Uint32(code[len(code)-4:])
