@@ -15,6 +15,7 @@ import (
 	"github.com/allocprof/allocprof/internal/format/pprofheap"
 	"github.com/allocprof/allocprof/internal/format/textheap"
 	"github.com/allocprof/allocprof/internal/jsonprofile"
+	"github.com/allocprof/allocprof/internal/recording"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 
@@ -30,6 +31,7 @@ type reader struct {
 
 // readers is in order of detection: the surest signs come first.
 var readers = []reader{
+	{name: "recording", matches: byBytes(recording.Matches), read: readRecording},
 	{name: "json", matches: byText(matchesJSON), read: fromText(readJSON)},
 	{name: "heap", matches: byText(textheap.Matches), read: fromText(textheap.Read), addresses: true},
 	{name: "jemalloc", matches: byText(jemalloc.Matches), read: fromText(jemalloc.Read), addresses: true},
@@ -112,6 +114,15 @@ func cpuFromBytes(read func([]byte) (*profile.Profile, error)) func(*input) (*Fi
 		p, err := read(data)
 		return &File{CPU: p}, err
 	}
+}
+
+func readRecording(in *input) (*File, error) {
+	r, err := recording.New(in.content, in.size, in.path, in.Binary)
+	if err != nil {
+		return nil, err
+	}
+	p, err := r.Profile()
+	return &File{Heap: p}, err
 }
 
 func matchesJSON(head string) bool {

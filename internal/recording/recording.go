@@ -3,6 +3,7 @@
 package recording
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -15,8 +16,8 @@ import (
 	"github.com/allocprof/allocprof/stackcollect"
 )
 
-// Magic opens every recording.
-const Magic = table.Magic
+// Matches reports whether a file that starts with head is a recording.
+func Matches(head []byte) bool { return bytes.HasPrefix(head, []byte(table.Magic)) }
 
 // Recording is an open recording. It is not safe for concurrent use.
 type Recording struct {
