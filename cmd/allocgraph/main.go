@@ -4,6 +4,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -53,6 +54,9 @@ func draw(ctx context.Context, w io.Writer, format graphviz.Format, r io.Reader)
 	if len(dot) > maxGraphBytes {
 		return fmt.Errorf("the graph is larger than the limit of %d MiB", maxGraphBytes>>20)
 	}
+	if format == graphviz.PNG {
+		dot = bytes.ReplaceAll(dot, []byte(`\\`), []byte(string(backslashStandIn)))
+	}
 	graph, err := graphviz.ParseBytes(dot)
 	if err != nil {
 		return err
@@ -65,10 +69,12 @@ func draw(ctx context.Context, w io.Writer, format graphviz.Format, r io.Reader)
 		return err
 	}
 	defer engine.Close()
-	if format == graphviz.PNG {
-		if err := prepareForPNG(graph); err != nil {
-			return err
-		}
+	if format == graphviz.SVG {
+		return engine.Render(ctx, graph, format, w)
 	}
-	return engine.Render(ctx, graph, format, w)
+	var layout bytes.Buffer
+	if err := engine.Render(ctx, graph, "json", &layout); err != nil {
+		return err
+	}
+	return paintPNG(w, layout.Bytes())
 }
