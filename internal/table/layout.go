@@ -174,8 +174,9 @@ type Hooks struct {
 
 	Context    func() Context
 	SetContext func(Context)
-	// Labels returns the calling goroutine's pprof labels, or nil.
-	Labels func() map[string]string
+	// Labels returns the calling goroutine's pprof labels, read-only, with
+	// keys and values in turn.
+	Labels func() []string
 	// Expand appends an address for each call at a return address: inlined
 	// ones are added and wrappers left out, as in runtime.Callers.
 	Expand func(calls []uintptr, pc uintptr) []uintptr

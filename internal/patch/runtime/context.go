@@ -28,23 +28,14 @@ func allocprofSetContext(context allocprofContext) {
 	getg().allocprof = allocprofGoroutine{allocprofContext: context}
 }
 
-func allocprofLabelList(gp *g) []label.Label {
-	if gp.labels == nil {
+func allocprofLabels() []string {
+	set := (*label.Set)(getg().labels)
+	if set == nil || len(set.List) == 0 {
 		return nil
 	}
-	return (*label.Set)(gp.labels).List
-}
-
-func allocprofLabels() map[string]string {
-	list := allocprofLabelList(getg())
-	if len(list) == 0 {
-		return nil
-	}
-	labels := make(map[string]string, len(list))
-	for _, l := range list {
-		labels[l.Key] = l.Value
-	}
-	return labels
+	// This fails to compile unless a label is just its key and value.
+	first := (*struct{ Key, Value string })(&set.List[0])
+	return unsafe.Slice(&first.Key, 2*len(set.List))
 }
 
 func (t *allocprofTable) tagOf(gp *g) allocprofText {
@@ -56,13 +47,10 @@ func (t *allocprofTable) tagOf(gp *g) allocprofText {
 }
 
 func (t *allocprofTable) labelsOf(gp *g, cache *allocprofLabelCache) allocprofText {
-	list := allocprofLabelList(gp)
-	if len(list) == 0 {
+	text := allocprofLabels()
+	if len(text) == 0 {
 		return allocprofNoText
 	}
-	// This fails to compile unless a label is just its key and value.
-	pairs := (*struct{ Key, Value string })(&list[0])
-	text := unsafe.Slice(&pairs.Key, 2*len(list))
 	if cache.set != uintptr(gp.labels) || cache.sweepgen != mheap_.sweepgen {
 		*cache = allocprofLabelCache{uintptr(gp.labels), mheap_.sweepgen, allocprofHashText(text)}
 	}

@@ -93,8 +93,11 @@ func (t *allocprofTable) record(c *mcache, span *mspan, x uintptr, typ *_type, f
 		// A neighbour in the block would keep the sampled object alive.
 		c.tiny, c.tinyoffset = 0, 0
 	}
-	site, found := t.site(&c.allocprof, span.elemsize, typ, frame)
-	if !found || !t.follow(span, x, site) {
+	site := t.site(&c.allocprof, span.elemsize, typ, frame)
+	if site == allocprofIgnoredSite {
+		return
+	}
+	if site == allocprofLostSite || !t.follow(span, x, site) {
 		allocprofAdd(&t.header.Lost, 1)
 		return
 	}

@@ -7,12 +7,18 @@ import (
 	"unsafe"
 )
 
+// The results of looking for a site that are no site's number.
+const (
+	allocprofLostSite = allocprofSiteLimit + iota
+	allocprofIgnoredSite
+)
+
 // site returns the number of the site that is allocating.
 //
 // A site is known by a 64-bit hash alone. Comparing the stack too would cost
 // several cache misses on every allocation, to rule out a collision that has
 // one chance in 30 million in the fullest table.
-func (t *allocprofTable) site(cache *allocprofCache, size uintptr, typ *_type, frame unsafe.Pointer) (site uint32, found bool) {
+func (t *allocprofTable) site(cache *allocprofCache, size uintptr, typ *_type, frame unsafe.Pointer) uint32 {
 	gp := getg()
 	var tag, labels allocprofText
 	if gp.allocprof.Tag != "" {
@@ -24,45 +30,52 @@ func (t *allocprofTable) site(cache *allocprofCache, size uintptr, typ *_type, f
 	kind := allocprofMix(allocprofMix(uint64(size)<<32|uint64(size)>>32, uint64(uintptr(unsafe.Pointer(typ)))), uint64(tag)<<32|uint64(labels))
 	stack := cache.unwind(t.config.Depth, frame)
 	hash := allocprofMix(stack.hash, kind)
-	if site, found = t.find(hash); found {
-		return site, true
+	if site, found := t.find(hash); found {
+		return site
 	}
 	if t.full.Load() == 0 {
 		s := allocprofSite{Size: uint64(size), Type: allocprofStaticType(typ), Flags: stack.flags, Tag: tag, Labels: labels}
-		if site, found = t.addSite(hash, &s, cache.frames[:stack.frames], uint32(t.config.MaxSites)); found {
-			return site, true
+		if site := t.addSite(hash, &s, cache.frames[:stack.frames], uint32(t.config.MaxSites)); site != allocprofLostSite {
+			return site
 		}
 		t.full.Store(1)
+	}
+	// Readers leave these out, but could not without the stack.
+	if allocprofInCollector(cache.frames[:stack.frames]) {
+		return allocprofIgnoredSite
 	}
 	return t.overflowSite(size)
 }
 
 // overflowSite has no stack, but keeps the size so that totals stay true.
-func (t *allocprofTable) overflowSite(size uintptr) (site uint32, found bool) {
+func (t *allocprofTable) overflowSite(size uintptr) uint32 {
 	hash := allocprofMix(allocprofSiteOverflow, uint64(size))
-	if site, found = t.find(hash); found {
-		return site, true
+	if site, found := t.find(hash); found {
+		return site
 	}
 	return t.addSite(hash, &allocprofSite{Size: uint64(size), Flags: allocprofSiteOverflow}, nil, t.header.MaxSites)
 }
 
 // addSite appends s, unless another thread just has or there are limit sites.
-func (t *allocprofTable) addSite(hash uint64, s *allocprofSite, frames []uintptr, limit uint32) (site uint32, found bool) {
+func (t *allocprofTable) addSite(hash uint64, s *allocprofSite, frames []uintptr, limit uint32) uint32 {
 	lock(&t.lock)
-	site, found = t.find(hash)
+	site, found := t.find(hash)
+	if !found {
+		site = allocprofLostSite
+	}
 	if !found && t.header.Sites < limit && t.blobFits(8*len(frames)) && t.reserveSlot() {
 		s.Stack, s.Frames = t.header.Blob, uint16(len(frames))
 		for i, pc := range frames {
 			*(*uint64)(unsafe.Pointer(&t.blob[int(s.Stack)+8*i])) = uint64(pc)
 		}
 		atomic.Store(&t.header.Blob, s.Stack+8*uint32(len(frames)))
-		site, found = t.header.Sites, true
+		site = t.header.Sites
 		t.sites[site] = *s
 		atomic.Store(&t.header.Sites, site+1)
 		t.insert(hash, site)
 	}
 	unlock(&t.lock)
-	return site, found
+	return site
 }
 
 func (t *allocprofTable) blobFits(bytes int) bool {

@@ -28,6 +28,10 @@ func allocprofMix(hash, word uint64) uint64 {
 	return hash<<29 | hash>>35
 }
 
+// allocprofRuntimeEnd parts the runtime's Go code from users', which the linker
+// puts after it. Were it otherwise, stacks would only be cut at another depth.
+func allocprofRuntimeEnd() uintptr { return abi.FuncPCABI0(goexit) }
+
 // unwind reads the stack above frame, which belongs to allocprofSample.
 func (cache *allocprofCache) unwind(depth int, frame unsafe.Pointer) allocprofStack {
 	gp := getg()
@@ -35,9 +39,7 @@ func (cache *allocprofCache) unwind(depth int, frame unsafe.Pointer) allocprofSt
 	if gp != gp.m.curg || gp.m.hasCgoOnStack() || tracefpunwindoff() {
 		return cache.unwindByTables(depth)
 	}
-	// The linker puts the runtime's Go code before its assembly, and users'
-	// after. Were it otherwise, stacks would only be cut at another depth.
-	runtimeEnd := abi.FuncPCABI0(goexit)
+	runtimeEnd := allocprofRuntimeEnd()
 	wanted := depth + allocprofSpareFrames
 	highest := gp.stack.hi - 2*goarch.PtrSize
 	var hash uint64
@@ -73,6 +75,24 @@ func (cache *allocprofCache) unwindByTables(depth int) allocprofStack {
 		stack.hash = allocprofMix(stack.hash, uint64(pc))
 	}
 	return stack
+}
+
+// allocprofInCollector reports whether the garbage collector is allocating for
+// itself.
+func allocprofInCollector(frames []uintptr) bool {
+	for _, pc := range frames {
+		if pc > allocprofRuntimeEnd() {
+			break
+		}
+		if f := findfunc(pc - 1); f.valid() {
+			switch f.entry() {
+			case abi.FuncPCABIInternal(GC), abi.FuncPCABIInternal(gcStart),
+				abi.FuncPCABIInternal(gcAssistAlloc), abi.FuncPCABIInternal(gcBgMarkWorker):
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func allocprofExpand(calls []uintptr, pc uintptr) []uintptr {
