@@ -124,6 +124,7 @@ func FuzzDamage(f *testing.F) {
 			}
 			damaged.Frame(pc)
 			damaged.Func(pc)
+			damaged.StandsForCall(pc)
 		}
 	})
 }

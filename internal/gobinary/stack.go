@@ -55,6 +55,27 @@ func (b *Binary) FramesAt(address uint64) []stackcollect.Frame {
 	return frames
 }
 
+// StandsForCall reports whether a stack may show a call at address although no
+// call instruction is there: it marks an inlined call, or is where every
+// goroutine pretends to have been called from.
+func (b *Binary) StandsForCall(address uint64) bool {
+	f, ok := b.functionAt(address)
+	if !ok {
+		return false
+	}
+	indexes, tree := f.inlineTree()
+	nodes := 0
+	for _, index := range f.runs(indexes) {
+		nodes = max(nodes, int(index)+1)
+	}
+	for i := range min(nodes, len(tree)/nodeSize) {
+		if f.entry+uint64(b.image.Order.Uint32(tree[i*nodeSize+nodeCallSite:])) == address {
+			return true
+		}
+	}
+	return string(f.name()) == "runtime.goexit"
+}
+
 // call is a source function that is running at pc.
 type call struct {
 	pc      uint64

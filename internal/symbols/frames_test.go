@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/allocprof/allocprof/internal/elfimage"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 
@@ -115,4 +116,37 @@ func TestNamesFromAChromiumDirectory(t *testing.T) {
 	}
 	grown := stackcollect.Mapping{Start: 0x55aa00001000, Limit: 0x55aa00003000, Offset: 0x1000, File: "/opt/my shop/server"}
 	checkNames(t, dump(grown), "testdata/chromium", []string{"", "", "named before"}, "prepared from another build")
+}
+
+// The disassembler is the oracle: each of its calls must pass
+// for one, and hardly any other instruction may.
+func TestTellsCallsFromOtherInstructions(t *testing.T) {
+	for _, arch := range []string{"amd64", "arm64", "386"} {
+		t.Setenv("GOARCH", arch)
+		path := buildGo(t, t.TempDir())
+		file := must(elfimage.Open(path))(t)
+		defer file.Close()
+		o := must(readELF(file))(t)
+		o.golang = nil // only real calls count here
+		listing := tool(t, "go", "tool", "objdump", "-s", `^fmt\.\(\*pp\)\.printValue$`, path)
+		calls, taken, others := 0, 0, 0
+		for line := range strings.Lines(string(listing)) {
+			fields := strings.Fields(line) // position, address, bytes, operation
+			if len(fields) < 4 {
+				continue
+			}
+			address, _ := ParseAddress(fields[1])
+			isCall := o.isCall(file, address+uint64(len(fields[2])/2)-1)
+			if fields[3] == "CALL" {
+				if calls++; !isCall {
+					t.Errorf("%s: not taken for a call: %s", arch, line)
+				}
+			} else if others++; isCall {
+				taken++
+			}
+		}
+		if calls < 50 || taken*50 > others {
+			t.Errorf("%s: %d calls; %d of %d other instructions were taken for calls", arch, calls, taken, others)
+		}
+	}
 }

@@ -56,12 +56,11 @@ func (f *mappedFile) checkCode(o *object, path string) error {
 		return err
 	}
 	defer file.Close()
-	inlinedCalls := f.inlinedCalls(o)
 	callers, doubtful := 0, 0
 	for pc, a := range f.addresses {
 		address, inCode := o.linked(pc, a)
 		// Without a map, the addresses of shared libraries are here too.
-		if !a.isCall || inlinedCalls[address] || !inCode && f.path == "" {
+		if !a.isCall || !inCode && f.path == "" {
 			continue
 		}
 		callers++
@@ -93,28 +92,13 @@ func (o *object) endsLike(m stackcollect.Mapping) bool {
 	return false
 }
 
-// inlinedCalls returns the addresses that stand for inlined calls in Go stacks.
-// No call instruction is at them.
-func (f *mappedFile) inlinedCalls(o *object) map[uint64]bool {
-	calls := map[uint64]bool{}
-	if o.golang == nil {
-		return calls
-	}
-	for pc, a := range f.addresses {
-		address, _ := o.linked(pc, a)
-		for depth, frame := range o.golang.FramesAt(address) {
-			// Every goroutine starts as if goexit had called it.
-			if depth > 0 || frame.Function == "runtime.goexit" {
-				calls[frame.PC] = true
-			}
-		}
-	}
-	return calls
-}
-
-// isCall reports whether address is the last byte of a call instruction. On a
-// machine whose instructions we do not know, any address may be.
+// isCall reports whether address is the last byte of a call instruction, or Go's
+// stand-in for one. On a machine whose instructions we do not know, any address
+// may be.
 func (o *object) isCall(file *elfimage.File, address uint64) bool {
+	if o.golang != nil && o.golang.StandsForCall(address) {
+		return true
+	}
 	const longestCall = 8
 	s, inCode := o.codeSpanAt(address)
 	through := address - s.address + 1
