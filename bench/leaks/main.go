@@ -1,0 +1,115 @@
+// Command leaks measures how often alloctest.NoLeak is wrong, over a table of
+// real leaks and of code that only looks like one, with another core kept busy.
+// A leak counts as found only if the failure names its line.
+//
+//	go run ./bench/leaks -rounds 100
+//	allochook run ./bench/leaks -rounds 100
+//
+// It exits with status 1 after any miss or false alarm.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"regexp"
+	"runtime"
+	"slices"
+	"text/tabwriter"
+	"time"
+
+	"github.com/allocprof/allocprof/sampler"
+)
+
+type row struct {
+	testCase
+	leaky bool
+	wrong int
+	times []time.Duration
+}
+
+func main() {
+	rounds := flag.Int("rounds", 1, "how many times to run the table")
+	only := flag.String("run", "", "run only the cases that match this `regexp`")
+	busy := flag.Bool("busy", true, "keep another core busy")
+	verbose := flag.Bool("v", false, "print every failure, not only the wrong ones")
+	flag.Parse()
+	rows, err := selectRows(*only)
+	if err == nil && (*rounds < 1 || flag.NArg() > 0) {
+		err = fmt.Errorf("want -rounds of 1 or more, and no arguments")
+	}
+	if err == nil {
+		if *busy {
+			defer occupyCore()()
+		}
+		err = runTable(rows, *rounds, *verbose)
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "leaks:", err)
+		os.Exit(1)
+	}
+}
+
+func selectRows(pattern string) ([]*row, error) {
+	only, err := regexp.Compile(pattern)
+	if err != nil {
+		return nil, err
+	}
+	var rows []*row
+	for i, c := range slices.Concat(leaks, lookAlikes) {
+		if only.MatchString(c.name) {
+			rows = append(rows, &row{testCase: c, leaky: i < len(leaks)})
+		}
+	}
+	if len(rows) == 0 {
+		return nil, fmt.Errorf("no case matches %q", pattern)
+	}
+	return rows, nil
+}
+
+func runTable(rows []*row, rounds int, verbose bool) error {
+	// Each failure saves a profile in the temporary directory.
+	profiles, err := os.MkdirTemp("", "leaks")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(profiles)
+	for _, name := range []string{"TMPDIR", "TMP"} {
+		_ = os.Setenv(name, profiles)
+	}
+	wrong := 0
+	for round := 1; round <= rounds; round++ {
+		for _, r := range rows {
+			o := r.run(r.leaky)
+			r.times = append(r.times, o.took)
+			if o.wrong != "" {
+				r.wrong++
+				wrong++
+				fmt.Printf("WRONG in round %d: %s: %s\n%s\n", round, r.name, o.wrong, o.failure)
+			} else if verbose && r.leaky {
+				fmt.Printf("--- %s\n%s\n\n", r.name, o.failure)
+			}
+		}
+		fmt.Fprintf(os.Stderr, "round %d of %d: %d wrong so far\n", round, rounds, wrong)
+	}
+	printTable(rows)
+	fmt.Printf("\n%d wrong of %d verdicts; %s, hooked: %t, GOMAXPROCS %d\n", wrong, rounds*len(rows), runtime.Version(), sampler.Hooked(), runtime.GOMAXPROCS(0))
+	if wrong > 0 {
+		return fmt.Errorf("NoLeak was wrong")
+	}
+	return nil
+}
+
+func printTable(rows []*row) {
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "case\tkind\twrong\tmedian\tslowest")
+	for _, r := range rows {
+		kind := "look-alike"
+		if r.leaky {
+			kind = "leak"
+		}
+		slices.Sort(r.times)
+		fmt.Fprintf(table, "%s\t%s\t%d\t%d ms\t%d ms\n", r.name, kind, r.wrong, r.times[len(r.times)/2].Milliseconds(), slices.Max(r.times).Milliseconds())
+	}
+	_ = table.Flush()
+}

@@ -1,0 +1,43 @@
+// Package alloctest fails a test or a benchmark that leaks memory or allocates
+// too much, and names the line that does it.
+//
+//	alloctest.NoLeak(t, func() { server.Handle(request) })
+//
+// The checks work with plain go test, in parallel tests too. Under allochook
+// test they are exact and faster. Each calls f on the calling goroutine, and
+// marks the test as failed without stopping it.
+package alloctest
+
+import "testing"
+
+// NoLeak fails t if live memory keeps growing with the number of runs of f.
+//
+// It warms f up, and then runs it in rounds, each four times as long as the
+// last, until nothing grows. One-time set-up, pools, finalizers and bounded
+// caches therefore pass, and most functions do so after one round. A function
+// that leaks is run up to about 40,000 times.
+//
+// Memory counts if f allocates it, a goroutine that f starts does, or any other
+// goroutine does so when and only when f runs, as a server would. Goroutines
+// that never end, and blocks reported through sampler.RecordAlloc, count too.
+func NoLeak(t testing.TB, f func(), opts ...Option) {
+	t.Helper()
+	c, err := configure(f, opts)
+	if err != nil {
+		cannotCheck(t, "NoLeak", err)
+		return
+	}
+	found, err := findLeak(f, c)
+	switch {
+	case err != nil:
+		cannotCheck(t, "NoLeak", err)
+	case found != nil:
+		found.fail(t)
+	}
+}
+
+// cannotCheck fails the test, since a check that did not run has not passed.
+func cannotCheck(t testing.TB, check string, cause error) {
+	t.Helper()
+	t.Errorf("alloctest.%s did not run: %v", check, cause)
+}

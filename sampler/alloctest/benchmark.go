@@ -1,0 +1,76 @@
+package alloctest
+
+import (
+	"runtime"
+	"testing"
+
+	"github.com/allocprof/allocprof/internal/stacks"
+)
+
+const (
+	leakUnit = "leaked-B/op"
+	// Timing a function that leaks stops here, before the machine does.
+	mostTimedLeak = 512 << 20
+)
+
+// Benchmark times f with no profiling, as a b.Loop would, and then checks it
+// like [NoLeak]. Beside ns/op, B/op and allocs/op it reports leaked-B/op, which
+// benchstat reads. What the benchmark did before the call is not counted.
+//
+// A leak fails b, and go test prints no figures for a failed benchmark. To
+// follow a known leak's size from one commit to the next, allow it with
+// [Tolerance]: leaked-B/op is the whole leak either way.
+func Benchmark(b *testing.B, f func(), opts ...Option) {
+	b.Helper()
+	c, err := configure(f, opts)
+	var found *finding
+	if err == nil {
+		found, err = benchmark(b, f, c)
+	}
+	if err != nil {
+		// Anything less, and testing would call the benchmark again to time it.
+		b.Fatalf("alloctest.Benchmark did not run: %v", err)
+	}
+	b.ReportMetric(found.bytesPerRun(), leakUnit)
+	if found.bytesPerRun() > float64(c.tolerance) {
+		found.fail(b)
+	}
+}
+
+func benchmark(b *testing.B, f func(), c *config) (*finding, error) {
+	strict := *c
+	strict.tolerance = 0
+	// After millions of timed runs, a leaking slice or map has so much room that
+	// it would not grow during a check. So there is one before the timing too.
+	early, err := findLeak(f, &strict)
+	if err != nil {
+		return nil, err
+	}
+	b.ReportAllocs()
+	if early == nil {
+		stacks.CallUser(func() {
+			for b.Loop() {
+				f()
+			}
+		})
+		return findLeak(f, &strict)
+	}
+
+	// The timed runs tell a leak from a cache too large for the early check.
+	heap := liveHeapSample()
+	runtime.GC()
+	before := readLiveHeap(heap)
+	runsPerLook := max(1, int(mostTimedLeak/16/early.bytesPerRun()))
+	fatal := early.bytesPerRun() > float64(c.tolerance)
+	for runs := 1; b.Loop(); runs++ {
+		f()
+		if fatal && runs%runsPerLook == 0 && readLiveHeap(heap)-before > mostTimedLeak {
+			return early, nil
+		}
+	}
+	runtime.GC()
+	if float64(readLiveHeap(heap)-before) >= early.bytesPerRun()*float64(b.N)/4 {
+		return early, nil
+	}
+	return findLeak(f, &strict)
+}

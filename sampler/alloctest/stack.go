@@ -1,0 +1,86 @@
+package alloctest
+
+import (
+	"fmt"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/allocprof/allocprof/internal/display"
+	"github.com/allocprof/allocprof/stackcollect"
+)
+
+// A longer stack keeps its two ends: the line that allocates, and the test's
+// own code.
+const shownInner, shownOuter = 5, 3
+
+// formatStack prints two lines a call, as a panic does, since editors and
+// terminals know how to follow those. It leaves out the callers of the check.
+func formatStack(at *site, checkCallers []stackcollect.Frame) string {
+	var text strings.Builder
+	call := func(prefix string, f stackcollect.Frame) {
+		fmt.Fprintf(&text, "    %s%s\n        %s:%d\n", prefix, display.Safe(shortName(f.Name())), display.Safe(f.File), f.Line)
+	}
+	stack := slices.Clone(withoutCallers(withoutHarness(at.stack), checkCallers))
+	// Recursion would print one leak as many.
+	stack = slices.CompactFunc(stack, func(a, b stackcollect.Frame) bool { return a.Function == b.Function })
+	if hidden := len(stack) - shownInner - shownOuter; hidden > 1 {
+		for _, f := range stack[:shownInner] {
+			call("", f)
+		}
+		fmt.Fprintf(&text, "    ... %d more calls\n", hidden)
+		stack = stack[shownInner+hidden:]
+	}
+	for _, f := range stack {
+		call("", f)
+	}
+	if at.startedAt.Function != "" {
+		call("started by ", at.startedAt)
+	}
+	return text.String()
+}
+
+// callers returns this goroutine's stack without the harness at its root.
+func callers() []stackcollect.Frame {
+	pcs := make([]uintptr, 1024)
+	var stack []stackcollect.Frame
+	for _, pc := range pcs[:runtime.Callers(2, pcs)] {
+		stack = append(stack, stackcollect.CallerFrame(pc))
+	}
+	return withoutHarness(stack)
+}
+
+// withoutHarness drops the outermost frames, which every test has.
+func withoutHarness(stack []stackcollect.Frame) []stackcollect.Frame {
+	for len(stack) > 1 {
+		if root := outermost(stack).Function; !strings.HasPrefix(root, "testing.") && !strings.HasPrefix(root, "runtime.") {
+			break
+		}
+		stack = stack[:len(stack)-1]
+	}
+	return stack
+}
+
+func withoutCallers(stack, callers []stackcollect.Frame) []stackcollect.Frame {
+	for _, caller := range slices.Backward(callers) {
+		if root := outermost(stack); len(stack) <= 1 || root.Function != caller.Function || root.Line != caller.Line {
+			break
+		}
+		stack = stack[:len(stack)-1]
+	}
+	return stack
+}
+
+// outermost returns the zero Frame for an empty stack.
+func outermost(stack []stackcollect.Frame) stackcollect.Frame {
+	if len(stack) == 0 {
+		return stackcollect.Frame{}
+	}
+	return stack[len(stack)-1]
+}
+
+// shortName drops all of the import path but its last element.
+func shortName(function string) string {
+	path, _, _ := strings.Cut(function, "[")
+	return function[strings.LastIndexByte(path, '/')+1:]
+}

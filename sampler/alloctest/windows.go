@@ -1,0 +1,79 @@
+package alloctest
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"time"
+
+	"github.com/allocprof/allocprof/internal/engine"
+	"github.com/allocprof/allocprof/internal/session"
+)
+
+// How long a check waits for other sessions to make room for its own.
+var patience = 2 * time.Minute
+
+// coverage says whose allocations are recorded.
+type coverage uint8
+
+const (
+	ownWork coverage = 1 << iota
+	allWork
+)
+
+// windows are the sessions of one check, which record every allocation.
+type windows struct {
+	owner      engine.Owner
+	own, all   *session.Session // nil unless asked for
+	goroutines int              // in the process, at the start
+}
+
+// openWindows waits while other sessions stand in the way.
+func openWindows(wanted coverage) (*windows, error) {
+	owner, err := owners.take()
+	if err != nil {
+		return nil, err
+	}
+	w := &windows{owner: owner, goroutines: runtime.NumGoroutine()}
+	for deadline := time.Now().Add(patience); ; time.Sleep(5 * time.Millisecond) {
+		if err = w.start(wanted); err == nil {
+			return w, nil
+		}
+		// To hold one window while waiting for another could deadlock.
+		w.discard()
+		if busy := errors.Is(err, engine.ErrBusy); !busy || time.Now().After(deadline) {
+			owners.give(owner, false)
+			if busy {
+				err = fmt.Errorf("after waiting %v: %w", patience, err)
+			}
+			return nil, err
+		}
+	}
+}
+
+func (w *windows) start(wanted coverage) (err error) {
+	config := session.DefaultConfig()
+	config.Rate, config.Depth, config.NoBookkeeping = 1, engine.MaxDepth, true
+	if wanted&allWork != 0 {
+		w.all, err = session.Start(config)
+	}
+	if wanted&ownWork != 0 && err == nil {
+		config.Owner = w.owner
+		w.own, err = session.Start(config)
+	}
+	return err
+}
+
+func (w *windows) discard() {
+	for _, s := range []*session.Session{w.own, w.all} {
+		if s != nil {
+			s.Discard()
+		}
+	}
+	w.own, w.all = nil, nil
+}
+
+func (w *windows) close() {
+	w.discard()
+	owners.give(w.owner, runtime.NumGoroutine() > w.goroutines)
+}
