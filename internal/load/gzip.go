@@ -11,7 +11,7 @@ import (
 
 // keptUnmeasured is how much is decompressed into memory before the whole is
 // known to fit. The rest is only counted at first, so a bomb costs little memory.
-const keptUnmeasured = 32 << 20
+const keptUnmeasured = 16 << 20
 
 func isGzip(head []byte) bool { return bytes.HasPrefix(head, []byte{0x1f, 0x8b}) }
 

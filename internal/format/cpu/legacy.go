@@ -75,7 +75,11 @@ func ReadLegacy(data []byte) (*profile.Profile, error) {
 		}
 		i += 2 + int(w.at(i+1))
 	}
-	return profile.ParseData(data)
+	p, err := profile.ParseData(data)
+	if err != nil {
+		return nil, format.AtOffset(len(data), "the profile is damaged: %w", err)
+	}
+	return p, nil
 }
 
 // WriteLegacy writes a CPU profile in 64-bit little-endian words. It refuses a

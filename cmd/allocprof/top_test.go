@@ -1,0 +1,98 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/allocprof/allocprof/dump"
+	"github.com/allocprof/allocprof/stackcollect"
+)
+
+func inputFile(t *testing.T, name, content string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), name)
+	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func contentOf(t *testing.T, path string) string {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(data)
+}
+
+// firstRow returns the top row of a table, with single spaces.
+func firstRow(table string) string {
+	_, body, _ := strings.Cut(table, "\n\n")
+	return strings.Join(strings.Fields(strings.Split(body+"\n", "\n")[1]), " ")
+}
+
+func TestTopGroupsAPprofFileByAnything(t *testing.T) {
+	entry := func(leaf, kind string, s stackcollect.Stats) stackcollect.Entry {
+		stack := []stackcollect.Frame{{Function: leaf}, {Function: "main.main"}}
+		return stackcollect.Entry{Stats: s, Stack: stack, Type: "[]" + kind, Tag: kind, Labels: map[string]string{"route": "/" + kind}}
+	}
+	var file strings.Builder
+	if err := dump.Pprof(&file).Dump(&stackcollect.Profile{Rate: 1, Entries: []stackcollect.Entry{
+		entry("a/cache.Put", "kept", stackcollect.Stats{Allocs: 3, AllocBytes: 3 << 20}),
+		entry("a/codec.Parse", "dropped", stackcollect.Stats{Allocs: 9, AllocBytes: 9 << 20, Frees: 8, FreeBytes: 8 << 20}),
+	}}); err != nil {
+		t.Fatal(err)
+	}
+	for flags, want := range map[string]string{
+		"":                             "3.00 MiB 75.0% 3 3.00 MiB 75.0% a/cache.Put",
+		"-cum":                         "4.00 MiB 100.0% main.main",
+		"-by stack":                    "3.00 MiB 75.0% 3 a/cache.Put",
+		"-by package":                  "75.0% a/cache",
+		"-by type":                     "3.00 MiB 75.0% 3 []kept",
+		"-by label:route":              "3.00 MiB 75.0% 3 /kept",
+		"-by tag -value alloc_objects": "9 75.0% 9.00 MiB dropped",
+	} {
+		table := allocprof(t, file.String(), append([]string{"top", "-"}, strings.Fields(flags)...)...).succeeds(t)
+		if !strings.HasSuffix(firstRow(table), want) || strings.Contains(table, "\x1b") {
+			t.Errorf("top %s: want the first row to end in %q, and no colour:\n%s", flags, want, table)
+		}
+	}
+	allocprof(t, file.String(), "top", "-", "-value", "peak_space").fails(t, exitFailure, "no peak_space")
+}
+
+func TestTopMergesAndSubtracts(t *testing.T) {
+	a, b := inputFile(t, "a", "main;f 100\nmain;g 90\n"), inputFile(t, "b", "main;f 100\nmain;g 120\n")
+	if row := firstRow(allocprof(t, "", "top", a, b).succeeds(t)); !strings.HasPrefix(row, "210 B") || !strings.HasSuffix(row, " g") {
+		t.Errorf("merged: %s", row)
+	}
+	table := allocprof(t, "", "top", "-base", a, b).succeeds(t)
+	if row := firstRow(table); !strings.HasPrefix(row, "+30 B") || strings.Contains(table, " f\n") {
+		t.Errorf("less the base:\n%s", table)
+	}
+	if table := allocprof(t, "", "top", a, "-n", "1").succeeds(t); !strings.Contains(table, "(1 of 3 rows)") {
+		t.Errorf("-n 1:\n%s", table)
+	}
+}
+
+func TestTopNamesMistakes(t *testing.T) {
+	for line, want := range map[string]string{
+		"top":              "no input",
+		"top - -base -":    "only once",
+		"top - -by colour": `unknown grouping "colour"`,
+		"top - -value big": `unknown value "big"`,
+		"top - -from xml":  `unknown input format "xml"`,
+		"top - -n -1":      "-n must not",
+		"top - -max-mib 0": "-max-mib must",
+	} {
+		allocprof(t, "a 1", strings.Fields(line)...).fails(t, exitUsage, want)
+	}
+	allocprof(t, strings.Repeat("a 1\n", 1<<18+1), "top", "-max-mib", "1", "-").fails(t, exitFailure, "limit of 1.00 MiB", "-max-mib")
+	allocprof(t, kprofTrace, "top", "-").fails(t, exitFailure, "CPU samples", "allocprof convert")
+	for _, format := range []string{"pprof", "legacy-cpu"} {
+		samples := allocprof(t, kprofTrace, "convert", "-to", format, "-").succeeds(t)
+		allocprof(t, samples, "top", "-").fails(t, exitFailure, "this is a CPU profile", "go tool pprof")
+	}
+}

@@ -1,0 +1,183 @@
+package pprofheap
+
+import (
+	"bytes"
+	"compress/gzip"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/pprof/profile"
+
+	"github.com/allocprof/allocprof/dump"
+	"github.com/allocprof/allocprof/internal/format"
+	"github.com/allocprof/allocprof/internal/format/formattest"
+	"github.com/allocprof/allocprof/stackcollect"
+)
+
+func read(data []byte) (*stackcollect.Profile, error) {
+	decoded, err := Decode(data)
+	if err != nil {
+		return nil, err
+	}
+	return Convert(decoded)
+}
+
+func written(t testing.TB, p *stackcollect.Profile) []byte {
+	t.Helper()
+	var file bytes.Buffer
+	if err := dump.Pprof(&file, dump.PeakAndLifetimes()).Dump(p); err != nil {
+		t.Fatal(err)
+	}
+	zipped, err := gzip.NewReader(&file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	data, err := io.ReadAll(zipped)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return data
+}
+
+func decorated(random *rand.Rand) *stackcollect.Profile {
+	coin := func() bool { return random.IntN(2) == 0 }
+	pick := func(texts ...string) string { return texts[random.IntN(len(texts))] }
+	p := formattest.Random(random)
+	p.Engine, p.Rate, p.Notes = pick("plain", "hooked", ""), 1+random.IntN(2)*4095, []string{"A note."}
+	p.Start, p.Duration = time.Unix(1e9, 5), 1500*time.Millisecond
+	p.LiveIsNet, p.AsOfLastGC, p.HasPeak = coin(), coin(), coin()
+	for i := range p.Entries {
+		e := &p.Entries[i]
+		e.Type, e.Tag, e.OffHeap, e.Truncated = pick("", "[]byte"), pick("", formattest.HostileName), coin(), coin()
+		if coin() {
+			e.Labels = map[string]string{pick("type", "user.tag", "stack", "bytes", "route"): "cut"}
+		}
+		if p.HasPeak {
+			e.Peak = stackcollect.Usage{Objects: e.Allocs, Bytes: e.AllocBytes}
+		}
+	}
+	inlined := []stackcollect.Frame{{PC: 5, Function: "inner", Line: 1, Inlined: true}, {PC: 5, Function: "outer", Line: 2}, {PC: 9}}
+	for _, e := range []stackcollect.Entry{{Overflow: true}, {Tag: "no stack"}, {Stack: inlined}} {
+		e.Stats = stackcollect.Stats{Allocs: 1, AllocBytes: 8}
+		p.Entries = append(p.Entries, e)
+		p.Total.Add(e.Stats)
+	}
+	p.Sort()
+	return p
+}
+
+func TestRoundTrip(t *testing.T) {
+	describe := func(p *stackcollect.Profile) string {
+		caveats := slices.DeleteFunc(p.Caveats(), func(c string) bool { return strings.HasPrefix(c, "Lifetimes are not read") })
+		return fmt.Sprintf("%s %d %v %v %v %q %+v\n%+v", p.Engine, p.Rate, p.Start.UnixNano(), p.Duration, p.HasPeak, caveats, p.Total, p.Entries)
+	}
+	formattest.Seeds(t, func(random *rand.Rand) {
+		want := decorated(random)
+		if random.IntN(3) == 0 {
+			want = want.Diff(formattest.Random(random))
+		}
+		data := written(t, want)
+		got, err := read(data)
+		if err != nil || !Matches(data) {
+			t.Fatal("not read: ", err)
+		}
+		if describe(got) != describe(want) {
+			t.Errorf("\n got %s\nwant %s", describe(got), describe(want))
+		}
+	})
+}
+
+// foreign has a sample for each list of values, all at one location.
+func foreign(types string, values ...[]int64) *profile.Profile {
+	f := &profile.Function{ID: 9, Name: "f"}
+	l := &profile.Location{ID: 1 << 40, Line: []profile.Line{{Function: f}}}
+	p := &profile.Profile{Function: []*profile.Function{f}, Location: []*profile.Location{l}}
+	for pair := range strings.FieldsSeq(types) {
+		name, unit, _ := strings.Cut(pair, "/")
+		p.SampleType = append(p.SampleType, &profile.ValueType{Type: name, Unit: unit})
+	}
+	for _, v := range values {
+		p.Sample = append(p.Sample, &profile.Sample{Value: v, Location: p.Location})
+	}
+	return p
+}
+
+const goTypes = "alloc_objects/count alloc_space/bytes inuse_objects/count inuse_space/bytes"
+
+func TestSampleTypes(t *testing.T) {
+	for _, c := range []struct {
+		in     *profile.Profile
+		want   stackcollect.Stats
+		value  stackcollect.Value
+		caveat string
+	}{
+		{foreign(goTypes, []int64{3, 30, 1, 10}, []int64{1, 50, -2, -100}), stackcollect.Stats{Allocs: 4, AllocBytes: 80, Frees: 5, FreeBytes: 170}, stackcollect.InuseSpace, "differences"},
+		{foreign("objects/count space/bytes", []int64{2, 20}), stackcollect.Stats{Allocs: 2, AllocBytes: 20}, stackcollect.InuseSpace, "live figures only"},
+		{foreign("other/x alloc_space/bytes", []int64{2, 20}), stackcollect.Stats{AllocBytes: 20, FreeBytes: 20}, stackcollect.AllocSpace, "allocated figures only"},
+	} {
+		p, err := Convert(c.in)
+		formattest.WantStacks(t, p, err, formattest.ByName, map[string]stackcollect.Stats{"f": c.want})
+		if caveats := strings.Join(p.Caveats(), " "); len(p.Entries) != 1 || DefaultValue(c.in) != c.value || !strings.Contains(caveats, c.caveat) {
+			t.Errorf("%d entries, shown by %v, with caveats %q", len(p.Entries), DefaultValue(c.in), caveats)
+		}
+	}
+	_, err := Convert(foreign("goroutine/count"))
+	formattest.WantError(t, err, `measures "goroutine/count", not memory`)
+	_, err = Convert(foreign("inuse_space/kilobytes"))
+	formattest.WantError(t, err, "not bytes")
+}
+
+func TestSamplesAreRecoveredFromGosScaledFigures(t *testing.T) {
+	want := stackcollect.Observed{Size: 48, Rate: 512 << 10, Allocs: 100, Frees: 36}.Estimate()
+	in := foreign(goTypes, []int64{want.Allocs, want.AllocBytes, want.LiveObjects(), want.LiveBytes()})
+	in.PeriodType, in.Period = &profile.ValueType{Type: "space", Unit: "bytes"}, 512<<10
+	in.Sample[0].NumLabel = map[string][]int64{"bytes": {48}}
+	if p, err := Convert(in); err != nil || p.Entries[0].Sampling != want.Sampling {
+		t.Errorf("got %+v, error %v, want %+v", p, err, want.Sampling)
+	}
+}
+
+func TestInliningCannotMultiplyMemory(t *testing.T) {
+	in := foreign("space/bytes", []int64{1})
+	in.Location[0].Line = slices.Repeat(in.Location[0].Line, 5000)
+	in.Sample[0].Location = slices.Repeat(in.Location, 5000)
+	_, err := Convert(in)
+	formattest.WantError(t, err, "sample 1: stacks average more than the limit")
+}
+
+func TestBadInput(t *testing.T) {
+	data := written(t, formattest.Random(rand.New(rand.NewPCG(1, 1))))
+	whole, err := read(data)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for end := range data {
+		// Protobuf has no end mark, so the last facts can go unnoticed; no figure may.
+		p, err := read(data[:end])
+		if formattest.Check(t, p, err); err == nil && p.Total != whole.Total {
+			t.Errorf("a cut at %d of %d changes the total", end, len(data))
+		}
+	}
+	_, err = Decode([]byte("\x32\x00\x12\xff\xff\xff\xff\x0f"))
+	formattest.WantError(t, err, "offset 2: the profile is cut short: a field needs 4294967295 bytes")
+	_, err = Decode(bytes.Repeat([]byte("\x12\x00"), format.MaxStacks+1))
+	formattest.WantError(t, err, format.ErrTooManyStacks.Error())
+}
+
+func FuzzRead(f *testing.F) {
+	f.Add(written(f, decorated(rand.New(rand.NewPCG(2, 0))).Top(3, stackcollect.InuseSpace)))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		Matches(data)
+		decoded, err := Decode(data)
+		if err != nil {
+			formattest.Check(t, nil, err)
+		} else if p, err := Convert(decoded); err == nil {
+			formattest.Check(t, p, nil)
+		}
+	})
+}
