@@ -1,8 +1,8 @@
 package stackcollect
 
 import (
+	"bytes"
 	"maps"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -55,17 +55,18 @@ type StackID struct {
 type shard struct {
 	mu         sync.Mutex
 	generation uint64
-	newest     map[uint64]uint32 // hash to position, the head of a chain
+	index      index
 	records    []*record
-	overflow   uint32   // position, once there is one
+	overflow   *record  // once there is one
 	_          [64]byte // keeps the locks on separate cache lines
 }
 
 type record struct {
 	site     Site
-	sameHash uint32 // position of the next record in the chain
-	sum      Sum
-	weighted weighted
+	position uint32
+	exact    Stats    // from Alloc and Free at rate 1
+	weighted weighted // from them at other rates
+	sum      Sum      // from Add
 }
 
 // Alloc counts one allocation, and returns the id to pass to Free.
@@ -76,8 +77,8 @@ func (c *Collector) Alloc(stack []uintptr, tag string, size int) StackID {
 
 // AllocAt is like Alloc for a caller that knows more than stack and tag.
 func (c *Collector) AllocAt(site Site, size int) StackID {
-	s, id := c.lock(&site, site.hash())
-	s.records[id.position-1].alloc(int64(max(size, 0)), c.Rate)
+	s, r, id := c.lock(&site, site.hash())
+	r.alloc(int64(max(size, 0)), c.Rate)
 	s.mu.Unlock()
 	return id
 }
@@ -94,8 +95,8 @@ func (c *Collector) Free(id StackID, size int) {
 
 // Add adds figures that are already scaled, such as [Observed.Estimate] gives.
 func (c *Collector) Add(site Site, sum Sum) {
-	s, id := c.lock(&site, site.hash())
-	s.records[id.position-1].sum.add(&sum, 1)
+	s, r, _ := c.lock(&site, site.hash())
+	r.sum.add(&sum, 1)
 	s.mu.Unlock()
 }
 
@@ -105,28 +106,25 @@ func (c *Collector) Clear() {
 		s := &c.shards[i]
 		s.mu.Lock()
 		stacks := len(s.records)
-		if s.overflow != 0 {
+		if s.overflow != nil {
 			stacks--
 		}
 		c.stacks.Add(-int64(stacks))
 		s.generation++
-		s.newest, s.records, s.overflow = nil, nil, 0
+		s.index, s.records, s.overflow = nil, nil, nil
 		s.mu.Unlock()
 	}
 }
 
 // lock finds or makes the site's record, and returns with its shard locked.
-func (c *Collector) lock(site *Site, hash uint64) (*shard, StackID) {
+func (c *Collector) lock(site *Site, hash uint64) (*shard, *record, StackID) {
 	s := &c.shards[hash%shardCount]
 	s.mu.Lock()
-	position := s.newest[hash]
-	for position != 0 && !s.records[position-1].site.equal(site) {
-		position = s.records[position-1].sameHash
+	r := s.index.find(site, hash)
+	if r == nil {
+		r = s.insert(site, hash, !site.Overflow && c.reserveStack())
 	}
-	if position == 0 {
-		position = s.insert(site, hash, !site.Overflow && c.reserveStack())
-	}
-	return s, StackID{generation: s.generation, shard: uint32(hash % shardCount), position: position}
+	return s, r, StackID{generation: s.generation, shard: uint32(hash % shardCount), position: r.position}
 }
 
 func (c *Collector) reserveStack() bool {
@@ -145,20 +143,23 @@ func (c *Collector) reserveStack() bool {
 	}
 }
 
-func (s *shard) insert(site *Site, hash uint64, hasRoom bool) uint32 {
+func (s *shard) insert(site *Site, hash uint64, hasRoom bool) *record {
 	if !hasRoom {
-		if s.overflow == 0 {
-			s.records = append(s.records, &record{site: Site{Overflow: true}})
-			s.overflow = uint32(len(s.records))
+		if s.overflow == nil {
+			s.overflow = s.newRecord(Site{Overflow: true})
 		}
 		return s.overflow
 	}
-	if s.newest == nil {
-		s.newest = map[uint64]uint32{}
-	}
-	s.records = append(s.records, &record{site: site.clone(), sameHash: s.newest[hash]})
-	s.newest[hash] = uint32(len(s.records))
-	return s.newest[hash]
+	r := s.newRecord(site.clone())
+	s.index = s.index.withRoomFor(len(s.records))
+	s.index.put(slot{hash, r})
+	return r
+}
+
+func (s *shard) newRecord(site Site) *record {
+	r := &record{site: site, position: uint32(len(s.records) + 1)}
+	s.records = append(s.records, r)
+	return r
 }
 
 // clone copies even the strings: if it kept any pointer of the caller's, the
@@ -181,10 +182,13 @@ func (site *Site) clone() Site {
 	return kept
 }
 
+func (site *Site) stackBytes() []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(site.Stack))), len(site.Stack)*int(unsafe.Sizeof(uintptr(0))))
+}
+
 func (site *Site) hash() uint64 {
 	const odd = 0x9e3779b97f4a7c15
-	stack := unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(site.Stack))), len(site.Stack)*int(unsafe.Sizeof(uintptr(0))))
-	hash := xxhash.Sum64(stack)
+	hash := xxhash.Sum64(site.stackBytes())
 	if site.Tag != "" {
 		hash = hash*odd ^ xxhash.Sum64String(site.Tag)
 	}
@@ -201,6 +205,6 @@ func (site *Site) hash() uint64 {
 
 func (site *Site) equal(other *Site) bool {
 	return site.Truncated == other.Truncated && site.OffHeap == other.OffHeap && site.Overflow == other.Overflow &&
-		site.Tag == other.Tag && site.Type == other.Type && slices.Equal(site.Stack, other.Stack) &&
+		site.Tag == other.Tag && site.Type == other.Type && bytes.Equal(site.stackBytes(), other.stackBytes()) &&
 		(len(site.Labels)+len(other.Labels) == 0 || maps.Equal(site.Labels, other.Labels))
 }

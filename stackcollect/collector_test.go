@@ -55,8 +55,8 @@ func TestCollidingHashesMergeNothing(t *testing.T) {
 	var c Collector
 	for range 2 {
 		for i := range distinctSites {
-			s, id := c.lock(&distinctSites[i], 42)
-			s.records[id.position-1].alloc(int64(i), 1)
+			s, r, _ := c.lock(&distinctSites[i], 42)
+			r.alloc(int64(i), 1)
 			s.mu.Unlock()
 		}
 	}

@@ -11,9 +11,8 @@ type weighted struct {
 
 func (r *record) alloc(size int64, rate int) {
 	if rate <= 1 {
-		r.sum.Allocs++
-		r.sum.AllocBytes += size
-		r.sum.Sampling.Samples++
+		r.exact.Allocs++
+		r.exact.AllocBytes += size
 		return
 	}
 	w := &r.weighted
@@ -26,8 +25,8 @@ func (r *record) alloc(size int64, rate int) {
 
 func (r *record) free(size int64, rate int) {
 	if rate <= 1 {
-		r.sum.Frees++
-		r.sum.FreeBytes += size
+		r.exact.Frees++
+		r.exact.FreeBytes += size
 		return
 	}
 	r.weighted.changeLive(size, rate, -1)
@@ -55,6 +54,8 @@ func (r *record) total() Sum {
 		Sampling: w.sampling,
 	}
 	total.Sampling.LiveVariance = max(total.Sampling.LiveVariance, 0)
+	total.Stats.Add(r.exact)
+	total.Sampling.Samples += r.exact.Allocs
 	total.add(&r.sum, 1)
 	return total
 }

@@ -15,8 +15,8 @@ import (
 const (
 	// libraryFrames is room for the frames of Scope, which Read drops.
 	libraryFrames = 32
-	// skippedFrames are Callers, record, Alloc and sampler.RecordAlloc.
-	skippedFrames = 4
+	// skippedFrames are Callers, Alloc and sampler.RecordAlloc.
+	skippedFrames = 3
 )
 
 // Active reports whether any window is open.
@@ -30,7 +30,13 @@ func Alloc(addr uintptr, size int) {
 	for _, w := range openWindows() {
 		w.free(addr) // in case the last block here was never reported freed
 		if !w.ended.Load() && sampled(size, w.config.Rate) {
-			w.record(addr, size)
+			// Unwinding is most of the cost, so it starts as high up as it can.
+			var buffer [engine.MaxDepth + libraryFrames]uintptr
+			stack := buffer[:]
+			if !marker.Used() { // a marker may lie far above the frames kept
+				stack = stack[:w.keptFrames()]
+			}
+			w.record(addr, size, stack[:runtime.Callers(skippedFrames, stack)])
 		}
 	}
 }
@@ -53,23 +59,19 @@ func sampled(size, rate int) bool {
 	return draw < intervals && draw < -math.Expm1(-intervals)
 }
 
-func (w *Window) record(addr uintptr, size int) {
+func (w *Window) keptFrames() int { return w.config.Depth + libraryFrames }
+
+func (w *Window) record(addr uintptr, size int, stack []uintptr) {
 	defer hooked.Unmute(hooked.Mute())
-	var buffer [engine.MaxDepth + libraryFrames]uintptr
-	kept := w.config.Depth + libraryFrames
-	site := stackcollect.Site{OffHeap: true}
+	site := stackcollect.Site{Stack: stack[:min(len(stack), w.keptFrames())], Truncated: len(stack) >= w.keptFrames(), OffHeap: true}
 	var owner engine.Owner
-	var depth int
-	if marker.Used() {
-		depth = runtime.Callers(skippedFrames, buffer[:])
-		marks := marker.Read(buffer[:depth])
-		site.Tag, owner = marks.Tag, marks.Owner
-	} else {
-		depth = runtime.Callers(skippedFrames, buffer[:kept])
+	if hooked.Present() {
 		site.Tag, owner, site.Labels = hooked.Current()
+	} else {
+		marks := marker.Read(stack)
+		site.Tag, owner = marks.Tag, marks.Owner
 	}
 	if w.config.Admits(site.Tag, owner) {
-		site.Stack, site.Truncated = buffer[:min(depth, kept)], depth >= kept
 		w.ensureLedger().alloc(addr, size, &site)
 	}
 }
