@@ -52,6 +52,7 @@ type extra struct {
 	Version  int      `json:"version"`
 	BuildIDs []string `json:"build-ids,omitempty"`
 	Sizes    string   `json:"sizes,omitempty"`
+	Returns  string   `json:"returns,omitempty"`
 	Binary   string   `json:"binary,omitempty"` // a Go program is kept whole, for its types and inlined calls
 }
 
@@ -85,7 +86,9 @@ func readDirectory(dir fs.FS) (*directory, error) {
 		return nil, err
 	}
 	err = parseFile(dir, mapsName, func(text string) (err error) {
-		d.regions, err = procmaps.Parse(text)
+		if d.regions, err = procmaps.Parse(text); err == nil && len(d.regions) == 0 {
+			err = errors.New("it is empty")
+		}
 		return err
 	})
 	if err != nil {
@@ -134,6 +137,12 @@ func (e *indexEntry) read(dir fs.FS) (*object, error) {
 			return err
 		})
 	}
+	if err == nil && e.Extra.Returns != "" {
+		err = parseFile(dir, e.Extra.Returns, func(text string) (err error) {
+			o.returns, err = parseReturns(text)
+			return err
+		})
+	}
 	if err == nil && e.Sources != nil {
 		err = parseFile(dir, e.Sources.File, func(text string) (err error) {
 			o.sources, err = parseSources(text)
@@ -143,7 +152,13 @@ func (e *indexEntry) read(dir fs.FS) (*object, error) {
 	if err != nil {
 		return nil, err
 	}
-	return o, parseFile(dir, e.NM.File, func(text string) error { return o.parseNM(text, form, sizes) })
+	return o, parseFile(dir, e.NM.File, func(text string) error {
+		// Chromium's script keeps no empty listing, and ours none beside sizes.
+		if strings.TrimSpace(text) == "" && (e.Extra.Version == 0 || len(sizes) > 0) {
+			return errors.New("it is empty")
+		}
+		return o.parseNM(text, form, sizes)
+	})
 }
 
 func readSavedBinary(dir fs.FS, name string) (*object, error) {
@@ -166,6 +181,9 @@ func parseFile(dir fs.FS, name string, parse func(text string) error) error {
 	text, err := readFile(dir, name)
 	if err != nil {
 		return err
+	}
+	if !strings.Contains(text, "\n") {
+		text = strings.ReplaceAll(text, "\r", "\n")
 	}
 	if err := parse(strings.TrimPrefix(text, "\ufeff")); err != nil {
 		return fmt.Errorf("%s: %w", name, err)

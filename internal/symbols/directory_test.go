@@ -51,6 +51,8 @@ func TestChromiumDirectory(t *testing.T) {
 	checkClaims(t, must(Open("testdata/chromium"))(t), chromiumClaims)
 	fromWindows := editedSample(t, func(_, text string) string { return "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n\r\n") })
 	checkClaims(t, must(Open(fromWindows))(t), chromiumClaims)
+	bareReturns := editedSample(t, func(_, text string) string { return strings.ReplaceAll(text, "\n", "\r") })
+	checkClaims(t, must(Open(bareReturns))(t), chromiumClaims)
 }
 
 func TestVersion1Directory(t *testing.T) {
@@ -77,6 +79,9 @@ func TestDamagedDirectoryNamesTheCause(t *testing.T) {
 		{"server.x7.nm", "0000000000001000 T", "00000000000010zz T", "server.x7.nm: line 3"},
 		{"server.a4.readelf-e", "Section Headers:", "", "readelf -eW"},
 		{"server.a4.readelf-e", "001000 000020", "", "line 7"},
+		{"server.a4.readelf-e", "[ 1]", "1", "line 7"},
+		{"server.x7.nm", sampleFile(t, "chromium/server.x7.nm"), "", "server.x7.nm: it is empty"},
+		{mapsName, sampleFile(t, "chromium/maps"), "", "maps: it is empty"},
 		{"server.q1.readelf-wL", " main.cc", "", "line 1"},
 	} {
 		_, err := Open(editedSample(t, func(name, text string) string {

@@ -55,6 +55,9 @@ func readELF(f *elfimage.File) (*object, error) {
 	if err != nil {
 		return nil, err
 	}
+	if o.returns, err = findCalls(f, o.spans); err != nil {
+		return nil, fmt.Errorf("damaged ELF file: %w", err)
+	}
 	o.functions = disjoint(o.functions)
 	return o, nil
 }

@@ -48,11 +48,12 @@ func NameFrames(p *stackcollect.Profile, source string) error {
 		default:
 			err = file.useMappedPath()
 		}
-		if err != nil {
-			file.note = fmt.Sprintf("Addresses in %s are not named: %v.", cmp.Or(file.path, "the program"), err)
+		if err == nil {
+			continue
 		}
-		if file.note != "" && !slices.Contains(p.Notes, file.note) {
-			p.Notes = append(slices.Clip(p.Notes), file.note)
+		note := fmt.Sprintf("Addresses in %s are not named: %v.", cmp.Or(file.path, "the program"), err)
+		if !slices.Contains(p.Notes, note) {
+			p.Notes = append(slices.Clip(p.Notes), note)
 		}
 	}
 	if n.rename(p) {
@@ -67,7 +68,6 @@ type mappedFile struct {
 	mappings  []stackcollect.Mapping // of its code
 	addresses map[uint64]*mappedAddress
 	overlaps  bool // one of its addresses is also in another mapping
-	note      string
 }
 
 type mappedAddress struct {
@@ -200,7 +200,7 @@ func (f *mappedFile) useBinary(o *object, path string) error {
 	}
 	proven, err := f.checkBuildID(o)
 	if err == nil && !proven {
-		err = f.checkCode(o, path)
+		err = cmp.Or(f.checkSize(o), f.checkCalls(o))
 	}
 	if err != nil {
 		return fmt.Errorf("%s is not the build that was profiled (%w)", path, err)
@@ -223,13 +223,14 @@ func (f *mappedFile) useDirectory(d *directory, path string) error {
 	}
 	proven, err := f.checkBuildID(o)
 	if err == nil && !proven {
-		proven, err = f.checkRegions(d.regions, listed)
+		var sameRun bool
+		if sameRun, err = f.checkRegions(d.regions, listed); err == nil && !sameRun && len(o.returns) == 0 {
+			return fmt.Errorf("%s is from another run, and has nothing to tell one build from another", path)
+		}
+		err = cmp.Or(err, f.checkCalls(o))
 	}
 	if err != nil {
 		return fmt.Errorf("%s was prepared from another build (%w)", path, err)
-	}
-	if !proven {
-		f.note = fmt.Sprintf("Names in %s come from another run of it, and are right only if it was not rebuilt in between.", f.path)
 	}
 	return f.name(o)
 }

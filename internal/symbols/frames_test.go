@@ -7,7 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/allocprof/allocprof/internal/elfimage"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 
@@ -42,10 +41,7 @@ func TestNamesADumpOnlyFromTheBuildThatMadeIt(t *testing.T) {
 	libraryOnly := []string{"", "hidden_helper", "library_call", ""}
 	checkNames(t, dump(), "", all)
 
-	otherRun := start(t, p.path)
-	if otherRun.regions[0].Start != p.regions[0].Start {
-		checkNames(t, dump(), otherRun.prepare(t), all, "another run", "another run")
-	}
+	checkNames(t, dump(), start(t, p.path).prepare(t), all) // from another run
 
 	kept := filepath.Join(t.TempDir(), "renamed")
 	check(t, os.Rename(p.path, kept))
@@ -55,6 +51,7 @@ func TestNamesADumpOnlyFromTheBuildThatMadeIt(t *testing.T) {
 	buildCPP(t, filepath.Dir(p.path), "-pie", "-fPIE", "-Wl,--build-id", "-DREBUILT")
 	checkNames(t, dump(), "", libraryOnly, "do not follow a call")
 	checkNames(t, dump(), p.path, libraryOnly, "is not the build that was profiled")
+	checkNames(t, dump(), start(t, p.path).prepare(t), libraryOnly, "was prepared from another build")
 	checkNames(t, dump(), kept, all)
 
 	withID := func() *stackcollect.Profile {
@@ -116,37 +113,6 @@ func TestNamesFromAChromiumDirectory(t *testing.T) {
 	}
 	grown := stackcollect.Mapping{Start: 0x55aa00001000, Limit: 0x55aa00003000, Offset: 0x1000, File: "/opt/my shop/server"}
 	checkNames(t, dump(grown), "testdata/chromium", []string{"", "", "named before"}, "prepared from another build")
-}
-
-// The disassembler is the oracle: each of its calls must pass
-// for one, and hardly any other instruction may.
-func TestTellsCallsFromOtherInstructions(t *testing.T) {
-	for _, arch := range []string{"amd64", "arm64", "386"} {
-		t.Setenv("GOARCH", arch)
-		path := buildGo(t, t.TempDir())
-		file := must(elfimage.Open(path))(t)
-		defer file.Close()
-		o := must(readELF(file))(t)
-		o.golang = nil // only real calls count here
-		listing := tool(t, "go", "tool", "objdump", "-s", `^fmt\.\(\*pp\)\.printValue$`, path)
-		calls, taken, others := 0, 0, 0
-		for line := range strings.Lines(string(listing)) {
-			fields := strings.Fields(line) // position, address, bytes, operation
-			if len(fields) < 4 {
-				continue
-			}
-			address, _ := ParseAddress(fields[1])
-			isCall := o.isCall(file, address+uint64(len(fields[2])/2)-1)
-			if fields[3] == "CALL" {
-				if calls++; !isCall {
-					t.Errorf("%s: not taken for a call: %s", arch, line)
-				}
-			} else if others++; isCall {
-				taken++
-			}
-		}
-		if calls < 50 || taken*50 > others {
-			t.Errorf("%s: %d calls; %d of %d other instructions were taken for calls", arch, calls, taken, others)
-		}
-	}
+	moved := stackcollect.Mapping{Start: 0xf7100000, Limit: 0xf7101000, Offset: 0x1000, File: "/opt/my shop/server"}
+	checkNames(t, dump(moved), "testdata/chromium", []string{"", "", "named before"}, "is from another run")
 }

@@ -58,6 +58,9 @@ func FuzzNM(f *testing.F) {
 	f.Add(sampleFile(f, "chromium/server.x7.nm"), sampleFile(f, "version1/libshop.so.0.sizes"))
 	f.Fuzz(func(t *testing.T, nm, sizeText string) {
 		sizes, _ := parseSizes(sizeText)
+		if returns, _ := parseReturns(sizeText); !slices.IsSorted(returns) {
+			t.Errorf("%x are out of order", returns)
+		}
 		o := object{spans: []span{{size: 1<<64 - 1, executable: true}}}
 		if o.parseNM(nm, demangled, sizes) == nil {
 			checkDisjoint(t, o.functions)
@@ -106,7 +109,7 @@ func FuzzELF(f *testing.F) {
 			checkDisjoint(t, o.functions)
 			for _, fn := range o.functions {
 				o.framesAt(fn.start)
-				o.isCall(file, fn.end-1)
+				o.isCall(fn.end - 1)
 			}
 		}
 	})

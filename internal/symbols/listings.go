@@ -52,7 +52,7 @@ func parseSections(text string) ([]span, error) {
 	var spans []span
 	seen, inside := false, false
 	err := eachLine(text, "[NR] NAME TYPE ADDRESS OFFSET SIZE ES FLAGS LK INF AL", func(line string) bool {
-		if !inside || !strings.HasPrefix(line, "[") {
+		if !inside || line == "Key to Flags:" || line == "Program Headers:" {
 			inside = line == "Section Headers:"
 			seen = seen || inside
 			return true
@@ -168,6 +168,26 @@ func parseSizes(text string) (map[uint64]uint64, error) {
 func (o *object) writeSizes(w io.Writer) error {
 	for _, f := range o.functions {
 		if _, err := fmt.Fprintf(w, "%016x %x\n", f.start, f.end-f.start); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func parseReturns(text string) ([]uint64, error) {
+	var returns []uint64
+	err := eachLine(text, "ADDRESS", func(line string) bool {
+		address, ok := ParseAddress(line)
+		returns = append(returns, address)
+		return ok
+	})
+	slices.Sort(returns)
+	return returns, err
+}
+
+func (o *object) writeReturns(w io.Writer) error {
+	for _, address := range o.returns {
+		if _, err := fmt.Fprintf(w, "%x\n", address); err != nil {
 			return err
 		}
 	}

@@ -16,6 +16,7 @@ type object struct {
 	functions  []function        // sorted, and disjoint
 	typeinfo   map[uint64]string // demangled, as in "typeinfo for Widget"
 	sources    []sourceStart     // sorted
+	returns    []uint64          // sorted addresses that follow a call; empty if not known
 	buildIDs   []string
 	fixed      bool // it can only be loaded at its link-time addresses
 	smallPages bool // its machine has only 4 KiB pages

@@ -190,6 +190,7 @@ func (out *output) save(name string, f *elfimage.File, o *object) indexEntry {
 		entry.Extra.Binary = out.write(name+".elf", copyTo)
 	} else {
 		entry.Extra.Sizes = out.write(name+".sizes", o.writeSizes)
+		entry.Extra.Returns = out.write(name+".returns", o.writeReturns)
 	}
 	sha1Sum, md5Sum := sha1.New(), md5.New()
 	if out.err == nil {

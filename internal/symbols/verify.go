@@ -1,14 +1,10 @@
 package symbols
 
 import (
-	"debug/elf"
 	"errors"
 	"fmt"
 	"slices"
 
-	"golang.org/x/arch/x86/x86asm"
-
-	"github.com/allocprof/allocprof/internal/elfimage"
 	"github.com/allocprof/allocprof/internal/procmaps"
 	"github.com/allocprof/allocprof/stackcollect"
 )
@@ -34,28 +30,32 @@ func (f *mappedFile) checkBuildID(o *object) (proven bool, err error) {
 }
 
 // checkRegions compares the file's mappings with those of a prepared process.
-// The same addresses prove the same run, as far as anything can.
-func (f *mappedFile) checkRegions(regions []procmaps.Region, path string) (proven bool, err error) {
+// The same addresses mean the same run, as far as anything can.
+func (f *mappedFile) checkRegions(regions []procmaps.Region, path string) (sameRun bool, err error) {
 	err = errOtherSize
 	for _, r := range regions {
 		for _, m := range f.mappings {
 			if r.PathAsListed() == path && r.Executable && r.Limit-r.Start+r.Offset == m.Limit-m.Start+m.Offset {
-				proven, err = proven || r.Limit == m.Limit, nil
+				sameRun, err = sameRun || r.Limit == m.Limit, nil
 			}
 		}
 	}
-	return proven, err
+	return sameRun, err
 }
 
-func (f *mappedFile) checkCode(o *object, path string) error {
+func (f *mappedFile) checkSize(o *object) error {
 	if f.path != "" && !slices.ContainsFunc(f.mappings, o.endsLike) {
 		return errOtherSize
 	}
-	file, err := elfimage.Open(path)
-	if err != nil {
-		return err
+	return nil
+}
+
+// checkCalls marks the addresses that should be at a call and are not, and
+// fails if they are too many.
+func (f *mappedFile) checkCalls(o *object) error {
+	if len(o.returns) == 0 {
+		return nil
 	}
-	defer file.Close()
 	callers, doubtful := 0, 0
 	for pc, a := range f.addresses {
 		address, inCode := o.linked(pc, a)
@@ -64,7 +64,7 @@ func (f *mappedFile) checkCode(o *object, path string) error {
 			continue
 		}
 		callers++
-		if a.doubtful = !inCode || !o.isCall(file, address) && (!a.isLeaf || !o.isCall(file, address-1)); a.doubtful {
+		if a.doubtful = !inCode || !o.isCall(address) && (!a.isLeaf || !o.isCall(address-1)); a.doubtful {
 			doubtful++
 		}
 	}
@@ -90,39 +90,4 @@ func (o *object) endsLike(m stackcollect.Mapping) bool {
 		}
 	}
 	return false
-}
-
-// isCall reports whether address is the last byte of a call instruction, or Go's
-// stand-in for one. On a machine whose instructions we do not know, any address
-// may be.
-func (o *object) isCall(file *elfimage.File, address uint64) bool {
-	if o.golang != nil && o.golang.StandsForCall(address) {
-		return true
-	}
-	const longestCall = 8
-	s, inCode := o.codeSpanAt(address)
-	through := address - s.address + 1
-	size := min(through, longestCall)
-	code, err := file.Bytes(s.offset+through-size, size)
-	if !inCode || err != nil {
-		return false
-	}
-	switch file.Machine {
-	case elf.EM_X86_64, elf.EM_386:
-		for start := range code {
-			instruction, err := x86asm.Decode(code[start:], 8*file.PointerSize())
-			if err == nil && instruction.Op == x86asm.CALL && instruction.Len == len(code)-start {
-				return true
-			}
-		}
-		return false
-	case elf.EM_AARCH64:
-		if through%4 != 0 || len(code) < 4 {
-			return false
-		}
-		word := file.ByteOrder.Uint32(code[len(code)-4:])
-		const bl, blMask, blr, blrMask = 0x94000000, 0xfc000000, 0xd63f0000, 0xfeff0000
-		return word&blMask == bl || word&blrMask == blr
-	}
-	return true
 }
