@@ -50,16 +50,22 @@ func roundDuration(d time.Duration) string {
 	return d.Round(time.Millisecond).String()
 }
 
-// caveats returns the profile's caveats, safe to print.
-func caveats(p *stackcollect.Profile) []string {
+// caveats returns what a reader must know of the profile, safe to print.
+func caveats(p *stackcollect.Profile) []string { return append(safeCaveats(p), omittedNote(p)...) }
+
+func safeCaveats(p *stackcollect.Profile) []string {
 	sentences := p.Caveats()
 	for i, sentence := range sentences {
 		sentences[i] = display.Safe(sentence)
 	}
-	if p.Omitted > 0 {
-		sentences = append(sentences, fmt.Sprintf("The top %d of %d stacks are listed; the total covers all.", len(p.Entries), len(p.Entries)+p.Omitted))
-	}
 	return sentences
+}
+
+func omittedNote(p *stackcollect.Profile) []string {
+	if p.Omitted <= 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("The top %d of %d stacks are listed; the total covers all.", len(p.Entries), len(p.Entries)+p.Omitted)}
 }
 
 // omittedEntry returns one entry for all that Top left out, for formats whose

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"math"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -57,8 +58,8 @@ type reportEntry struct {
 func newReport(p *stackcollect.Profile, c *config) *report {
 	r := &report{Facts: origin(p), Notes: caveats(p), Value: c.value.String(), HasPeak: p.HasPeak, IsDiff: p.IsDiff}
 	if len(p.Mappings) > 0 {
-		file := p.Mappings[0].File
-		r.Program = display.Safe(file[strings.LastIndexAny(file, `/\`)+1:])
+		_, file := filepath.Split(p.Mappings[0].File)
+		r.Program = display.Safe(file)
 	}
 	if !p.Start.IsZero() {
 		r.Facts = append(r.Facts, "Start: "+p.Start.UTC().Format(time.DateTime)+" UTC")

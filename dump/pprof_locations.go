@@ -11,61 +11,66 @@ import (
 // pprofLocations numbers locations 1, 2, 3, as Parca requires. A location is a
 // chain of frames: any inlined calls, and then the function that holds them.
 type pprofLocations struct {
-	chains [][]stackcollect.Frame // by id, less 1
-	ids    map[string]int         // by the numbers of the chain's frames
-	key    []byte
-
 	frames frametable.Table
-	lastID []int // by the number of a chain's first frame, which nearly always decides it
+	chains [][]int32      // the numbers of their frames; by id, less 1
+	ids    map[string]int // by chain
+	lastID []int32        // by a chain's first frame, which nearly always decides it
+
+	numbers []int32 // reused
+	key     []byte  // reused
 }
 
 // appendIDs appends the locations of a stack, leaf first.
 func (l *pprofLocations) appendIDs(packed message, stack []stackcollect.Frame) message {
+	numbers := l.numbers[:0]
+	for i := range stack {
+		numbers = append(numbers, int32(l.frames.Number(&stack[i])))
+	}
+	l.numbers = numbers
+	l.lastID = append(l.lastID, make([]int32, len(l.frames.Frames)-len(l.lastID))...)
 	start := 0
 	for i := range stack {
 		// pprof has no line for a frame without a name, so it stands alone.
-		if !stack[i].Inlined || i+1 == len(stack) || stack[i].Function == "" || stack[i+1].Function == "" {
-			packed = binary.AppendUvarint(packed, uint64(l.id(stack[start:i+1])))
-			start = i + 1
+		if stack[i].Inlined && i+1 < len(stack) && stack[i].Function != "" && stack[i+1].Function != "" {
+			continue
 		}
+		chain := numbers[start : i+1]
+		id := l.lastID[chain[0]]
+		if id == 0 || stack[start].Inlined && !slices.Equal(l.chains[id-1], chain) {
+			id = int32(l.lookUp(chain))
+			l.lastID[chain[0]] = id
+		}
+		packed, start = binary.AppendUvarint(packed, uint64(id)), i+1
 	}
 	return packed
 }
 
-func (l *pprofLocations) id(chain []stackcollect.Frame) int {
-	first := l.frames.Number(&chain[0])
-	for first >= len(l.lastID) {
-		l.lastID = append(l.lastID, 0)
-	}
-	if id := l.lastID[first]; id != 0 && (!chain[0].Inlined || slices.Equal(l.chains[id-1][1:], chain[1:])) {
-		return id
-	}
+func (l *pprofLocations) lookUp(chain []int32) int {
 	l.key = l.key[:0]
-	for i := range chain {
-		l.key = binary.AppendUvarint(l.key, uint64(l.frames.Number(&chain[i])))
+	for _, n := range chain {
+		l.key = binary.AppendUvarint(l.key, uint64(n))
 	}
 	id := l.ids[string(l.key)]
 	if id == 0 {
 		if l.ids == nil {
 			l.ids = map[string]int{}
 		}
-		l.chains = append(l.chains, chain)
+		l.chains = append(l.chains, slices.Clone(chain))
 		id = len(l.chains)
 		l.ids[string(l.key)] = id
 	}
-	l.lastID[first] = id
 	return id
 }
 
 // addLocations writes the locations that samples named, with their functions and
 // mappings.
 func (w *pprofWriter) addLocations(known []stackcollect.Mapping) {
-	mappings := slices.Clip(known)
+	frames, mappings := w.locations.frames.Frames, slices.Clip(known)
 	lacksNames := make([]bool, len(known)+1)
 	functions := map[[2]string]uint64{}
 	var location, line message
 	for i, chain := range w.locations.chains {
-		pc := chain[0].PC
+		pc := frames[chain[0]].PC
 		mapping := slices.IndexFunc(known, func(m stackcollect.Mapping) bool { return m.Start <= pc && pc < m.Limit })
 		if mapping < 0 { // all such addresses share one last, empty mapping
 			mapping = len(known)
@@ -74,7 +79,8 @@ func (w *pprofWriter) addLocations(known []stackcollect.Mapping) {
 			}
 		}
 		location = location[:0].number(locationID, uint64(i+1)).number(locationMapping, uint64(mapping+1)).number(locationAddress, pc)
-		for _, f := range chain {
+		for _, n := range chain {
+			f := frames[n]
 			if f.Function == "" {
 				lacksNames[mapping] = true
 				continue

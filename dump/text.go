@@ -29,13 +29,14 @@ type textWriter struct {
 
 func writeText(w *bufio.Writer, p *stackcollect.Profile, c *config) error {
 	t := textWriter{Writer: w, config: c, hasPeak: p.HasPeak}
+	notes := safeCaveats(p) // before Top can drop the entries that they speak of
 	if c.limit > 0 || c.value != stackcollect.InuseSpace {
 		p = p.Top(c.limit, c.value)
 	}
 	fmt.Fprint(w, "TOTAL")
 	t.figures(p.Total, p.Peak)
 	fmt.Fprintf(w, "\n%s\n", strings.Join(origin(p), "\t"))
-	for _, caveat := range caveats(p) {
+	for _, caveat := range append(notes, omittedNote(p)...) {
 		fmt.Fprintf(w, "Note: %s\n", caveat)
 	}
 	for i := range p.Entries {

@@ -23,12 +23,17 @@ const thousands = new Intl.NumberFormat("en-US");
 const formatCount = (n) => thousands.format(n);
 const plural = (n, one, many = one + "s") => `${formatCount(n)} ${Math.abs(n) === 1 ? one : many}`;
 
+// These round a tie as Go does, so that the page agrees with the other formats.
+const fixedPoint = [0, 1, 2].map((digits) => new Intl.NumberFormat("en-US", {
+  minimumFractionDigits: digits, maximumFractionDigits: digits, useGrouping: false, roundingMode: "halfEven",
+}));
+
 function formatBytes(n) {
   if (Math.abs(n) < 1024) return Math.round(n) + " B";
   let size = n / 1024, unit = 0;
   for (; Math.abs(size) >= 1023.5 && unit < 5; unit++) size /= 1024;
   const decimals = Math.abs(size) < 9.995 ? 2 : Math.abs(size) < 99.95 ? 1 : 0;
-  return `${size.toFixed(decimals)} ${"KMGTPE"[unit]}iB`;
+  return `${fixedPoint[decimals].format(size)} ${"KMGTPE"[unit]}iB`;
 }
 
 const formatShare = (part, whole) => (whole ? (100 * part / whole).toFixed(1) + "%" : "–");

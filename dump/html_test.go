@@ -1,0 +1,304 @@
+package dump_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/allocprof/allocprof/dump"
+	"github.com/allocprof/allocprof/internal/display"
+	"github.com/allocprof/allocprof/internal/profiletest"
+	"github.com/allocprof/allocprof/stackcollect"
+)
+
+// reportPage is a browser that knows its way around the report.
+type reportPage struct{ *browser }
+
+func (r reportPage) show(p *stackcollect.Profile, opts ...dump.Option) {
+	r.t.Helper()
+	r.open(dumped(r.t, dump.HTML, p, opts...))
+}
+
+func (r reportPage) choose(group, value string) {
+	r.t.Helper()
+	r.click(fmt.Sprintf("#%s label:has([value=%s])", group, value))
+}
+
+func (r reportPage) want(expression, want string) {
+	r.t.Helper()
+	if got := r.eval(expression); got != want {
+		r.t.Errorf("%s:\ngot  %s\nwant %s", expression, got, want)
+	}
+}
+
+func (r reportPage) wantText(selector, want string) {
+	r.t.Helper()
+	r.want(fmt.Sprintf("document.querySelector(%q).textContent", selector), want)
+}
+
+// wantColumn checks the first cells under a heading of the table.
+func (r reportPage) wantColumn(key string, want ...string) {
+	r.t.Helper()
+	r.want(fmt.Sprintf(`Array.from(document.querySelectorAll("tbody tr"), (row) => {
+		const cell = row.cells[document.querySelector("th:has([name=%s])").cellIndex];
+		return (cell.querySelector("button") ?? cell).textContent;
+	}).slice(0, %d).join("|")`, key, len(want)), strings.Join(want, "|"))
+}
+
+// wantFlame checks a row of the flame graph, as names and percentages of its width.
+func (r reportPage) wantFlame(row int, want string) {
+	r.t.Helper()
+	r.want(fmt.Sprintf(`flame.rows[%d].map(({node, width}) => node.name + " " + Math.round(100 * width / flame.viewport.clientWidth)).join("|")`, row), want)
+}
+
+func boxNamed(name string) string {
+	return fmt.Sprintf(`flame.rows.flat().find(({node}) => node.name === %q)`, name)
+}
+
+func middleOf(name string) string {
+	return `(({node, x, width}) => {
+		const canvas = flame.canvas.getBoundingClientRect();
+		return [canvas.x + x + width / 2, canvas.y + (node.row + 0.5) * rowHeight - flame.viewport.scrollTop];
+	})(` + boxNamed(name) + ")"
+}
+
+// paintOf returns the colour on the canvas of a box, above its label.
+func (r reportPage) paintOf(name string) string {
+	r.t.Helper()
+	return r.eval(`(({node, x}) => flame.canvas.getContext("2d").getImageData(x + 4, node.row * rowHeight + 3, 1, 1).data)(` + boxNamed(name) + ")")
+}
+
+func TestReportInABrowser(t *testing.T) {
+	page := reportPage{startBrowser(t)}
+	for _, c := range []struct {
+		name string
+		test func(reportPage)
+	}{
+		{"opening", testOpening}, {"values", testValues}, {"zoom", testZoom}, {"search", testSearch},
+		{"sorting", testSorting}, {"groups", testGroups}, {"keyboard", testKeyboard}, {"themes", testThemes},
+		{"hostile names", testHostileNames}, {"odd profiles", testOddProfiles}, {"100000 stacks", testManyStacks},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			page.t = t
+			c.test(page)
+		})
+	}
+}
+
+func testOpening(r reportPage) {
+	r.show(profiletest.Shop())
+	r.want("document.title", "shop · allocprof")
+	r.wantText("#total-inuse", "100 KiB±13%816 objects")
+	r.wantText("#notes", profiletest.Shop().Caveats()[0])
+	r.wantText("#lifetimes .histogram", "15%0<1%15%2-34-78-1516-3132-6364+80%live")
+	r.wantFlame(1, "main.main 92|(cut) 6|(overflow) 2")
+	r.wantFlame(4, "main.Order 50|main.parse 10")
+	r.wantColumn("name", "main.newOrder", "main.mapArena", "main.parse")
+	r.wantColumn("inuse", "50.0 KiB±25%", "32.0 KiB", "16.0 KiB")
+	r.wantColumn("cum", "50.0 KiB", "32.0 KiB", "16.0 KiB")
+	r.wantColumn("age", "0.5", "–")
+	r.mouse(middleOf("main.newOrder"), "mouseMoved")
+	r.want(`byID("tooltip").innerText`, "main.newOrder\n50.0 KiB ±25%, 50.0% of all\n800 objects\n16 samples in 1 stack")
+}
+
+func testValues(r reportPage) {
+	r.show(profiletest.Shop(), dump.ByValue(stackcollect.PeakSpace))
+	r.wantFlame(2, "main.export 98|main.serve 2")
+	r.wantColumn("peak", "2.00 MiB", "31.2 KiB")
+	r.choose("units", "objects")
+	r.wantColumn("peak", "500", "2")
+	r.choose("measures", "alloc")
+	r.wantText("#status", "all: 1,020 objects, 100.0% of all")
+	r.choose("units", "space")
+	r.wantColumn("name", "main.export", "main.newOrder")
+	r.choose("measures", "free")
+	r.wantColumn("free", "4.00 MiB", "12.5 KiB±75%")
+	r.choose("measures", "inuse")
+	r.choose("directions", "leaf")
+	r.wantFlame(1, "main.Order 50|main.mapArena 32|[]byte 10|main.parse 6|(overflow) 2")
+	r.wantFlame(2, "main.newOrder 50|main.main 32|main.parse 10|main.parse 6")
+}
+
+func testZoom(r reportPage) {
+	r.show(profiletest.Shop())
+	r.mouse(middleOf("main.serve"), "mousePressed", "mouseReleased")
+	r.wantFlame(3, "main.newOrder 83|main.parse 17")
+	r.wantColumn("inuse", "50.0 KiB±25%", "10.0 KiB", "0")
+	r.choose("measures", "alloc")
+	r.wantFlame(3, "main.newOrder 86|main.parse 14")
+	r.wantText("#filters", "Zoom: main.serve×")
+	r.click("#filters button")
+	r.wantColumn("name", "main.export")
+	r.mouse(middleOf("main.export"), "mousePressed", "mouseReleased")
+	r.choose("measures", "inuse") // in which main.export has nothing
+	r.wantText("#filters", "Zoom: main.main×")
+}
+
+func testSearch(r reportPage) {
+	r.show(profiletest.Shop())
+	r.press("/")
+	r.typeText("PARSE")
+	r.wantText("#matches", "16.0 KiB (16.0%) in 2 stacks")
+	r.wantText("#row-count", "1 row")
+	found := r.paintOf("main.parse")
+	if other := r.paintOf("main.serve"); found == other {
+		r.t.Errorf("a match and its caller are both %s", found)
+	}
+	r.press("Escape")
+	if r.paintOf("main.parse") == found {
+		r.t.Error("the match is still marked")
+	}
+	r.typeText("route=/orders")
+	r.wantText("#matches", "50.0 KiB (50.0%) in 1 stack")
+	r.typeText("(*")
+	r.wantText("#matches", "No match")
+}
+
+func testSorting(r reportPage) {
+	r.show(profiletest.Shop())
+	r.click("th [name=cum]")
+	r.wantColumn("name", "main.main", "main.serve", "main.newOrder")
+	r.choose("groupings", "Type")
+	r.wantColumn("name", "main.Order", "(unknown)", "[]byte", "(overflow)")
+	r.click("th [name=alloc]")
+	r.wantColumn("name", "[]byte", "main.Order", "(unknown)", "(overflow)")
+	r.click("th [name=alloc]")
+	r.wantColumn("name", "(overflow)", "(unknown)", "main.Order", "[]byte")
+	r.wantText("th[aria-sort=ascending]", "Allocated")
+	r.click("th [name=name]")
+	r.wantColumn("name", "(overflow)", "(unknown)", "[]byte", "main.Order")
+	r.click("th [name=age]")
+	r.wantColumn("age", "1.0", "0.5", "–")
+}
+
+func testGroups(r reportPage) {
+	r.show(profiletest.Shop())
+	r.choose("groupings", "Memory")
+	r.wantColumn("name", "Go heap", "off-heap")
+	r.choose("groupings", "Label")
+	r.wantColumn("name", "/orders", "(none)", "/search", "(overflow)")
+	r.press("Tab", "ArrowDown")
+	r.wantColumn("name", "bulk", "(none)")
+	r.choose("groupings", "Tag")
+	r.click("tbody button")
+	r.wantText("#filters", "Tag: acme×")
+	r.wantText("#total-inuse", "82.0 KiB±15%801 objects")
+	r.wantFlame(2, "main.serve 61|main.mapArena 39")
+	r.choose("groupings", "Stack")
+	r.wantText("#row-count", "2 rows")
+	r.click("tbody button")
+	r.wantText(".details ol", "main.newOrdershop/main.go:30main.serveshop/main.go:20main.mainshop/main.go:10")
+	r.press("Escape")
+	r.wantText("#row-count", "6 rows")
+}
+
+func testKeyboard(r reportPage) {
+	r.show(profiletest.Shop())
+	r.press("Tab", "Tab", "ArrowRight")
+	r.wantText("#status", "all: 4.11 MiB ±0.4%, 100.0% of all")
+	r.press("ArrowLeft", "Tab", "Tab", "Tab", "Tab", "ArrowDown", "ArrowDown", "ArrowRight")
+	r.wantText("#status", "main.mapArena: 32.0 KiB, 32.0% of all")
+	r.press("Enter")
+	r.wantFlame(2, "main.mapArena 100")
+	r.press("Backspace")
+	r.wantFlame(2, "main.serve 65|main.mapArena 35")
+	r.press("Escape")
+	r.wantText("#filters", "")
+}
+
+func testThemes(r reportPage) {
+	const background = "getComputedStyle(document.body).backgroundColor"
+	r.call("Emulation.setEmulatedMedia", params{"features": []params{{"name": "prefers-color-scheme", "value": "dark"}}}, nil)
+	defer r.call("Emulation.setEmulatedMedia", nil, nil)
+	r.show(profiletest.Shop())
+	r.want(background, "rgb(15, 18, 22)")
+	dark := r.paintOf("main.main")
+	r.click("#theme")
+	r.want(background, "rgb(244, 245, 247)")
+	if r.paintOf("main.main") == dark {
+		r.t.Errorf("the flame graph is still %s", dark)
+	}
+}
+
+func testHostileNames(r reportPage) {
+	for _, name := range []string{profiletest.Hostile, "<!--<script>/*script*/&amp;", "__proto__"} {
+		r.show(profiletest.Named(name))
+		r.wantText("#notes", name)
+		r.wantFlame(2, name+" 100")
+		r.mouse(middleOf(name), "mouseMoved")
+		r.wantText("#tooltip .code", name)
+		for _, grouping := range []string{"Type", "Tag", "Label", "Function", "Stack"} {
+			r.choose("groupings", grouping)
+			r.wantColumn("name", name)
+			r.click("tbody button")
+		}
+		r.wantText("#filters", fmt.Sprintf("Type: %[1]s×Tag: %[1]s×Label %[1]s: %[1]s×", name))
+		r.wantText("#matches", "4.00 KiB (100.0%) in 1 stack")
+		r.wantText(".details li", name+name+":1")
+		r.want(`[document.querySelectorAll("b").length, document.scripts.length]`, "0,2")
+	}
+}
+
+func testOddProfiles(r reportPage) {
+	r.show(&stackcollect.Profile{})
+	r.want(`[byID("empty").hidden, document.querySelector("[value=peak]").disabled]`, "false,true")
+	r.click("#viewport")
+	r.press("ArrowDown", "Enter", "Backspace")
+
+	r.show(profiletest.Shop().Filter(func(e *stackcollect.Entry) bool { return e.LiveBytes() == 0 }))
+	r.want(`document.querySelector("#measures :checked").value`, "alloc")
+
+	r.show(profiletest.Shop().Top(1, stackcollect.InuseSpace))
+	r.wantText("#total-inuse", "100 KiB816 objects")
+	r.wantFlame(1, "main.main 50|(omitted) 50")
+
+	r.show(grewAndShrank())
+	r.wantFlame(2, "main.grew 75|main.shrank 25")
+	r.wantColumn("inuse", "+3.00 KiB", "-1.00 KiB")
+
+	r.show(profiletest.Of(profiletest.Live(1, append([]string{"leaf"}, slices.Repeat([]string{"f"}, 20_000)...)...)))
+	r.wantFlame(20_001, "leaf 100")
+
+	for seed := range uint64(3) {
+		p := profiletest.Random(seed)
+		r.show(p)
+		r.wantText("#total-alloc .muted", display.Count(p.Total.Allocs)+" objects")
+	}
+}
+
+// testManyStacks checks the page's sums against those of Profile.Group, and that
+// the work it does depends on the size of the screen and not of the profile.
+func testManyStacks(r reportPage) {
+	p := profiletest.Large(100_000)
+	r.show(p, dump.ByValue(stackcollect.AllocObjects))
+	r.wantText("#status", "all: "+display.Count(p.Total.Allocs)+" objects, 100.0% of all")
+	r.want(`(function made(node) { return (node.expanded ?? []).reduce((n, child) => n + made(child), 1); })(tree) < 20000`, "true")
+
+	var flat, cum []string
+	groups := p.Group(stackcollect.ByFunction)
+	for _, g := range groups.Top(20, stackcollect.AllocObjects) {
+		flat = append(flat, display.Count(g.Flat.Allocs))
+	}
+	for _, g := range groups.TopCum(20, stackcollect.AllocObjects) {
+		cum = append(cum, display.Count(g.Cum.Allocs))
+	}
+	r.wantColumn("alloc", flat...)
+	r.click("th [name=cum]")
+	r.wantColumn("cum", cum...)
+
+	r.choose("groupings", "Stack")
+	r.wantText("#row-count", "25 of 100,000 rows")
+	r.wantColumn("alloc", display.Count(p.Top(1, stackcollect.AllocObjects).Entries[0].Allocs))
+	r.click("#more")
+	r.wantText("#row-count", "225 of 100,000 rows")
+
+	const text = "pkg7.Function77"
+	found := p.Filter(func(e *stackcollect.Entry) bool {
+		return slices.ContainsFunc(e.Stack, func(f stackcollect.Frame) bool { return strings.Contains(f.Function, text) })
+	})
+	r.press("/")
+	r.typeText(text)
+	r.wantText("#matches", fmt.Sprintf("%s (%s) in %s stacks",
+		display.Count(found.Total.Allocs), display.Percent(found.Total.Allocs, p.Total.Allocs), display.Count(int64(len(found.Entries)))))
+}

@@ -1,0 +1,191 @@
+package dump_test
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"reflect"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/pprof/profile"
+
+	"github.com/allocprof/allocprof/dump"
+	"github.com/allocprof/allocprof/internal/profiletest"
+	"github.com/allocprof/allocprof/stackcollect"
+)
+
+func parsedPprof(t *testing.T, p *stackcollect.Profile, opts ...dump.Option) *profile.Profile {
+	t.Helper()
+	file := dumped(t, dump.Pprof, p, opts...)
+	if !strings.HasPrefix(file, "\x1f\x8b") {
+		t.Error("not gzipped")
+	}
+	parsed, err := profile.ParseData([]byte(file)) // checks validity too
+	if err != nil {
+		t.Fatal(err)
+	}
+	inOrder := func(kind string, i int, id uint64) {
+		if id != uint64(i+1) {
+			t.Errorf("%s %d has id %d", kind, i+1, id)
+		}
+	}
+	for i, m := range parsed.Mapping {
+		inOrder("mapping", i, m.ID)
+	}
+	for i, l := range parsed.Location {
+		inOrder("location", i, l.ID)
+	}
+	for i, f := range parsed.Function {
+		inOrder("function", i, f.ID)
+	}
+	return parsed
+}
+
+func sampleTypes(p *profile.Profile) string {
+	var types []string
+	for _, t := range p.SampleType {
+		types = append(types, t.Type+"/"+t.Unit)
+	}
+	return strings.Join(types, " ")
+}
+
+const goSampleTypes = "alloc_objects/count alloc_space/bytes inuse_objects/count inuse_space/bytes"
+
+func TestPprofHeaderIsGos(t *testing.T) {
+	shop := profiletest.Shop()
+	p := parsedPprof(t, shop)
+	requireText(t, sampleTypes(p), goSampleTypes)
+	got := fmt.Sprintln(p.PeriodType.Type, p.PeriodType.Unit, p.Period, p.TimeNanos, p.DurationNanos, p.DefaultSampleType == "")
+	requireText(t, got, fmt.Sprintln("space", "bytes", 4096, shop.Start.UnixNano(), 0, true))
+	requireLines(t, p.Comments, "Engine: hooked, Rate: 4096 (figures are estimates), Window: 2s, PeakAt: 500ms", shop.Caveats()[0])
+	m := p.Mapping[0]
+	requireText(t, fmt.Sprintf("%x-%x %s %s %v", m.Start, m.Limit, m.File, m.BuildID, m.HasFunctions), "400000-500000 /srv/shop c0ffee true")
+
+	requireText(t, parsedPprof(t, shop, dump.ByValue(stackcollect.AllocSpace)).DefaultSampleType, "alloc_space")
+	requireText(t, parsedPprof(t, shop, dump.ByValue(stackcollect.FreeSpace)).DefaultSampleType, "")
+}
+
+func TestPprofSamples(t *testing.T) {
+	var got []string
+	for _, s := range parsedPprof(t, profiletest.Shop().Top(5, stackcollect.InuseSpace)).Sample {
+		got = append(got, fmt.Sprint(s.Value, s.Label, s.NumLabel))
+	}
+	requireLines(t, got,
+		"[1000 64000 800 51200] map[route:[/orders] tag:[acme] type:[main.Order] user.type:[bulk]] map[bytes:[64]]",
+		"[1 32768 1 32768] map[memory:[off-heap] tag:[acme]] map[bytes:[32768]]",
+		"[10 10240 10 10240] map[route:[/search] tag:[zenith] type:[[]byte]] map[bytes:[1024]]",
+		"[3 6144 3 6144] map[stack:[cut]] map[bytes:[2048]]",
+		"[2 2048 2 2048] map[stack:[overflow]] map[bytes:[1024]]",
+		"[4 4194304 0 0] map[stack:[omitted]] map[bytes:[1048576]]")
+}
+
+func TestPprofLocations(t *testing.T) {
+	p := parsedPprof(t, profiletest.Shop())
+	inlined := p.Sample[0].Location[0]
+	if len(inlined.Line) != 2 || inlined.Line[1].Function.Name != "main.serve" || inlined.Address != 0x402030 || inlined.Mapping != p.Mapping[0] {
+		t.Errorf("the inlined call is %+v", inlined)
+	}
+	if len(p.Location) != 7 || len(p.Function) != 7 {
+		t.Errorf("%d locations and %d functions, want 7 of each:\n%v", len(p.Location), len(p.Function), p)
+	}
+
+	stripped := profiletest.Shop()
+	stripped.Entries[1].Stack[0] = stackcollect.Frame{PC: 0x405060}
+	if parsedPprof(t, stripped).Mapping[0].HasFunctions {
+		t.Error("pprof would not look up the frame that has no name")
+	}
+}
+
+func TestPprofPeakAndLifetimes(t *testing.T) {
+	p := parsedPprof(t, profiletest.Shop(), dump.PeakAndLifetimes())
+	requireText(t, sampleTypes(p), goSampleTypes+" peak_objects/count peak_space/bytes freed_age_0/count freed_age_1/count freed_age_2-3/count"+
+		" freed_age_4-7/count freed_age_8-15/count freed_age_16-31/count freed_age_32-63/count freed_age_64+/count")
+	requireText(t, fmt.Sprint(p.DefaultSampleType, p.Sample[0].Value), "inuse_space[1000 64000 800 51200 500 32000 150 0 50 0 0 0 0 0]")
+	requireText(t, parsedPprof(t, profiletest.Shop(), dump.ByValue(stackcollect.PeakSpace)).DefaultSampleType, "peak_space")
+	requireText(t, sampleTypes(parsedPprof(t, profiletest.Of(), dump.PeakAndLifetimes())), goSampleTypes)
+}
+
+func TestPprofOfADiff(t *testing.T) {
+	diff := grewAndShrank()
+	diff.Duration = time.Second
+	p := parsedPprof(t, diff)
+	requireText(t, fmt.Sprint(p.DurationNanos, p.Sample[1].Value), "1000000000 [-1 -1024 -1 -1024]")
+}
+
+func TestPprofKeepsEveryStack(t *testing.T) {
+	profiles := []*stackcollect.Profile{profiletest.Large(3000)}
+	for seed := range uint64(200) {
+		profiles = append(profiles, profiletest.Random(seed))
+	}
+	for n, p := range profiles {
+		samples := parsedPprof(t, p).Sample
+		if len(samples) != len(p.Entries) {
+			t.Fatalf("profile %d: %d samples, want %d", n, len(samples), len(p.Entries))
+		}
+		for i, e := range p.Entries {
+			var got, want []stackcollect.Frame
+			for _, f := range shownFrames(e) {
+				if f.Function == "" {
+					want = append(want, stackcollect.Frame{PC: f.PC})
+				} else {
+					want = append(want, stackcollect.Frame{Function: strings.ToValidUTF8(f.Function, "\uFFFD"), File: f.File, Line: f.Line})
+				}
+			}
+			for _, location := range samples[i].Location {
+				if len(location.Line) == 0 {
+					got = append(got, stackcollect.Frame{PC: location.Address})
+				}
+				for _, line := range location.Line {
+					got = append(got, stackcollect.Frame{Function: line.Function.Name, File: line.Function.Filename, Line: int(line.Line)})
+				}
+			}
+			if !reflect.DeepEqual(got, want) || !slices.Equal(samples[i].Value, []int64{e.Allocs, e.AllocBytes, e.LiveObjects(), e.LiveBytes()}) {
+				t.Fatalf("profile %d: %v at %v, want %+v at %v", n, samples[i].Value, got, e.Stats, want)
+			}
+		}
+	}
+}
+
+//go:noinline
+func allocateHere(c *stackcollect.Collector, tag string, size int) {
+	stack := make([]uintptr, 32)
+	stack = stack[:runtime.Callers(1, stack)] // the line that -list shows
+	c.AllocAt(stackcollect.Site{Stack: stack, Tag: tag, Type: "[]byte"}, size)
+}
+
+func TestGoToolPprof(t *testing.T) {
+	if testing.Short() {
+		t.Skip("builds and runs go tool pprof")
+	}
+	var c stackcollect.Collector
+	allocateHere(&c, "acme", 3000)
+	allocateHere(&c, "zenith", 1000)
+	own := dumped(t, dump.Pprof, c.Profile(nil))
+	shop := dumped(t, dump.Pprof, profiletest.Shop(), dump.PeakAndLifetimes())
+	for _, c := range []struct{ file, flags, want string }{
+		{own, "-top", `4000B +100% +100% +4000B +100% +\S+dump_test.allocateHere`},
+		{own, "-list=allocateHere", `4000B +4000B +\d+:.*the line that -list shows`},
+		{own, "-top -tagfocus=tag=acme", `accounting for 3000B, 75.00% of 4000B`},
+		{shop, "-top -tagfocus=memory=off-heap", `accounting for 32768B,`},
+		{shop, "-top -tagfocus=route=search", `accounting for 10240B,`},
+		{shop, "-top -tagroot=tag", `83968B 82.00% +acme`},
+		{shop, "-top -tagroot=type", `51200B 50.00% +main.Order`},
+		{shop, "-top -sample_index=peak_space", `2097152B 98.50% +main.export`},
+		{shop, "-top", `main.newOrder \(inline\)`},
+	} {
+		path := filepath.Join(t.TempDir(), "heap.pb.gz")
+		if err := os.WriteFile(path, []byte(c.file), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		out, err := exec.Command("go", slices.Concat([]string{"tool", "pprof", "-unit=B"}, strings.Fields(c.flags), []string{path})...).CombinedOutput()
+		if err != nil || !regexp.MustCompile(c.want).Match(out) {
+			t.Errorf("%s: %v, want %s in:\n%s", c.flags, err, c.want, out)
+		}
+	}
+}
