@@ -28,6 +28,7 @@ type format struct {
 var formats = map[string]format{
 	"pprof":  {dump.Pprof, "application/octet-stream", "allocprof.pb.gz"},
 	"text":   {dump.Text, "text/plain; charset=utf-8", ""},
+	"html":   {dump.HTML, "text/html; charset=utf-8", ""},
 	"json":   {dump.JSON, "application/json", ""},
 	"folded": {dump.Folded, "text/plain; charset=utf-8", ""},
 }

@@ -144,7 +144,8 @@ func (s *sender) take() *stackcollect.Profile {
 	if len(s.queue) == 0 {
 		return nil
 	}
-	s.sending, s.queue = s.queue[0], slices.Delete(s.queue, 0, 1)
+	s.sending = s.queue[0]
+	s.queue = slices.Delete(s.queue, 0, 1)
 	return s.sending
 }
 

@@ -1,0 +1,149 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"net/url"
+	"os"
+	"path"
+	"strconv"
+	"time"
+
+	"golang.org/x/term"
+
+	"github.com/allocprof/allocprof/internal/load"
+	"github.com/allocprof/allocprof/internal/watch"
+	"github.com/allocprof/allocprof/stackcollect"
+)
+
+var watchCommand = command{
+	name:     "watch",
+	summary:  "print what a running program allocates, a line each second",
+	synopsis: "[flags] FILE|URL",
+	details: `FILE is a recording (ALLOCPROF_RECORD), and URL is where allochttp.Handler is
+mounted. The busiest types get a column each, and OTHER has the rest, so each
+row adds up to TOTAL. It ends on Ctrl-C, or when the program does.`,
+	example: `allocprof watch app.rec
+allocprof watch -bytes -by tag http://127.0.0.1:6060/debug/alloc/
+allocprof watch -only main.Order -only '[]uint8' -count 10 app.rec`,
+	setup: func(flags *flag.FlagSet) action {
+		var w watcher
+		flags.DurationVar(&w.interval, "interval", watch.DefaultInterval, "time between lines")
+		flags.IntVar(&w.count, "count", 0, "stop after `N` lines")
+		flags.StringVar((*string)(&w.by), "by", string(stackcollect.ByType), "a column for each `type`, tag, func, package or label:KEY")
+		flags.BoolVar(&w.layout.Bytes, "bytes", false, "count bytes rather than objects")
+		flags.IntVar(&w.layout.Columns, "n", watch.DefaultColumns, "show the `N` busiest")
+		flags.Func("only", "show `NAME` in place of the busiest; may be repeated", func(name string) error {
+			w.layout.Only = append(w.layout.Only, name)
+			return nil
+		})
+		flags.IntVar(&w.rate, "rate", 0, "for a URL, the mean `bytes` between samples (default: the program's own)")
+		flags.StringVar(&w.binary, "binary", "", "for a FILE, the `program` that recorded it, if it has moved")
+		return w.run
+	},
+}
+
+type watcher struct {
+	interval    time.Duration
+	count, rate int
+	by          stackcollect.Key
+	layout      watch.Layout
+	binary      string
+}
+
+func (w *watcher) run(ctx context.Context, std streams, args []string) error {
+	if err := w.check(args); err != nil {
+		return usageError{err}
+	}
+	open := w.openRecording
+	if load.IsURL(args[0]) {
+		open = w.openStream
+	}
+	source, closer, err := open(ctx, args[0])
+	if err != nil {
+		return err
+	}
+	defer closer.Close()
+	w.layout.Width = func() int { return terminalWidth(std.out) }
+	err = watch.Print(ctx, std.out, source, w.layout, w.count)
+	if errors.Is(err, watch.ErrCut) { // how the stream of a program that exits ends
+		_, _ = fmt.Fprintf(std.err, "allocprof watch: %v\n", err)
+		return nil
+	}
+	return err
+}
+
+func (w *watcher) check(args []string) error {
+	switch {
+	case len(args) != 1:
+		return errors.New("want one FILE or URL")
+	case w.count < 0 || w.rate < 0:
+		return errors.New("-count and -rate cannot be negative")
+	case w.layout.Columns == 0:
+		return errors.New("-n must be at least 1")
+	case w.binary != "" && load.IsURL(args[0]):
+		return errors.New("-binary is for a FILE: a live stream has its names already")
+	case w.rate != 0 && !load.IsURL(args[0]):
+		return errors.New("-rate is for a URL: a recording has the rate of ALLOCPROF_RATE")
+	}
+	return errors.Join(watch.CheckKey(w.by), watch.CheckInterval(w.interval), w.layout.Check())
+}
+
+func (w *watcher) openRecording(_ context.Context, file string) (watch.Source, io.Closer, error) {
+	return nil, nil, fmt.Errorf("%s: this build cannot read recordings", file)
+}
+
+func (w *watcher) openStream(ctx context.Context, address string) (watch.Source, io.Closer, error) {
+	u, err := url.Parse(address)
+	if err != nil {
+		return nil, nil, errors.New("not a valid URL")
+	}
+	u = w.streamURL(u)
+	body, err := load.OpenEndless(ctx, u.String())
+	if err != nil {
+		return nil, nil, err
+	}
+	source, err := watch.ReadStream(body)
+	if err != nil {
+		_ = body.Close()
+		return nil, nil, fmt.Errorf("%s: %w", u.Redacted(), err)
+	}
+	return source, body, nil
+}
+
+// streamURL takes the address of any page of the handler.
+func (w *watcher) streamURL(page *url.URL) *url.URL {
+	query := page.Query()
+	switch _, name := path.Split(page.Path); name {
+	case "live":
+	case "profile":
+		page, query = page.JoinPath("../live"), url.Values{"rate": query["rate"]}
+	default:
+		page = page.JoinPath("live")
+	}
+	// A flag at its default leaves the URL's own parameter in force.
+	if w.interval != watch.DefaultInterval {
+		query.Set("interval", w.interval.String())
+	}
+	if w.by != stackcollect.ByType {
+		query.Set("by", string(w.by))
+	}
+	if w.rate > 0 {
+		query.Set("rate", strconv.Itoa(w.rate))
+	}
+	page.RawQuery = query.Encode()
+	return page
+}
+
+// terminalWidth returns 0 if out is not a terminal.
+func terminalWidth(out io.Writer) int {
+	if file, ok := out.(*os.File); ok {
+		if width, _, err := term.GetSize(int(file.Fd())); err == nil {
+			return width
+		}
+	}
+	return 0
+}

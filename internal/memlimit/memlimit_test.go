@@ -1,0 +1,59 @@
+package memlimit
+
+import (
+	"math"
+	"runtime/debug"
+	"testing"
+	"testing/fstest"
+)
+
+const (
+	version2 = "30 23 0:26 / /sys/fs/cgroup rw,nosuid shared:4 - cgroup2 cgroup2 rw\n"
+	version1 = "40 30 0:30 /docker/c1 /sys/fs/cgroup/cpu ro - cgroup cgroup rw,cpu\n" +
+		"41 30 0:31 /docker/c1 /sys/fs/cgroup/memory ro - cgroup cgroup rw,memory\n"
+)
+
+func machine(groups, mounts string, files map[string]string) Limits {
+	root := fstest.MapFS{"proc/self/cgroup": {Data: []byte(groups)}, "proc/self/mountinfo": {Data: []byte(mounts)}}
+	for name, text := range files {
+		root["sys/fs/cgroup/"+name] = &fstest.MapFile{Data: []byte(text + "\n")}
+	}
+	return find(root)
+}
+
+func TestControlGroups(t *testing.T) {
+	for name, c := range map[string]struct {
+		limits Limits
+		want   int64
+	}{
+		"none":            {find(fstest.MapFS{}), 0},
+		"container":       {machine("0::/\n", version2, map[string]string{"memory.max": "1000"}), 1000},
+		"unlimited":       {machine("0::/\n", version2, map[string]string{"memory.max": "max"}), 0},
+		"lower ancestor":  {machine("0::/a/b:c\n", version2, map[string]string{"a/b:c/memory.max": "3000", "a/memory.max": "2000", "x/memory.max": "1"}), 2000},
+		"outside":         {machine("0::/../other\n", version2, map[string]string{"memory.max": "1000"}), 0},
+		"version 1":       {machine("5:cpu:/docker/c1\n4:memory:/docker/c1\n", version1, map[string]string{"memory/memory.limit_in_bytes": "4000"}), 4000},
+		"v1 unlimited":    {machine("4:memory:/docker/c1\n", version1, map[string]string{"memory/memory.limit_in_bytes": "9223372036854771712"}), 0},
+		"another's mount": {machine("4:memory:/docker/c12\n", version1, map[string]string{"memory/memory.limit_in_bytes": "4000"}), 0},
+		"hybrid":          {machine("4:memory:/docker/c1\n0::/\n", version2+version1, map[string]string{"memory/memory.limit_in_bytes": "4000"}), 4000},
+		"blank in a path": {machine("0::/\n", `1 2 0:3 / /sys/fs/cgroup/a\040b rw - cgroup2 none rw`, map[string]string{"a b/memory.max": "5000"}), 5000},
+		"garbage":         {machine("x\n0::/\n", "- - -\n"+version2, map[string]string{"memory.max": "-5"}), 0},
+	} {
+		if got := c.limits.cgroup(); got != c.want {
+			t.Errorf("%s: got %d, want %d", name, got, c.want)
+		}
+	}
+}
+
+func TestTheLowerLimitCounts(t *testing.T) {
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(math.MaxInt64))
+	if bytes, _ := find(fstest.MapFS{}).Lowest(); bytes != 0 {
+		t.Errorf("without limits: %d", bytes)
+	}
+	limits := machine("0::/\n", version2, map[string]string{"memory.max": "2147483648"})
+	for goLimit, want := range map[int64]string{1 << 30: "GOMEMLIMIT", 3 << 30: "the cgroup limit", math.MaxInt64: "the cgroup limit"} {
+		debug.SetMemoryLimit(goLimit)
+		if bytes, kind := limits.Lowest(); bytes != min(goLimit, 2<<30) || kind != want {
+			t.Errorf("with GOMEMLIMIT %d: got %d of %s", goLimit, bytes, kind)
+		}
+	}
+}
