@@ -6,7 +6,7 @@ import "strings"
 type site struct {
 	*call
 	in      *function
-	callers []uintptr // the rest of the stack
+	callers []uintptr // the stack above that function
 }
 
 // siteAt returns the call that stack[0] returns from.
@@ -18,27 +18,49 @@ func (n *Namer) siteAt(stack []uintptr) (site, bool) {
 	if entry == 0 {
 		return site{}, false
 	}
+	f := n.function(entry)
+	c := f.callBefore(uint64(stack[0]))
+	if c == nil {
+		return site{}, false
+	}
+	// Calls that were inlined have frames too, up to that of f itself.
+	for len(stack) > 1 && n.frame(stack[0]).function != f.name && n.frame(stack[1]).entry == entry {
+		stack = stack[1:]
+	}
+	return site{c, f, stack[1:]}, true
+}
+
+func (n *Namer) function(entry uint64) *function {
 	f := n.functions[entry]
 	if f == nil {
 		f = trace(n.image, n.machine, entry)
 		n.functions[entry] = f
 	}
-	c := f.callBefore(uint64(stack[0]))
-	return site{c, f, stack[1:]}, c != nil
+	return f
 }
 
-// caller returns the call that entered the function of s. It must name that
-// function: a stack leaves wrappers out, and they rearrange the arguments.
+// caller returns the call that entered the function of s.
 func (n *Namer) caller(s site) (site, bool) {
-	for stack := s.callers; len(stack) > 0; stack = stack[1:] {
-		if up, ok := n.siteAt(stack); ok {
-			return up, up.target == s.in.entry
-		}
-		if isInlinedCall := n.frame(stack[0]).entry == s.in.entry; !isInlinedCall {
-			break
+	up, ok := n.siteAt(s.callers)
+	if !ok || up.target == s.in.entry {
+		return up, ok
+	}
+	return n.callInWrapper(up.target, s.in.entry, s.callers)
+}
+
+// callInWrapper returns the only call of target in the function at entry, which
+// was called but is not on the stack: stacks leave out the wrappers that supply
+// a dictionary.
+func (n *Namer) callInWrapper(entry, target uint64, callers []uintptr) (site, bool) {
+	wrapper, found := n.function(entry), 0
+	s := site{in: wrapper, callers: callers}
+	for i := range wrapper.calls {
+		if wrapper.calls[i].target == target {
+			s.call = &wrapper.calls[i]
+			found++
 		}
 	}
-	return site{}, false
+	return s, found == 1
 }
 
 // evaluate returns the number that v stood for at s.
@@ -53,7 +75,7 @@ func (n *Namer) evaluate(s site, v value) (uint64, bool) {
 	case parameter:
 		// Only a dictionary is sure to be passed on untouched. A type that comes
 		// to other code as an argument is a variable, as in package reflect.
-		if !s.in.generic {
+		if !s.in.isGeneric() {
 			break
 		}
 		if up, entered := n.caller(s); entered {

@@ -40,15 +40,17 @@ func newSiteNames() siteNames {
 	return s
 }
 
-func (s siteNames) check(t *testing.T, hooked bool) {
+func (s siteNames) check(t *testing.T, hooked, trimmed bool) {
 	t.Helper()
 	for _, site := range sites {
 		want := site.want
 		if hooked && site.hooked != "" {
 			want = site.hooked
+		} else if trimmed && site.trimmed != "" {
+			want = site.trimmed
 		}
 		want = strings.NewReplacer("pkg.", "alloctype_test.", "?", "").Replace(want)
-		if got := slices.Sorted(maps.Keys(s[functionOf(site.run)])); !slices.Equal(got, []string{want}) {
+		if got := slices.Sorted(maps.Keys(s[functionOf(site.run)])); len(got) != 1 || !slices.Contains(strings.Split(want, "|"), got[0]) {
 			t.Errorf("%s: named %q, want only %q", site.name, got, want)
 		}
 	}
@@ -106,6 +108,6 @@ func TestSitesInTheRuntimeProfile(t *testing.T) {
 		})
 		trimmed.add(functions, namer.Name(alloctype.Allocation{Stack: stack[max(leaf, 0):], Size: size}))
 	}
-	t.Run("whole", func(t *testing.T) { whole.check(t, false) })
-	t.Run("without the runtime's frames", func(t *testing.T) { trimmed.check(t, false) })
+	t.Run("whole", func(t *testing.T) { whole.check(t, false, false) })
+	t.Run("without the runtime's frames", func(t *testing.T) { trimmed.check(t, false, true) })
 }

@@ -141,12 +141,13 @@ var (
 )
 
 // sites lists allocating code, and every name that its allocations must get.
-// "?" stands for unknown.
+// "?" stands for unknown, and "|" parts names that depend on the compiler's flags.
 var sites = []struct {
 	name string
 	run  func()
-	// want holds on both builds, unless hooked says otherwise.
-	want, hooked string
+	// want holds unless there is another name for the hooked build, or for a
+	// stack without the runtime's frames.
+	want, hooked, trimmed string
 }{
 	{name: "new", run: func() { keep(new(order)) }, want: "pkg.order"},
 	{name: "new without pointers", run: func() { keep(&point{x: 1}) }, want: "pkg.point"},
@@ -171,7 +172,7 @@ var sites = []struct {
 		to := make([]rune, len(from))
 		copy(to, from)
 		keepSlice(to)
-	}, want: "?"},
+	}, want: "?|[]int32"}, // optimized code calls mallocgc with no type
 	{name: "append with pointers", run: func() { keepSlice(append(orderPointers, nil)) }, want: "[]*pkg.order"},
 	{name: "append without pointers", run: func() { keepSlice(append(points, point{})) }, want: "[]pkg.point"},
 
@@ -233,6 +234,11 @@ var sites = []struct {
 		grown = nil
 		reflect.ValueOf(&grown).Elem().Grow(many)
 	}, want: "?", hooked: "[]pkg.order"},
+	{name: "reflect.Value.Grow without pointers", run: func() {
+		grownPoints = nil
+		reflect.ValueOf(&grownPoints).Elem().Grow(many)
+	}, want: "?", hooked: "[]pkg.point"},
+	{name: "reflect.MakeMap", run: func() { boxed = reflect.MakeMap(reflect.TypeOf(counts)).Interface() }, want: "map header", trimmed: "?"},
 	{name: "type made at run time", run: func() { pointer = reflect.New(runTimeType).UnsafePointer() }, want: "?"},
 }
 
@@ -240,4 +246,5 @@ var (
 	orderPointers = make([]*order, 4)
 	points        = make([]point, 4)
 	grown         []order
+	grownPoints   []point
 )

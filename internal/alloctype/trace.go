@@ -18,7 +18,7 @@ const maxFunctionSize = 512 << 10
 // is kept only if every path agrees on it.
 type function struct {
 	entry     uint64
-	generic   bool
+	name      string
 	followed  bool   // or else it has no calls
 	calls     []call // by address
 	addresses []value
@@ -31,6 +31,8 @@ type call struct {
 	result    value
 	args      [maxArgs]value
 }
+
+func (f *function) isGeneric() bool { return strings.Contains(f.name, "[") }
 
 // callBefore returns the call that returns to pc, or nil.
 func (f *function) callBefore(pc uint64) *call {
@@ -58,7 +60,7 @@ type tracer struct {
 
 func trace(image Image, m *machine, entry uint64) *function {
 	name, _, _ := image.Func(entry)
-	f := &function{entry: entry, generic: strings.Contains(name, "[")}
+	f := &function{entry: entry, name: name}
 	t := &tracer{image: image, machine: m, callees: map[uint64]string{}}
 	t.addresses.indexes = map[value]int32{}
 	if f.followed = t.decode(entry) && t.findJoins(); !f.followed {
