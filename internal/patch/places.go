@@ -46,6 +46,18 @@ var places = []place{
 			return []insertion{{branch.Cond.Pos(), "("}, {branch.Cond.End(), ") && !allocprofSplitTiny"}}
 		},
 	},
+	{
+		// The allocator treats a type without pointers like none, and only
+		// this way is the type known when package reflect grows a slice.
+		what: "the allocation without a type in growslice", within: "growslice", hint: "func growslice(",
+		edit: func(n ast.Node) []insertion {
+			call, ok := n.(*ast.CallExpr)
+			if !ok || types.ExprString(call) != "mallocgc(capmem, nil, false)" {
+				return nil
+			}
+			return []insertion{{call.Args[1].Pos(), "et /* "}, {call.Args[1].End(), " */"}}
+		},
+	},
 	after("profilealloc", "c.nextSample = nextSample()", "allocprofArm(c, c.nextSample)"),
 	after("allocmcache", "c.nextSample = nextSample()", "allocprofRestart(c)"),
 	after("gcSweep", "mheap_.sweepgen += 2", "allocprofNextCycle()"),
