@@ -5,6 +5,8 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"io"
+	"os"
 	"slices"
 	"strings"
 
@@ -44,6 +46,9 @@ type inputs struct {
 }
 
 func (f *inputFlags) read(ctx context.Context, std streams, names []string) (*inputs, error) {
+	if len(names) == 0 && isRedirected(std.in) {
+		names = []string{"-"}
+	}
 	if len(names) == 0 {
 		return nil, usagef("no input: give a file, a URL, or - for standard input")
 	}
@@ -76,6 +81,16 @@ func (f *inputFlags) read(ctx context.Context, std streams, names []string) (*in
 		in.value = in.files[0].DefaultValue
 	}
 	return in, nil
+}
+
+// isRedirected reports whether in is a pipe or a file, not a terminal or /dev/null.
+func isRedirected(in io.Reader) bool {
+	file, isFile := in.(*os.File)
+	if !isFile {
+		return false
+	}
+	info, err := file.Stat()
+	return err == nil && (info.Mode().IsRegular() || info.Mode()&os.ModeNamedPipe != 0)
 }
 
 func hintAtLimit(err error) error {

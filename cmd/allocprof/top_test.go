@@ -77,6 +77,18 @@ func TestTopMergesAndSubtracts(t *testing.T) {
 	}
 }
 
+func TestTopReadsRedirectedInputUnasked(t *testing.T) {
+	file, err := os.Open(inputFile(t, "in", "main;f 100\n"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	var out strings.Builder
+	if status := run(t.Context(), []string{"top"}, streams{in: file, out: &out, err: &out}); status != 0 || !strings.HasPrefix(firstRow(out.String()), "100 B") {
+		t.Errorf("exit status %d:\n%s", status, &out)
+	}
+}
+
 func TestTopNamesMistakes(t *testing.T) {
 	for line, want := range map[string]string{
 		"top":              "no input",

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/allocprof/allocprof/internal/format/textheap"
 	"github.com/allocprof/allocprof/internal/symbols"
 	"github.com/allocprof/allocprof/stackcollect"
 )
@@ -21,6 +22,9 @@ func nameAddresses(p *stackcollect.Profile, binary string) (*stackcollect.Profil
 	if err := symbols.NameFrames(p, binary); err != nil {
 		return nil, err
 	}
+	if p.Engine == textheap.EngineGo {
+		trimmed = trimGoRuntime(p) || trimmed
+	}
 	if trimAllocator(p) || trimmed {
 		p = stackcollect.Merge(p) // stacks that differed only inside it are now equal
 	}
@@ -34,6 +38,20 @@ func hasBareAddress(e stackcollect.Entry) bool {
 		}
 	}
 	return false
+}
+
+// trimGoRuntime hides the runtime's frames at the leaf, as Go does when it names
+// a stack itself.
+func trimGoRuntime(p *stackcollect.Profile) (changed bool) {
+	for i := range p.Entries {
+		e := &p.Entries[i]
+		if leaf := slices.IndexFunc(e.Stack, func(f stackcollect.Frame) bool {
+			return !strings.HasPrefix(f.Function, "runtime.") && !strings.HasPrefix(f.Function, "internal/runtime/")
+		}); leaf > 0 {
+			e.Stack, changed = e.Stack[leaf:], true
+		}
+	}
+	return changed
 }
 
 // allocatorFunction matches the entry points of C and C++ allocators.

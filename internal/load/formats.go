@@ -136,7 +136,7 @@ func readJSON(text string) (*stackcollect.Profile, error) {
 }
 
 func matchesMprof(in *input) bool {
-	return mprof.Matches(in.head, in.size) || mprof.Resembles(in.head)
+	return mprof.Matches(in.head, in.size) || mprof.Resembles(in.head) && !matchesPprof(in)
 }
 
 func readMprof(in *input) (*File, error) {

@@ -81,9 +81,9 @@ func (f *File) RequireHeap() error {
 	case f.Heap != nil:
 		return nil
 	case f.Format == "kprof":
-		return fmt.Errorf("%s: this is a kprof trace of CPU samples, not a memory profile: run 'allocprof convert -o cpu.pb.gz %[1]s', then 'go tool pprof -top cpu.pb.gz'", f.Name)
+		return fmt.Errorf("%s: this is a kprof trace of CPU samples, not a memory profile: run 'allocprof convert -o cpu.pb.gz FILE', then 'go tool pprof -top cpu.pb.gz'", f.Name)
 	}
-	return fmt.Errorf("%s: this is a CPU profile, not a memory profile: read it with 'go tool pprof -top %[1]s', or take a heap profile (/debug/pprof/heap, go test -memprofile)", f.Name)
+	return fmt.Errorf("%s: this is a CPU profile, not a memory profile: read it with 'go tool pprof -top FILE', or take a heap profile (/debug/pprof/heap, go test -memprofile)", f.Name)
 }
 
 // withInput returns as soon as ctx ends, though use may be blocked on a pipe.

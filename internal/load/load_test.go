@@ -214,6 +214,20 @@ MAPPED_LIBRARIES:
 	}
 }
 
+func TestGoStacksStartOutsideTheRuntime(t *testing.T) {
+	f, err := fromStdin(t, `heap profile: 1: 8 [1: 9] @ heap/2
+1: 8 [1: 8] @ 0x11 0x21 0x31 0x41
+#	0x10	runtime.mallocgc+0x1	malloc.go:1
+#	0x20	main.main+0x1	main.go:1
+#	0x30	runtime.main+0x1	proc.go:1
+#	0x40
+`, Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	formattest.WantStacks(t, f.Heap, nil, formattest.ByAddress, map[string]stackcollect.Stats{"0x20 < 0x30 < 0x40": {Allocs: 1, AllocBytes: 8}})
+}
+
 func FuzzDetect(f *testing.F) {
 	for _, data := range samples(f) {
 		f.Add(data)

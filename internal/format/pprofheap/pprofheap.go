@@ -9,9 +9,11 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/google/pprof/profile"
+	"github.com/ianlancetaylor/demangle"
 
 	"github.com/allocprof/allocprof/internal/format"
 	"github.com/allocprof/allocprof/internal/pproflabel"
@@ -25,6 +27,9 @@ const (
 	spareFrames       = 1 << 20
 )
 
+// maxNameBits cuts a demangled name at 4 KiB: a short one can expand without end.
+const maxNameBits = 12
+
 // Convert turns what Decode returned into the model. Samples that differ only in
 // the size of their objects become one entry. It may change in.
 func Convert(in *profile.Profile) (*stackcollect.Profile, error) {
@@ -32,7 +37,12 @@ func Convert(in *profile.Profile) (*stackcollect.Profile, error) {
 	if err != nil {
 		return nil, err
 	}
-	// C++ profilers leave their allocator's frames for the reader to drop.
+	// C++ profilers leave it to the reader to demangle, and to drop their allocator.
+	for _, f := range in.Function {
+		if f.Name = cmp.Or(f.Name, f.SystemName); strings.HasPrefix(f.Name, "_Z") {
+			f.Name = demangle.Filter(f.Name, demangle.NoParams, demangle.MaxLength(maxNameBits))
+		}
+	}
 	if err := in.RemoveUninteresting(); err != nil {
 		return nil, err
 	}
@@ -70,6 +80,8 @@ func (c *converter) describe(in *profile.Profile) {
 	p.Duration = time.Duration(max(in.DurationNanos, 0))
 	if !c.ours {
 		p.Engine = "pprof"
+		// Go gives a duration only to the change over ?seconds=N.
+		p.IsDiff = p.Duration > 0 && c.columns.hasLive() && c.columns.hasAllocated()
 	}
 	if in.TimeNanos != 0 {
 		p.Start = time.Unix(0, in.TimeNanos)
@@ -94,7 +106,7 @@ func (c *converter) indexLocations(locations []*profile.Location) {
 		for i, line := range l.Line {
 			frames[i] = stackcollect.Frame{PC: l.Address, Line: int(line.Line), Inlined: i < len(l.Line)-1}
 			if f := line.Function; f != nil {
-				frames[i].Function, frames[i].File = cmp.Or(f.Name, f.SystemName), f.Filename
+				frames[i].Function, frames[i].File = f.Name, f.Filename
 			}
 		}
 		c.frames[id] = frames

@@ -132,6 +132,21 @@ func TestSampleTypes(t *testing.T) {
 	formattest.WantError(t, err, "not bytes")
 }
 
+func TestADeltaThatOnlyGrewIsStillADiff(t *testing.T) {
+	in := foreign(goTypes, []int64{3, 30, 1, 10})
+	in.DurationNanos = 1e9
+	if p, err := Convert(in); err != nil || !p.IsDiff {
+		t.Errorf("%+v, error %v", p, err)
+	}
+}
+
+func TestCPlusPlusNamesAreDemangled(t *testing.T) {
+	in := foreign("space/bytes", []int64{1})
+	in.Function[0].Name, in.Function[0].SystemName = "", "_ZN5cache3PutEi"
+	p, err := Convert(in)
+	formattest.WantStacks(t, p, err, formattest.ByName, map[string]stackcollect.Stats{"cache::Put": {AllocBytes: 1}})
+}
+
 func TestSamplesAreRecoveredFromGosScaledFigures(t *testing.T) {
 	want := stackcollect.Observed{Size: 48, Rate: 512 << 10, Allocs: 100, Frees: 36}.Estimate()
 	in := foreign(goTypes, []int64{want.Allocs, want.AllocBytes, want.LiveObjects(), want.LiveBytes()})

@@ -15,6 +15,9 @@ import (
 
 const headerPrefix = "heap profile:"
 
+// EngineGo is the Engine of a profile that Go wrote.
+const EngineGo = "go"
+
 // Matches reports whether a file that starts with head is of this format.
 func Matches(head string) bool { return strings.HasPrefix(format.FirstLine(head), headerPrefix) }
 
@@ -105,7 +108,7 @@ func (r *reader) readHeader(line string) error {
 	p := &r.Profile
 	switch {
 	case kind == "heap" && err == nil:
-		p.Engine, p.Rate, p.AsOfLastGC = "go", max(int(rate)/2, 1), true // Go writes twice its rate
+		p.Engine, p.Rate = EngineGo, max(int(rate)/2, 1) // Go writes twice its rate
 	case (kind == "heap_v2" || kind == "heapz_v2") && err == nil:
 		p.Engine, p.Rate = "tcmalloc", max(int(rate), 1)
 	case kind == "heapprofile":
