@@ -22,3 +22,5 @@ require (
 	golang.org/x/term v0.49.0 // indirect
 	golang.org/x/text v0.19.0 // indirect
 )
+
+tool github.com/allocprof/allocprof/cmd/allochook

@@ -77,6 +77,11 @@ func (e allocprofErrno) text() string {
 	return "system error " + strconv.Itoa(int(e))
 }
 
+// allocprofBuffer is on the heap because start-up runs on a stack that cannot grow.
+//
+//go:noinline
+func allocprofBuffer() []byte { return make([]byte, 32<<10) }
+
 func allocprofCString(s string) *byte { return &append([]byte(s), 0)[0] }
 
 func allocprofOpenFile(path string, flags int) (allocprofFile, allocprofErrno) {
@@ -115,7 +120,7 @@ func (f allocprofFile) reserve(from, size uintptr) (errno allocprofErrno) {
 	if errno != notSupported {
 		return errno
 	}
-	zeros := make([]byte, 64<<10)
+	zeros := allocprofBuffer()
 	for errno = 0; from < size && errno == 0; from += uintptr(len(zeros)) {
 		errno = f.write(zeros[:min(size-from, uintptr(len(zeros)))])
 	}
@@ -182,7 +187,7 @@ func allocprofFileSizeLimit() uint64 {
 }
 
 func allocprofReadLink(path string) string {
-	name, target := allocprofCString(path), make([]byte, 4096)
+	name, target := allocprofCString(path), allocprofBuffer()
 	n, errno := allocprofSyscall(allocprofSysReadlink, allocprofWorkingDir, uintptr(unsafe.Pointer(name)), uintptr(unsafe.Pointer(&target[0])), uintptr(len(target)), 0, 0)
 	if errno != 0 {
 		return ""

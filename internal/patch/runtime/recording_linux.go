@@ -124,7 +124,7 @@ func (t *allocprofTable) describeProgram(recording string) {
 	}
 	status, _ := binary.status()
 	program.Size, program.Modified = int64(status.size), status.modified()
-	buffer := make([]byte, 64<<10)
+	buffer := allocprofBuffer()
 	program.BuildID = t.addText([]string{allocprofFindBuildID(buffer[:binary.readAt(buffer, 0)])})
 	// go test and go run delete the binary as soon as it ends.
 	if stringslite.Index(path, "/go-build") >= 0 && allocprofLinkFile(path, recording+".exe") != 0 && allocprofFileSizeLimit() >= status.size {

@@ -66,8 +66,9 @@ func (cache *allocprofCache) unwind(depth int, frame unsafe.Pointer) allocprofSt
 
 // unwindByTables works anywhere, and is some twenty times slower.
 func (cache *allocprofCache) unwindByTables(depth int) allocprofStack {
+	const ownFrames = 5 // this one, unwind, site, record and allocprofSample
 	frames := cache.frames[:depth+allocprofSpareFrames+allocprofRuntimeFrames]
-	stack := allocprofStack{frames: callers(0, frames), flags: allocprofSiteExpanded}
+	stack := allocprofStack{frames: callers(ownFrames, frames), flags: allocprofSiteExpanded}
 	if stack.frames == len(frames) {
 		stack.flags |= allocprofSiteCut
 	}
