@@ -61,6 +61,7 @@ func Open(config engine.Config) (engine.Window, error) {
 	}
 	self := tableread.Program{Expand: link.Expand, Frame: stackcollect.CallerFrame, Image: alloctype.Self()}
 	w := &Window{handle: handle, view: view, reader: tableread.NewReader(self, config.Depth)}
+	w.reader.NoBookkeeping = config.NoBookkeeping
 	if w.countsTiny = rate > table.SplitTinyRate && !config.OnlyScoped && config.Owner == 0; w.countsTiny {
 		w.tinyAtStart = sharedTinyObjects()
 	}

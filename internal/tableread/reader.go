@@ -27,6 +27,9 @@ type Program struct {
 
 // Reader reads one table, any number of times. It names each site once.
 type Reader struct {
+	// NoBookkeeping is as in engine.Config. Set it before the first Read.
+	NoBookkeeping bool
+
 	program Program
 	cleaner *stacks.Cleaner
 	namer   *alloctype.Namer
@@ -127,7 +130,7 @@ func (r *Reader) name(view *table.View, s *table.Site) namedSite {
 		return namedSite{damaged: true}
 	}
 	cleaned := r.cleaner.Clean(r.logical, s.Flags&table.SiteCut != 0)
-	if named.own = cleaned.Own; named.own {
+	if named.own = cleaned.Own || cleaned.Bookkeeping && r.NoBookkeeping; named.own {
 		return named
 	}
 	allocation := alloctype.Allocation{Stack: r.logical, Size: named.size}

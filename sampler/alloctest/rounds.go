@@ -2,6 +2,7 @@ package alloctest
 
 import (
 	"maps"
+	"runtime"
 	"slices"
 	"time"
 )
@@ -98,7 +99,9 @@ func (s *search) round(runs int) error {
 }
 
 func (s *search) canLengthen(runs int, took time.Duration) bool {
-	return !s.runsGiven && len(s.history) == 1 && roundFactor*runs <= longestFirst && roundFactor*took <= cheapRound
+	// Goroutines are quick to start, but slow down every later collection.
+	startsGoroutines := runtime.NumGoroutine()-s.goroutines > defaultRuns/2
+	return !s.runsGiven && len(s.history) == 1 && !startsGoroutines && roundFactor*runs <= longestFirst && roundFactor*took <= cheapRound
 }
 
 // mostGrowth returns the most bytes that any site gained, other than one that

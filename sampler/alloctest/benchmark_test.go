@@ -1,0 +1,87 @@
+package alloctest_test
+
+import (
+	"flag"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/allocprof/allocprof/sampler/alloctest"
+)
+
+func runBenchmark(t *testing.T, benchtime string, body func(*testing.B)) (result testing.BenchmarkResult, failed bool) {
+	setting := flag.Lookup("test.benchtime").Value
+	defer func(old string) { _ = setting.Set(old) }(setting.String())
+	if err := setting.Set(benchtime); err != nil {
+		t.Fatal(err)
+	}
+	result = testing.Benchmark(func(b *testing.B) {
+		defer func() { failed = b.Failed() }()
+		body(b)
+	})
+	return result, failed
+}
+
+func TestBenchmarkCountsOnlyTheBody(t *testing.T) {
+	var setUp []byte
+	rate, unprofiled := runtime.MemProfileRate, 0
+	result, failed := runBenchmark(t, "20000x", func(b *testing.B) {
+		setUp = make([]byte, 64<<20)
+		alloctest.Benchmark(b, func() {
+			discard(new(node))
+			discard(new(node))
+			if runtime.MemProfileRate == rate {
+				unprofiled++
+			}
+		})
+	})
+	discard(setUp)
+	if failed || result.N != 20000 || result.AllocedBytesPerOp() != 256 || result.AllocsPerOp() != 2 || unprofiled < result.N {
+		t.Errorf("failed is %t, with %d unprofiled runs: %s %s", failed, unprofiled, result, result.MemString())
+	}
+	if !strings.HasSuffix(result.String(), " 0 leaked-B/op") {
+		t.Errorf("no leaked-B/op in %q", result)
+	}
+}
+
+func TestBenchmarkReportsAToleratedLeak(t *testing.T) {
+	result, failed := runBenchmark(t, "1000x", func(b *testing.B) {
+		alloctest.Benchmark(b, new(list).grow, quick, alloctest.Runs(5), alloctest.Tolerance(1000))
+	})
+	if failed || result.Extra["leaked-B/op"] != 128 {
+		t.Errorf("failed is %t: %s", failed, result)
+	}
+}
+
+func TestBenchmarkFailsOnAmortisedGrowth(t *testing.T) {
+	var kept []int
+	_, failed := runBenchmark(t, "1000000x", func(b *testing.B) {
+		alloctest.Benchmark(b, func() { kept = append(kept, 1) }, quick, alloctest.Runs(5))
+	})
+	if !failed {
+		t.Error("the benchmark passed")
+	}
+}
+
+func TestBenchmarkPassesACacheThatTheTimedRunsFill(t *testing.T) {
+	ring, next := make([]*node, 5000), 0
+	result, failed := runBenchmark(t, "100000x", func(b *testing.B) {
+		alloctest.Benchmark(b, func() {
+			ring[next%len(ring)] = new(node)
+			next++
+		}, quick, alloctest.Runs(5), alloctest.Warmup(0))
+	})
+	if failed {
+		t.Errorf("the benchmark failed: %s", result)
+	}
+}
+
+func TestBenchmarkStopsTimingALargeLeak(t *testing.T) {
+	var kept [][]byte
+	_, failed := runBenchmark(t, "40000x", func(b *testing.B) {
+		alloctest.Benchmark(b, func() { kept = append(kept, make([]byte, 64<<10)) }, quick, alloctest.Runs(1))
+	})
+	if !failed || len(kept) >= 40000 {
+		t.Errorf("failed is %t after %d runs", failed, len(kept))
+	}
+}

@@ -1,0 +1,8 @@
+package alloctest
+
+// WholeHeap makes a leak check see the library's own allocations.
+func WholeHeap() Option {
+	return Option{func(c *config) error { c.wholeHeap = true; return nil }}
+}
+
+const RaceEnabled = raceEnabled

@@ -1,0 +1,307 @@
+package alloctest_test
+
+import (
+	"io"
+	"os"
+	"regexp"
+	"runtime"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/google/pprof/profile"
+
+	"github.com/allocprof/allocprof/sampler"
+	"github.com/allocprof/allocprof/sampler/alloctest"
+	"github.com/allocprof/allocprof/stackcollect"
+)
+
+// The kinds of leak and look-alike are tried by the table in bench/leaks.
+
+func TestFailureGivesFiguresLinesAndAProfile(t *testing.T) {
+	var kept [][]byte
+	var small list
+	kept = make([][]byte, 0, 5000)
+	big, caller := linesBelow(3), linesBelow(2)
+	failure := leakFailure(t, func() {
+		small.grow()
+		kept = append(kept, make([]byte, 1024))
+		garbage(4096)
+	}, alloctest.Runs(10))
+
+	wantAll(t, failure, "memory leak: 1,152 B in 2 objects per run, and still growing after 3,412 runs\n",
+		"\n1,024 B in 1 object per run", "\n128 B in 1 object per run", "alloctest_test.(*list).grow\n", big, caller)
+	if strings.Index(failure, big) > strings.Index(failure, caller) {
+		t.Errorf("the bigger leak is not first:\n%s", failure)
+	}
+	if regexp.MustCompile(`garbage|tRunner|leakFailure|alloctest\.`).MatchString(failure) {
+		t.Errorf("the message has frames that do not help:\n%s", failure)
+	}
+	if sampler.Hooked() || runtime.GOARCH == "amd64" {
+		wantAll(t, failure, "of type []byte", "of type alloctest_test.node")
+	}
+
+	_, path, _ := strings.Cut(failure, "go tool pprof -http=localhost: ")
+	data, err := os.ReadFile(strings.Trim(path, `'"`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	saved, err := profile.ParseData(data)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var live int64
+	for _, s := range saved.Sample {
+		live += s.Value[3]
+	}
+	if want := int64(3412 * 1152); live != want {
+		t.Errorf("the profile has %d live bytes, want %d", live, want)
+	}
+}
+
+func TestFailureSurvivesAnUnwritableDirectory(t *testing.T) {
+	missing := t.TempDir() + "/missing"
+	t.Setenv("TMPDIR", missing)
+	t.Setenv("TMP", missing)
+	wantAll(t, leakFailure(t, new(list).grow, alloctest.Runs(5)), "128 B in 1 object per run", "could not be saved")
+}
+
+func TestCleanFunctionRunsOneRound(t *testing.T) {
+	runs := 0
+	alloctest.NoLeak(t, func() { runs++ }, alloctest.Runs(30), alloctest.Warmup(7))
+	if runs != 37 {
+		t.Errorf("f ran %d times, want 37", runs)
+	}
+}
+
+func TestTolerance(t *testing.T) {
+	alloctest.NoLeak(t, new(list).grow, alloctest.Tolerance(128))
+	wantAll(t, leakFailure(t, new(list).grow, alloctest.Tolerance(127), alloctest.Runs(5)), "128 B in 1 object per run, over the tolerance of 127 B")
+}
+
+func TestIgnore(t *testing.T) {
+	for _, name := range []string{
+		"alloctest_test.(*list).grow",
+		"github.com/allocprof/allocprof/sampler/alloctest_test.(*list).grow",
+		"alloctest_test.(*list).*",
+	} {
+		alloctest.NoLeak(t, new(list).grow, alloctest.Ignore(name))
+	}
+	wantAll(t, leakFailure(t, new(list).grow, alloctest.Ignore("alloctest_test.(*list).gro"), alloctest.Runs(5)), "memory leak")
+}
+
+func park(done chan struct{}) { <-done }
+
+func startParked(done chan struct{}) { go park(done) }
+
+func TestGoroutines(t *testing.T) {
+	done := make(chan struct{})
+	defer close(done)
+	f := func() { startParked(done) }
+	wantAll(t, leakFailure(t, f, alloctest.Runs(2)), "2,048 B in 1 goroutine per run", "alloctest_test.park\n", "started by alloctest_test.startParked\n")
+	alloctest.NoLeak(t, f, quick, alloctest.Runs(1), alloctest.Ignore("alloctest_test.startParked"))
+}
+
+func TestGrace(t *testing.T) {
+	// Whatever the machine's speed, the memory is held until the check waits.
+	var mu sync.Mutex
+	var held list
+	var timer *time.Timer
+	release := func() { mu.Lock(); held.head = nil; mu.Unlock() }
+	runs := 0
+	alloctest.NoLeak(t, func() {
+		mu.Lock()
+		defer mu.Unlock()
+		held.grow()
+		if runs++; runs == 1+1+4+16+64+256 {
+			timer = time.AfterFunc(800*time.Millisecond, release)
+		}
+	}, alloctest.Runs(1), alloctest.Grace(4*time.Second))
+	if timer == nil {
+		t.Errorf("the check ended after %d runs, before the last round did", runs)
+	}
+}
+
+func TestLoggingIsNotALeak(t *testing.T) {
+	if testing.Verbose() {
+		t.Skip("with -v, package testing keeps no output")
+	}
+	alloctest.NoLeak(t, func() { t.Log("a line that the test keeps until it ends") }, alloctest.Runs(5))
+}
+
+func TestFullCacheLargerThanTheCheck(t *testing.T) {
+	ring, next := make([]*node, 20_000), 0
+	for i := range ring {
+		ring[i] = new(node)
+	}
+	alloctest.NoLeak(t, func() {
+		ring[next] = new(node)
+		next++
+	}, alloctest.Runs(40))
+}
+
+func TestLargeLeakEndsEarly(t *testing.T) {
+	var kept [][]byte
+	failure := leakFailure(t, func() { kept = append(kept, make([]byte, 4<<20)) }, alloctest.Warmup(0))
+	wantAll(t, failure, "4,194,304 B in 1 object per run")
+	if len(kept) > 300 {
+		t.Errorf("the check let %d MiB leak", 4*len(kept))
+	}
+}
+
+func TestOnlyTheLeakingParallelTestFails(t *testing.T) {
+	// Both make the same calls and take turns, so neither stacks nor timing differ.
+	var wg sync.WaitGroup
+	var failures [2]string
+	var leakerDone atomic.Bool
+	for i := range failures {
+		wg.Go(func() {
+			for again := true; again; again = i == 1 && !leakerDone.Load() {
+				var l list
+				failures[i] += leakFailure(t, func() {
+					if l.grow(); i == 1 {
+						l.head = nil
+					}
+					runtime.Gosched()
+				}, alloctest.Runs(10))
+			}
+			leakerDone.Store(true)
+		})
+	}
+	wg.Wait()
+	wantAll(t, failures[0], "memory leak: 128 B in 1 object per run")
+	if failures[1] != "" {
+		t.Errorf("the clean test failed:\n%s", failures[1])
+	}
+}
+
+func TestNeighbourCannotLeakThroughSharedBlocks(t *testing.T) {
+	// The neighbour's object goes into the tiny block that f began.
+	turn, done := make(chan bool), make(chan bool)
+	defer close(turn)
+	go func() {
+		kept := make([]*int32, 0, 1<<16)
+		for range turn {
+			kept = append(kept, new(int32))
+			done <- true
+		}
+		discard(kept)
+	}()
+	line := linesBelow(2)
+	failure := leakFailure(t, func() {
+		discard(new(int64))
+		turn <- true
+		<-done
+	}, alloctest.Runs(10))
+	if strings.Contains(failure, line) {
+		t.Errorf("garbage is blamed:\n%s", failure)
+	}
+}
+
+func TestWorkerThatPredatesTheCheck(t *testing.T) {
+	jobs, done := make(chan bool), make(chan bool)
+	defer close(jobs)
+	go func() {
+		var l list
+		for range jobs {
+			l.grow()
+			done <- true
+		}
+	}()
+	wantAll(t, leakFailure(t, func() { jobs <- true; <-done }, alloctest.Runs(5)), "128 B in 1 object per run", "on another goroutine", "(*list).grow")
+}
+
+func TestScopeInsideAndAround(t *testing.T) {
+	var l list
+	sampler.Scope("outer", func() {
+		wantAll(t, leakFailure(t, func() { sampler.Scope("inner", l.grow) }, alloctest.Runs(5)), "memory leak: 128 B in 1 object per run")
+	})
+}
+
+func TestCheckEndsWithItsGoroutine(t *testing.T) {
+	rate := runtime.MemProfileRate
+	for _, leave := range []func(){runtime.Goexit, func() { panic("from f") }} {
+		for _, check := range []func(){func() { alloctest.NoLeak(t, leave) }, func() { alloctest.MaxAllocs(t, 0, leave) }} {
+			var wg sync.WaitGroup
+			wg.Go(func() {
+				defer func() { _ = recover() }()
+				check()
+				t.Error("the check returned")
+			})
+			wg.Wait()
+		}
+	}
+	if runtime.MemProfileRate != rate {
+		t.Errorf("runtime.MemProfileRate is %d, was %d", runtime.MemProfileRate, rate)
+	}
+}
+
+func TestWaitsForOtherSessions(t *testing.T) {
+	// On the plain build one is enough, since its rate differs.
+	var open []*sampler.Session
+	for len(open) == 0 || sampler.Hooked() && len(open) < 64 {
+		s, err := sampler.Start(sampler.MaxStacks(16), sampler.NoGC())
+		if err != nil {
+			t.Fatal(err)
+		}
+		open = append(open, s)
+	}
+	var stopping atomic.Bool
+	var wg sync.WaitGroup
+	defer wg.Wait()
+	wg.Go(func() {
+		time.Sleep(50 * time.Millisecond)
+		stopping.Store(true)
+		for _, s := range open {
+			_, _ = s.Stop()
+		}
+	})
+	ranEarly := false
+	alloctest.NoLeak(t, func() { ranEarly = ranEarly || !stopping.Load() })
+	if ranEarly {
+		t.Error("the check did not wait")
+	}
+}
+
+// Profiles leave out what the library allocates, so these checks watch the size
+// of the whole heap. The second shows that the first can fail.
+func TestStartAndStopDoNotLeak(t *testing.T) {
+	options := []alloctest.Option{alloctest.WholeHeap(), alloctest.Runs(1), alloctest.Warmup(5)}
+	alloctest.NoLeak(t, func() {
+		if err := sampler.StartAllocationSampling(sampler.Rate(1), sampler.NoGC()); err != nil {
+			t.Fatal(err)
+		}
+		garbage(64)
+		if err := sampler.StopAllocationSampling(io.Discard, 0); err != nil {
+			t.Fatal(err)
+		}
+	}, options...)
+
+	var first stackcollect.Profile
+	first.Entries = make([]stackcollect.Entry, 100)
+	kept := make([]*stackcollect.Profile, 0, 1000)
+	keep := func() { kept = append(kept, first.Top(0, stackcollect.InuseSpace)) }
+	wantAll(t, leakFailure(t, keep, options...), "the whole heap")
+}
+
+func TestMisuse(t *testing.T) {
+	f := func() { t.Error("f ran") }
+	for want, check := range map[string]func(testing.TB){
+		"NoLeak did not run: f is nil":     func(t testing.TB) { alloctest.NoLeak(t, nil) },
+		"MaxBytes did not run: f is nil":   func(t testing.TB) { alloctest.MaxBytes(t, 1, nil) },
+		"Runs(0) is out of range":          func(t testing.TB) { alloctest.NoLeak(t, f, alloctest.Runs(0)) },
+		"Warmup(-1) is out of range":       func(t testing.TB) { alloctest.NoLeak(t, f, alloctest.Warmup(-1)) },
+		"the tolerance is negative: -1":    func(t testing.TB) { alloctest.NoLeak(t, f, alloctest.Tolerance(-1)) },
+		"the grace period is negative: -1": func(t testing.TB) { alloctest.NoLeak(t, f, alloctest.Grace(-1)) },
+		`Ignore("grow") names no package`:  func(t testing.TB) { alloctest.NoLeak(t, f, alloctest.Ignore("grow")) },
+		"a zero Option":                    func(t testing.TB) { alloctest.NoLeak(t, f, alloctest.Option{}) },
+		"the budget is negative: -1":       func(t testing.TB) { alloctest.MaxAllocs(t, -1, f) },
+		"the limit is negative: -1":        func(t testing.TB) { alloctest.MaxLive(t, -1) },
+	} {
+		s := &spy{TB: t}
+		check(s)
+		wantAll(t, s.failure, want)
+	}
+}
