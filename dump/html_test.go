@@ -99,7 +99,7 @@ func testOpening(r reportPage) {
 	r.wantColumn("cum", "50.0 KiB", "32.0 KiB", "16.0 KiB")
 	r.wantColumn("age", "0.5", "–")
 	r.mouse(middleOf("main.newOrder"), "mouseMoved")
-	r.want(`byID("tooltip").innerText`, "main.newOrder\n50.0 KiB ±25%, 50.0% of all\n800 objects\n16 samples in 1 stack")
+	r.want(`byID("tooltip").innerText`, "main.newOrder\n50.0 KiB ±25%, 50.0% of all\n800 objects\n16 allocations sampled in 1 stack")
 }
 
 func testValues(r reportPage) {

@@ -90,7 +90,7 @@ class FlameGraph {
       return palette.tone(growth > 0 ? 28 : 150, 1.3 * Math.abs(growth));
     }
     if (isTypeSymbol(node.symbol)) return palette.neutral;
-    return palette.tone(packageHue(node.name), this.search?.text ? 0.3 : 1, node.symbol * 3 % 5 - 2);
+    return palette.tone(hueOfFunction[node.symbol], this.search?.text ? 0.3 : 1, node.symbol * 3 % 5 - 2);
   }
 
   paintBox(pen, palette, { node, x, width }, y) {
@@ -144,11 +144,11 @@ class FlameGraph {
   describe(node) {
     const { view: { value }, total } = node;
     const amount = [formatValue(value, total), value.endsWith("_objects") && "objects", formatError(total, sum(varianceOf(value), node.entries))];
-    const lines = [`${amount.filter(Boolean).join(" ")}, ${formatShare(total, this.root.weight)} of all`];
+    const lines = [`${amount.filter(Boolean).join(" ")}, ${formatShare(total, this.root.weight)} of all${data.isDiff ? " changes" : ""}`];
     const counterpart = value.endsWith("_space") ? value.replace("_space", "_objects") : value.replace("_objects", "_space");
     const other = sum(counterpart, node.entries);
     if (other) lines.push(counterpart.endsWith("_space") ? formatValue(counterpart, other) : plural(other, "object"));
-    if (isSampled) lines.push(`${plural(sum("samples", node.entries), "sample")} in ${plural(node.entries.length, "stack")}`);
+    if (isSampled) lines.push(`${plural(sum("samples", node.entries), "allocation")} sampled in ${plural(node.entries.length, "stack")}`);
     return lines;
   }
 
@@ -177,15 +177,18 @@ class FlameGraph {
   }
 }
 
-// Packages take hues in the order in which they are first drawn, so neighbours
-// differ. Purple is left for what the search finds.
-const hues = [255, 62, 165, 30, 100, 215, 135, 45, 190, 82, 275], hueOfPackage = new Map();
-
-function packageHue(name) {
-  const packageName = shortName(name).split(".", 1)[0];
-  if (!hueOfPackage.has(packageName)) hueOfPackage.set(packageName, hues[hueOfPackage.size % hues.length]);
-  return hueOfPackage.get(packageName);
-}
+// Packages take hues in order of how often they are in stacks, so the common
+// ones differ most. Purple is left for what the search finds.
+const hueOfFunction = (() => {
+  const hues = [62, 255, 160, 28, 205, 105, 280, 135, 45, 230, 182];
+  const uses = new Int32Array(functions.names.length), usesOfPackage = new Map();
+  for (let i = 0; i < stacks.functions.length; i++) uses[stacks.functions[i]]++;
+  const packages = functions.names.map((name) => shortName(name).split(".", 1)[0]);
+  packages.forEach((name, fn) => usesOfPackage.set(name, (usesOfPackage.get(name) ?? 0) + uses[fn]));
+  const ranked = [...usesOfPackage].sort((a, b) => b[1] - a[1]);
+  const hueOfPackage = new Map(ranked.map(([name], rank) => [name, hues[rank % hues.length]]));
+  return packages.map((name) => hueOfPackage.get(name));
+})();
 
 // fit shortens a label to a width. A function loses its package and receiver first.
 function fit(pen, label, width, isFunction) {

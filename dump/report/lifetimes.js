@@ -29,7 +29,7 @@ function ageHistogram(total) {
     element("div", {}, "Objects by collections survived"),
     element("div", { className: "histogram" }, buckets.map(({ label, title, count, color }) =>
       element("span", { title: `${formatCount(count)} ${title}` },
-        span("", count > 0 && percent(count), element("i", { style: `height: ${21 * count / most}px; background: ${color}` })),
+        span("", count > 0 && percent(count), element("i", { style: `height: ${21 * count / most}px; background: ${count ? color : "var(--line)"}` })),
         label))),
   ];
 }
