@@ -78,7 +78,7 @@ func measure(f func(), c *config) (*stackcollect.Profile, error) {
 	for range c.runs {
 		session.Own(w.owner, f)
 	}
-	p, err := w.own.Stop()
+	p, err := aside(w.own.Stop)
 	if err != nil {
 		return nil, err
 	}

@@ -75,7 +75,12 @@ func (f *finding) bytesPerRun() float64 {
 
 func (f *finding) fail(t testing.TB) {
 	t.Helper()
-	t.Errorf("%s\n%s", f, saveProfile(t, f.profile, f.rankBy))
+	dir, name := profileDir(t), t.Name()
+	if path, err := aside(func() (string, error) { return saveProfile(dir, name, f.profile, f.rankBy) }); err != nil {
+		t.Errorf("%s\nThe profile could not be saved: %v", f, err)
+	} else {
+		t.Errorf("%s\nTo see whole stacks: go tool pprof -http=localhost: %s", f, shellWord(path))
+	}
 }
 
 func (f *finding) String() string {

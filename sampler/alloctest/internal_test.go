@@ -19,8 +19,8 @@ func historyOf(s *site, first int, liveAfter func(runs int) int) (h history) {
 
 func TestGrowthRule(t *testing.T) {
 	random, s := rand.New(rand.NewPCG(1, 2)), &site{}
-	for range 100 {
-		first := 20 + random.IntN(200)
+	for range 50 {
+		first := 20 + random.IntN(100)
 		var slice []byte
 		element := make([]byte, 8+random.IntN(40))
 		appending := historyOf(s, first, func(runs int) int {

@@ -80,7 +80,7 @@ func (c *liveCheck) finish(t testing.TB) {
 	defer c.close()
 	var live *stackcollect.Profile
 	for step, quiet := 0, 0; ; step++ {
-		p, err := c.window.Snapshot()
+		p, err := aside(c.window.Snapshot)
 		if err != nil {
 			cannotCheck(t, "MaxLive", err)
 			return

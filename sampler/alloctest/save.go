@@ -3,7 +3,6 @@ package alloctest
 import (
 	"errors"
 	"flag"
-	"fmt"
 	"os"
 	"runtime"
 	"strings"
@@ -13,23 +12,25 @@ import (
 	"github.com/allocprof/allocprof/stackcollect"
 )
 
-// saveProfile writes p where it outlives the test, and says how to open it.
-func saveProfile(t testing.TB, p *stackcollect.Profile, first stackcollect.Value) string {
-	dir := os.TempDir()
+// profileDir returns a directory that outlives the test.
+func profileDir(t testing.TB) string {
 	// Without the flag, the test's directory of artifacts is removed at its end.
 	if keep := flag.Lookup("test.artifacts"); keep != nil && keep.Value.String() == "true" {
-		dir = t.ArtifactDir()
+		return t.ArtifactDir()
 	}
-	file, err := os.CreateTemp(dir, "alloctest-"+fileName(t.Name())+"-*.pb.gz")
-	if err == nil {
-		if err = errors.Join(dump.Pprof(file, dump.ByValue(first)).Dump(p), file.Close()); err != nil {
-			_ = os.Remove(file.Name())
-		}
-	}
+	return os.TempDir()
+}
+
+func saveProfile(dir, testName string, p *stackcollect.Profile, first stackcollect.Value) (path string, err error) {
+	file, err := os.CreateTemp(dir, "alloctest-"+fileName(testName)+"-*.pb.gz")
 	if err != nil {
-		return fmt.Sprintf("The profile could not be saved: %v", err)
+		return "", err
 	}
-	return "To see whole stacks: go tool pprof -http=localhost: " + shellWord(file.Name())
+	if err := errors.Join(dump.Pprof(file, dump.ByValue(first)).Dump(p), file.Close()); err != nil {
+		_ = os.Remove(file.Name())
+		return "", err
+	}
+	return file.Name(), nil
 }
 
 func isPlain(r rune) bool {

@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"runtime/metrics"
 
-	"github.com/allocprof/allocprof/internal/hooked"
 	"github.com/allocprof/allocprof/internal/session"
 	"github.com/allocprof/allocprof/internal/settle"
 	"github.com/allocprof/allocprof/stackcollect"
@@ -84,8 +83,9 @@ func readLiveHeap(sample []metrics.Sample) int64 {
 	return int64(sample[0].Value.Uint64())
 }
 
-func (w *watcher) read() (reading, error) {
-	defer hooked.Unmute(hooked.Mute())
+func (w *watcher) read() (reading, error) { return aside(w.takeReading) }
+
+func (w *watcher) takeReading() (reading, error) {
 	settle.Heap()
 	r := reading{runs: w.runs, live: map[*site]stackcollect.Usage{}, heap: readLiveHeap(liveHeapSample())}
 	if err := w.addAllocations(r, w.own, false); err != nil {
@@ -148,7 +148,7 @@ func (w *watcher) addGoroutines(r *reading) {
 		}
 		r.add(s, g.count, g.count*goroutineBytes)
 	}
-	r.alone = atWork == 1
+	r.alone = atWork == 2 // this one, and the one that waits for it
 }
 
 func (w *watcher) site(key string, first site) *site {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/allocprof/allocprof/internal/engine"
+	"github.com/allocprof/allocprof/internal/hooked"
 	"github.com/allocprof/allocprof/internal/session"
 )
 
@@ -36,7 +37,7 @@ func openWindows(wanted coverage) (*windows, error) {
 	}
 	w := &windows{owner: owner, goroutines: runtime.NumGoroutine()}
 	for deadline := time.Now().Add(patience); ; time.Sleep(5 * time.Millisecond) {
-		if err = w.start(wanted); err == nil {
+		if _, err = aside(func() (*windows, error) { return w, w.start(wanted) }); err == nil {
 			return w, nil
 		}
 		// To hold one window while waiting for another could deadlock.
@@ -76,4 +77,18 @@ func (w *windows) discard() {
 func (w *windows) close() {
 	w.discard()
 	owners.give(w.owner, runtime.NumGoroutine() > w.goroutines)
+}
+
+// aside calls f on a goroutine of its own. On the plain build the runtime keeps
+// a record of every stack that allocates, for good, and each one slows down all
+// later checks. This way the library's stacks are the same under every test.
+func aside[T any](f func() (T, error)) (result T, err error) {
+	defer hooked.Unmute(hooked.Mute())
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		result, err = f()
+	}()
+	<-done
+	return result, err
 }
