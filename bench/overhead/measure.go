@@ -1,0 +1,150 @@
+package main
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/allocprof/allocprof/internal/gocommand"
+)
+
+// samples holds a figure for each round, by variant.
+type samples map[string][]float64
+
+func (s samples) add(benchmark, variant string, ops int, perOp float64, unit string) {
+	s[variant] = append(s[variant], perOp)
+	fmt.Printf("Benchmark%s/variant=%s %d %.1f %s\n", benchmark, variant, ops, perOp, unit)
+}
+
+func (b builds) timeWorkload(w workload, rounds int) samples {
+	const turn = 100 * time.Millisecond
+	if w.huge {
+		rounds = (rounds + 2) / 3
+	}
+	var workers []*worker
+	var ops []int
+	for _, v := range variants {
+		if w.huge && !v.hooked && v.rate == 1 {
+			continue
+		}
+		worker := b.start(w.name, v)
+		defer worker.stop()
+		n := 1
+		for worker.ask(n); worker.ask(n) < float64(turn)*2/3; {
+			n *= 2
+		}
+		workers, ops = append(workers, worker), append(ops, n)
+	}
+	s := samples{}
+	for range rounds {
+		for _, i := range rand.Perm(len(workers)) {
+			s.add("Workload/name="+w.name, workers[i].name, ops[i], workers[i].ask(ops[i])/float64(ops[i]), "ns/op")
+		}
+	}
+	return s
+}
+
+// countInstructions takes the difference of two runs, which leaves start-up out.
+// One processor and no collector make the count repeatable, and also remove the
+// work that would hide the allocator's.
+func (b builds) countInstructions(w workload) samples {
+	ops := 10
+	if w.name == "http" {
+		ops = 500
+	}
+	collected := regexp.MustCompile(`Collected : (\d+)`)
+	count := func(v variant, ops int) float64 {
+		cmd := b.command(w.name, v, "valgrind", "--tool=callgrind", "--callgrind-out-file="+filepath.Join(b.dir, "callgrind"))
+		cmd.Env = append(cmd.Env, "GOMAXPROCS=1", "GOGC=off", "GODEBUG=asyncpreemptoff=1")
+		cmd.Stdin = strings.NewReader(strconv.Itoa(ops))
+		out, err := cmd.CombinedOutput()
+		match := collected.FindSubmatch(out)
+		if err != nil || match == nil {
+			check(fmt.Errorf("%s: %w\n%s", cmd, err, out))
+		}
+		return must(strconv.ParseFloat(string(match[1]), 64))
+	}
+	s := samples{}
+	for _, v := range variants {
+		if v.hooked || v.rate != 1 {
+			s.add("Workload/name="+w.name, v.name, ops, (count(v, 1+ops)-count(v, 1))/float64(ops), "instructions/op")
+		}
+	}
+	return s
+}
+
+// timeDumps uses fresh processes: the runtime never forgets a stack.
+func (b builds) timeDumps(rounds int) table {
+	const stacks = 100_000
+	plain, hooked := variants[0], variants[1]
+	s := samples{}
+	for round := range (rounds + 3) / 4 {
+		for _, d := range []struct {
+			name, measure string
+			variant       variant
+			stacks        int
+		}{
+			{"pprof", "dump-pprof", plain, stacks}, {"godeltaprof", "dump-godeltaprof", plain, stacks},
+			{"hooked", "dump-allocprof", hooked, stacks}, {"plain", "dump-allocprof", plain, stacks},
+			{"hooked-tenfold", "dump-allocprof", hooked, 10 * stacks},
+		} {
+			if d.stacks == stacks || round == 0 {
+				worker := b.start(d.measure, d.variant)
+				s.add("Dump", d.name, 1, worker.ask(d.stacks), "ns/op")
+				worker.stop()
+			}
+		}
+	}
+	return table{
+		{"Stop and pprof dump of 100,000 stacks, hooked, against WriteTo", s.ratio("hooked", "pprof")},
+		{"the same against godeltaprof", s.ratio("hooked", "godeltaprof")},
+		{"the same on the plain build, against WriteTo", s.ratio("plain", "pprof")},
+		{"hooked, 1,000,000 stacks against 100,000", s.ratio("hooked-tenfold", "hooked")},
+	}
+}
+
+func (b builds) measureMemory(int) (rows table) {
+	for _, v := range variants {
+		if !v.hooked || v.rate == 0 {
+			continue
+		}
+		var results []string
+		for _, mebibytes := range []int{100, 1024} {
+			worker := b.start("memory", v)
+			bytes := worker.ask(mebibytes)
+			worker.stop()
+			samples{}.add(fmt.Sprint("Memory/MiB=", mebibytes), v.name, 1, bytes, "B/object")
+			results = append(results, fmt.Sprintf("%.1f B at %d MiB", bytes, mebibytes))
+		}
+		rows = append(rows, []string{fmt.Sprint("memory per live sampled object, rate ", v.rate), strings.Join(results, ", ")})
+	}
+	return rows
+}
+
+func (b builds) timeBuilds(rounds int) (rows table) {
+	for _, kind := range []string{"up-to-date", "relinked"} {
+		s := samples{}
+		for range (rounds + 1) / 2 {
+			for _, tool := range []struct{ name, path, output string }{{"go", "go", b.plain}, {"allochook", b.allochook, b.hooked}} {
+				if kind == "relinked" {
+					check(os.Remove(tool.output))
+				}
+				began := time.Now()
+				check(gocommand.Build(tool.path, "bench/overhead", tool.output))
+				s.add("Build/kind="+kind, tool.name, 1, float64(time.Since(began)), "ns/op")
+			}
+		}
+		rows = append(rows, []string{"warm allochook build against go build, " + kind, s.ratio("allochook", "go")})
+	}
+	return rows
+}
+
+func (b builds) runCollector() {
+	fmt.Print("\n", must(gocommand.Output(exec.Command(b.allochook, "run", gocommand.Module+"/bench/collector"))))
+}
