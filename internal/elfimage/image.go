@@ -108,7 +108,7 @@ func (m *Image) relocate(dynamic []byte, machine elf.Machine) {
 	var address, size uint64
 	for i := 0; m.Word(dynamic, i) != uint64(elf.DT_NULL); i += 2 {
 		switch m.Word(dynamic, i) {
-		case uint64(elf.DT_RELA):
+		case uint64(elf.DT_RELA): //nolint:misspell // ELF's name for relocations with addends
 			address = m.Word(dynamic, i+1)
 		case uint64(elf.DT_RELASZ):
 			size = m.Word(dynamic, i+1)

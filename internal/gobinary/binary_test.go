@@ -3,12 +3,14 @@ package gobinary
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/allocprof/allocprof/internal/alloctype"
@@ -58,12 +60,18 @@ func (c build) run(t *testing.T) (path string, r report) {
 	}
 	compile := exec.Command("go", slices.Concat([]string{"build", "-buildvcs=false", "-o", path}, c.flags, []string{"./testdata/stacks"})...)
 	compile.Env = append(os.Environ(), "GOARCH="+c.arch)
+	if c.needsC {
+		compile.Env = append(compile.Env, "CGO_ENABLED=1")
+	}
 	if out, err := compile.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
 	var stderr bytes.Buffer
 	program.Stderr = &stderr
 	out, err := program.Output()
+	if c.arch == "386" && errors.Is(err, syscall.ENOEXEC) {
+		t.Skip("this kernel runs no 32-bit programs")
+	}
 	if err != nil {
 		t.Fatalf("%v: %s", err, &stderr)
 	}

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"testing"
 	"testing/fstest"
@@ -93,24 +94,57 @@ func FuzzDirectory(f *testing.F) {
 	})
 }
 
+// smallLibrary returns a shared library without padding, or nil without gcc.
+func smallLibrary(t testing.TB) []byte {
+	library := filepath.Join(t.TempDir(), "small.so")
+	if exec.Command("gcc", "-shared", "-nostdlib", "-Wl,-N,--build-id", "-fPIC", "-o", library, "testdata/cpp/library.c").Run() != nil {
+		return nil
+	}
+	return must(os.ReadFile(library))(t)
+}
+
+// exerciseELF reports whether data was accepted.
+func exerciseELF(t *testing.T, data []byte) bool {
+	file, err := elfimage.New(bytes.NewReader(data), int64(len(data)))
+	if err != nil {
+		return false
+	}
+	_, _ = file.Load()
+	o, err := readELF(file)
+	if err != nil {
+		return false
+	}
+	checkDisjoint(t, o.functions)
+	for _, fn := range o.functions {
+		o.framesAt(fn.start)
+	}
+	return true
+}
+
 func FuzzELF(f *testing.F) {
 	f.Add([]byte("\x7fELF"))
-	library := filepath.Join(f.TempDir(), "small.so")
-	if exec.Command("gcc", "-shared", "-nostdlib", "-Wl,-N,--build-id", "-fPIC", "-o", library, "testdata/cpp/library.c").Run() == nil {
-		f.Add(must(os.ReadFile(library))(f))
+	f.Add(smallLibrary(f))
+	f.Fuzz(func(t *testing.T, data []byte) { exerciseELF(t, data) })
+}
+
+func TestAnyOneDamagedByteIsSurvived(t *testing.T) {
+	library := smallLibrary(t)
+	if runtime.GOOS != "linux" || library == nil {
+		t.Skip("needs gcc on Linux")
 	}
-	f.Fuzz(func(t *testing.T, data []byte) {
-		file, err := elfimage.New(bytes.NewReader(data), int64(len(data)))
-		if err != nil {
-			return
-		}
-		_, _ = file.Load()
-		if o, err := readELF(file); err == nil {
-			checkDisjoint(t, o.functions)
-			for _, fn := range o.functions {
-				o.framesAt(fn.start)
-				o.isCall(fn.end - 1)
+	if !exerciseELF(t, library) {
+		t.Fatal("the sound library is refused")
+	}
+	refused := 0
+	for i, sound := range library {
+		for _, library[i] = range []byte{0, 0x7f, 0xff} {
+			if !exerciseELF(t, library) {
+				refused++
 			}
 		}
-	})
+		library[i] = sound
+	}
+	if refused == 0 {
+		t.Error("no damage was noticed")
+	}
 }

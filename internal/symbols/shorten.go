@@ -6,10 +6,12 @@ import (
 	"github.com/ianlancetaylor/demangle"
 )
 
+// longestNameBits bounds the work on one name, which can expand exponentially.
+const longestNameBits = 16
+
 // demangleName returns a C++ or Rust name as c++filt shows it, and any other as
 // it is, in both cases without a symbol version.
 func demangleName(name string) string {
-	const longestNameBits = 16 // a short name can expand exponentially
 	return demangle.Filter(withoutVersion(name), demangle.MaxLength(longestNameBits))
 }
 
@@ -39,7 +41,7 @@ var operators = strings.Fields(`() [] <=> <<= >>= ->* << >> <= >= == != && || ++
 // directories keep. Names from C, Go and Rust pass through.
 func shorten(name string) string {
 	head := strings.IndexAny(name, "(< [")
-	if head < 0 || strings.Contains(name[:head], ".") || name[0] == '<' {
+	if head < 0 || strings.Contains(name[:head], ".") || name[0] == '<' || len(name) > 1<<longestNameBits {
 		return name
 	}
 	description, rest := "", name
@@ -82,12 +84,13 @@ func bareName(rest string) string {
 			rest = rest[groupLength(rest):]
 		case c == ' ' && braces == 0 && !inOperator: // what came before is the return type
 			kept, rest = kept[:0], rest[1:]
+		case c == '{':
+			braces++
+			keep(1)
+		case c == '}':
+			braces--
+			keep(1)
 		default:
-			if c == '{' {
-				braces++
-			} else if c == '}' {
-				braces--
-			}
 			keep(1)
 		}
 	}
