@@ -3,7 +3,9 @@ package sampler_test
 import (
 	"math"
 	"runtime"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/allocprof/allocprof/sampler"
@@ -13,7 +15,7 @@ var estimateCases = []conformanceCase{
 	{"PeriodicWorkload", "sites whose sizes add up to the rate are each estimated without bias, and know their error", casePeriodic},
 	{"LiveEstimate", "live bytes are estimated without bias", caseLiveEstimate},
 	{"MixedSizesAtOneSite", "samples are scaled each by its own size", caseMixedSizes},
-	{"FirstSampleAfterRateChange", "no allocation is sampled just for being the first on its processor", caseFirstSample},
+	{"FirstSampleAfterRateChange", "no allocation is sampled just for being the first on its processor, or else the profile says so", caseFirstSample},
 	{"FinerLeftovers", "what an earlier, finer window sampled is not scaled up by the next", caseFinerLeftovers},
 }
 
@@ -58,22 +60,29 @@ func caseMixedSizes(t *testing.T) {
 }
 
 func caseFirstSample(t *testing.T) {
-	// By chance, a window has a sample once in 2^30 / (8 × 16) times. A forced
-	// one can slip through if the system starves a thread, but not every time.
-	const windows = 10
+	// By chance, a window has a sample once in 2^30 / (8 × 16) times.
+	const windows, processors = 10, 4
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(processors))
 	spoiled := 0
 	for range windows {
-		start, done := make(chan struct{}), new(sync.WaitGroup)
-		for range 8 {
-			done.Go(func() { <-start; churn(1, 16) })
+		var begun atomic.Bool
+		var done sync.WaitGroup
+		for range 2 * processors {
+			done.Go(func() {
+				// Blocking would allocate, and take the forced sample.
+				for !begun.Load() {
+					runtime.Gosched()
+				}
+				churn(1, 16)
+			})
 		}
-		p := record(t, func() { close(start); done.Wait() }, sampler.Rate(1<<30))
-		if at(p, "churn").Total.Allocs > 0 {
+		p := record(t, func() { begun.Store(true); done.Wait() }, sampler.Rate(1<<30))
+		if p.Total.Allocs > 0 && !strings.Contains(strings.Join(p.Notes, " "), "may be spurious") {
 			spoiled++
 		}
 	}
-	if spoiled > 2 {
-		t.Errorf("in %d of %d windows, 16 bytes were reported as a gigabyte", spoiled, windows)
+	if spoiled > 1 {
+		t.Errorf("in %d of %d windows, a few bytes were reported as a gigabyte", spoiled, windows)
 	}
 }
 

@@ -48,7 +48,8 @@ func OnlyScoped() Option {
 }
 
 // NoGC keeps the session from forcing garbage collections, which a server may
-// not want. Live figures are then as of the last collection, and say so.
+// not want. Live figures are then as of the last collection, and say so. On the
+// plain build so are all others, since only collections publish its samples.
 func NoGC() Option {
 	return always(func(c *engine.Config) { c.NoGC = true })
 }

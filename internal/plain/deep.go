@@ -29,11 +29,14 @@ func profStackDepth(godebug string) int {
 	return depth
 }
 
+// maxRememberedFrames caps what deepStacks keeps between reads.
+const maxRememberedFrames = 1 << 20
+
 // deepStacks remembers, by record index, the whole stacks that a window needed.
-// They never change, and take less room than the runtime's own copies.
 var deepStacks = struct {
 	sync.Mutex
-	known map[int][]uintptr
+	known  map[int][]uintptr
+	frames int
 }{known: map[int][]uintptr{}}
 
 // deepen gives each cut sample the rest of its stack. Only runtime/pprof has
@@ -52,7 +55,10 @@ func deepen(samples []*sample) error {
 				}
 			}
 			stack = heap.extend(s.index, s.stack)
-			deepStacks.known[s.index] = stack
+			if deepStacks.frames < maxRememberedFrames {
+				deepStacks.known[s.index] = stack
+				deepStacks.frames += len(stack) + 1
+			}
 		}
 		if stack != nil {
 			s.stack, s.cut = stack, len(stack) >= runtimeDepth

@@ -7,9 +7,11 @@ import (
 	"time"
 )
 
-// A P that is this slow to take a goroutine is busy, and so all but sure to
-// allocate by itself.
+// maxPrimingWait is reached only if the system starves one of our threads.
 const maxPrimingWait = 100 * time.Millisecond
+
+// In a testing/synctest bubble the clock stands still, so steps are counted too.
+const maxPrimingSteps = 1 << 18
 
 var absorbed atomic.Pointer[[4]uintptr]
 
@@ -18,16 +20,19 @@ var absorbed atomic.Pointer[[4]uintptr]
 // of bytes that nobody allocated. On the profiler's stack it is left out.
 func absorbForcedSample() { absorbed.Store(new([4]uintptr)) }
 
-// primeProcessors runs absorbForcedSample on every P. Its goroutines yield at
-// each step, so they hold up no others.
-func primeProcessors() {
+// primeProcessors runs absorbForcedSample on every P, and returns how many it
+// could not reach. Its goroutines yield at each step, so they hold up no others.
+func primeProcessors() (missed int) {
 	processors := runtime.GOMAXPROCS(0)
 	deadline := time.Now().Add(maxPrimingWait)
 	var visits processorSet
 	var workers sync.WaitGroup
 	for range processors {
 		workers.Go(func() {
-			for int(visits.size.Load()) < processors && time.Now().Before(deadline) {
+			for range maxPrimingSteps {
+				if int(visits.size.Load()) >= processors || time.Now().After(deadline) {
+					return
+				}
 				absorbForcedSample()
 				visits.addCurrent()
 				runtime.Gosched()
@@ -35,6 +40,7 @@ func primeProcessors() {
 		})
 	}
 	workers.Wait()
+	return max(processors-int(visits.size.Load()), 0)
 }
 
 // processorSet counts distinct Ps. A sync.Pool has a slot for each P that no

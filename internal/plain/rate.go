@@ -17,7 +17,7 @@ type rateKeeper struct {
 	original int // the program's own rate, to put back
 	shared   int // the rate of the open windows
 	expected int // what the variable holds, unless the program changed it
-	primed   int // the rate that every P is known to have taken up
+	primed   int // the rate that the Ps were primed for, or 0
 
 	// Samples taken at retired, a rate no longer in force, may be unpublished
 	// until this many collections have run.
@@ -27,8 +27,9 @@ type rateKeeper struct {
 
 var rates rateKeeper
 
-// join puts a rate in force for one more window, and returns it.
-func (k *rateKeeper) join(want int) (int, error) {
+// join puts a rate in force for one more window, and returns it with the number
+// of Ps that may yet force a sample.
+func (k *rateKeeper) join(want int) (rate, unprimed int, err error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if k.open == 0 {
@@ -36,21 +37,20 @@ func (k *rateKeeper) join(want int) (int, error) {
 	}
 	if want == engine.ProcessRate {
 		if want = k.original; want <= 0 {
-			return 0, errors.New("runtime.MemProfileRate is 0, so at the process's own rate nothing is sampled: give a Rate")
+			return 0, 0, errors.New("runtime.MemProfileRate is 0, so at the process's own rate nothing is sampled: give a Rate")
 		}
 	}
 	if k.open > 0 && want != k.shared {
-		return 0, fmt.Errorf("%w: cannot sample at rate %d while a session is open at rate %d: the plain build has one rate for the whole process (the hooked build serves any mix)", engine.ErrBusy, want, k.shared)
+		return 0, 0, fmt.Errorf("%w: cannot sample at rate %d while a session is open at rate %d: the plain build has one rate for the whole process (the hooked build serves any mix)", engine.ErrBusy, want, k.shared)
 	}
 	k.open++
 	k.counting++
 	k.shared = want
 	k.set(want)
 	if want > 1 && k.primed != want {
-		primeProcessors()
-		k.primed = want
+		k.primed, unprimed = want, primeProcessors()
 	}
-	return want, nil
+	return want, unprimed, nil
 }
 
 // end notes that a window counts no more. With mayPause, it turns sampling off

@@ -63,6 +63,9 @@ func (w *window) Read(into *stackcollect.Collector) (engine.Facts, error) {
 	if tooDeep > 0 {
 		facts.Notes = append(facts.Notes, fmt.Sprintf("%d allocations were over %d frames deep, so a Scope around them may have been missed.", tooDeep, runtimeDepth))
 	}
+	if w.unprimed > 0 {
+		facts.Notes = append(facts.Notes, fmt.Sprintf("The machine was too busy for every processor to take up the rate at the start: up to %d samples may be spurious.", w.unprimed))
+	}
 	if rates.changedByProgram() {
 		facts.Notes = append(facts.Notes, "The program changed runtime.MemProfileRate during the window, so the figures are scaled wrongly.")
 	}

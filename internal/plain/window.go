@@ -17,8 +17,9 @@ import (
 // turn up in the window. And it does not say at what rate a sample was taken,
 // so all that count must be from while this window's rate was in force.
 type window struct {
-	config engine.Config
-	rate   int
+	config   engine.Config
+	rate     int
+	unprimed int // Ps that may force a sample
 
 	mu       sync.Mutex // against awaitBaseline
 	baseline tallies
@@ -36,11 +37,11 @@ func Open(config engine.Config) (engine.Window, error) {
 	if runtimeDepth <= 0 {
 		return nil, errors.New("GODEBUG=profstackdepth=0 turns off the heap profile that the plain build reads")
 	}
-	rate, err := rates.join(config.Rate)
+	rate, unprimed, err := rates.join(config.Rate)
 	if err != nil {
 		return nil, err
 	}
-	w := &window{config: config, rate: rate}
+	w := &window{config: config, rate: rate, unprimed: unprimed}
 	if config.NoGC {
 		// Scaled by this rate, leftovers of a finer one would dwarf the truth.
 		w.beginAfter = rates.finerSamplesUntil(rate)
