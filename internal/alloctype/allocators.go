@@ -64,6 +64,10 @@ var allocators = map[string]allocator{
 	"runtime.convTstring": {makes: fixed, name: "boxed string"},
 	"runtime.convTslice":  {makes: fixed, name: "boxed slice"},
 
+	// The runtime fills these now and then, at a line that seems not to allocate.
+	"runtime.buildTypeAssertCache":      {makes: fixed, name: "type assertion cache"},
+	"runtime.buildInterfaceSwitchCache": {makes: fixed, name: "type switch cache"},
+
 	"runtime.slicebytetostring":   {makes: fixed, name: "string"},
 	"runtime.slicerunetostring":   {makes: fixed, name: "string"},
 	"runtime.intstring":           {makes: fixed, name: "string"},

@@ -75,7 +75,7 @@ func (n *Namer) evaluate(s site, v value) (uint64, bool) {
 	case parameter:
 		// Only a dictionary is sure to be passed on untouched. A type that comes
 		// to other code as an argument is a variable, as in package reflect.
-		if !s.in.isGeneric() {
+		if !isGeneric(s.in.name) {
 			break
 		}
 		if up, entered := n.caller(s); entered {

@@ -177,7 +177,7 @@ func TestEveryNewObjectInThisBinaryIsTraced(t *testing.T) {
 			t.Errorf("%s cannot be followed", name)
 		}
 		for i, c := range f.calls {
-			if c.callee == "runtime.newobject" && !f.isGeneric() && !strings.HasPrefix(name, "reflect.") {
+			if c.callee == "runtime.newobject" && !isGeneric(name) && !strings.HasPrefix(name, "reflect.") {
 				if calls++; n.typeIn(site{call: &f.calls[i], in: f}, c.args[0]) == nil {
 					t.Errorf("%s+%#x: no type", name, c.returnsTo-entry)
 				}

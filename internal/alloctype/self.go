@@ -75,7 +75,7 @@ func (p *process) Read(addr uint64, buf []byte) bool {
 }
 
 // copyFrom survives a fault, since a loader may leave holes between segments.
-// It copies byte by byte to keep out of the sanitizers, which would not.
+// It loops rather than call copy, which the race detector would still watch.
 //
 //go:norace
 //go:nocheckptr

@@ -59,6 +59,12 @@ func keepSlice[T any](s []T) { pointer = unsafe.Pointer(unsafe.SliceData(s)) }
 func newOf[T any]() { keep(new(T)) }
 
 //go:noinline
+func variableOf[T any]() {
+	var v T
+	keep(&v)
+}
+
+//go:noinline
 func sliceOf[T any]() { keepSlice(make([]T, many)) }
 
 //go:noinline
@@ -225,6 +231,7 @@ var sites = []struct {
 	{name: "generic with a large frame", run: func() { withLargeFrame[order]() }, want: "[]pkg.order"},
 	{name: "generic method", run: func() { orderList.items = nil; orderList.add(order{}) }, want: "[]pkg.order"},
 	{name: "generic literal", run: func() { orderList.link() }, want: "pkg.list[...]"},
+	{name: "generic variable", run: func() { variableOf[order]() }, want: "?"},
 	{name: "generic library", run: func() { keepSlice(slices.Clone(points)) }, want: "[]pkg.point"},
 	{name: "generic method by interface", run: func() { addInvoice.add(invoice{}) }, want: "?", hooked: "[]pkg.invoice"},
 	{name: "generic closure", run: func() { makeOrders() }, want: "?", hooked: "[]pkg.order"},

@@ -20,19 +20,19 @@ type function struct {
 	entry     uint64
 	name      string
 	followed  bool   // or else it has no calls
-	calls     []call // by address
+	calls     []call // of allocators and generic functions, by address
 	addresses []value
 }
 
 type call struct {
 	returnsTo uint64
-	target    uint64 // 0 if indirect
+	target    uint64
 	callee    string
 	result    value
 	args      [maxArgs]value
 }
 
-func (f *function) isGeneric() bool { return strings.Contains(f.name, "[") }
+func isGeneric(function string) bool { return strings.Contains(function, "[") }
 
 // callBefore returns the call that returns to pc, or nil.
 func (f *function) callBefore(pc uint64) *call {
@@ -149,7 +149,10 @@ func (t *tracer) findJumpTables() (tables int) {
 			}
 		}
 		at := table
-		for ; at-table < maxFunctionSize; at += 8 {
+		for ; ; at += 8 {
+			if len(t.cases) > maxFunctionSize {
+				return 0
+			}
 			pc, _ := readWord(t.image, at)
 			target, ok := t.indexOf(pc)
 			if !ok || target == 0 {
@@ -239,7 +242,7 @@ func (t *tracer) call(i int, s *state, found func(call)) bool {
 		return false
 	}
 	result := value{origin: callResult, index: int32(i)}
-	if found != nil {
+	if found != nil && (allocatorNamed(callee).makes != nothing || isGeneric(callee)) {
 		c := call{returnsTo: t.pcs[i] + uint64(t.code[i].size), target: target, callee: callee, result: result}
 		for arg, r := range t.machine.args {
 			c.args[arg] = s.registers[r]
