@@ -75,18 +75,20 @@ func (id *identity) open(path string) (*program, error) {
 		return nil, fmt.Errorf("the binary %s has no build id of its own, and its size or time is not the recording's", path)
 	}
 	bias := id.Anchor - anchor
-	return &program{
-		Program: tableread.Program{
-			Bias:  bias,
-			Image: binary,
-			Frame: func(pc uintptr) stackcollect.Frame { return binary.Frame(uint64(pc)) },
-			Expand: func(calls []uintptr, pc uintptr) []uintptr {
-				for _, call := range binary.Expand(nil, []uint64{uint64(pc)}) {
-					calls = append(calls, uintptr(call))
-				}
-				return calls
-			},
+	mapping := stackcollect.Mapping{Start: id.TextStart - bias, Limit: id.TextEnd - bias, File: path, BuildID: binary.GNUBuildID}
+	return newProgram(binary, bias, mapping), nil
+}
+
+func newProgram(binary *gobinary.Binary, bias uint64, mapping stackcollect.Mapping) *program {
+	return &program{mapping: mapping, Program: tableread.Program{
+		Bias:  bias,
+		Image: binary,
+		Frame: func(pc uintptr) stackcollect.Frame { return binary.Frame(uint64(pc)) },
+		Expand: func(calls []uintptr, pc uintptr) []uintptr {
+			for _, call := range binary.Expand(nil, []uint64{uint64(pc)}) {
+				calls = append(calls, uintptr(call))
+			}
+			return calls
 		},
-		mapping: stackcollect.Mapping{Start: id.TextStart - bias, Limit: id.TextEnd - bias, File: path, BuildID: binary.GNUBuildID},
-	}, nil
+	}}
 }

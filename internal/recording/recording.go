@@ -61,11 +61,16 @@ func New(source io.ReaderAt, size int64, path, binary string) (*Recording, error
 	if err != nil {
 		return nil, err
 	}
-	if r.program, err = findProgram(r.view, path, binary); err != nil {
+	p, err := findProgram(r.view, path, binary)
+	if err != nil {
 		return nil, err
 	}
-	r.reader = tableread.NewReader(r.program.Program, int(r.view.Header.Depth))
+	r.nameBy(p)
 	return r, nil
+}
+
+func (r *Recording) nameBy(p *program) {
+	r.program, r.reader = p, tableread.NewReader(p.Program, int(r.view.Header.Depth))
 }
 
 func newUnnamed(source io.ReaderAt, size int64) (*Recording, error) {
