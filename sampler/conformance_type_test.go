@@ -34,7 +34,7 @@ func newMap() map[string]int { return make(map[string]int, 100) }
 func newChannel() chan order { return make(chan order, 4) }
 
 //go:noinline
-func newClosure(o *order) func() int64 { return func() int64 { return o.id } }
+func newClosure(o *order) func() int64 { return func() int64 { return o.ID } }
 
 //go:noinline
 func newBoxed(o order) any { return o }
@@ -70,8 +70,8 @@ func caseTypeNames(t *testing.T) {
 }
 
 type (
-	apple struct{ weight, price, age, row int64 }
-	pear  struct{ weight, price, age, row int64 }
+	apple struct{ Weight, Price, Age, Row int64 }
+	pear  struct{ Weight, Price, Age, Row int64 }
 )
 
 //go:noinline

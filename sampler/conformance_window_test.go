@@ -78,7 +78,7 @@ func caseLiveWithoutGC(t *testing.T) {
 	expect(t, "figures", at(p, "fill").Total, counted(50, 0, 1<<20))
 }
 
-type order struct{ id, price, quantity, buyer, seller, placed int64 }
+type order struct{ ID, Price, Quantity, Buyer, Seller, Placed int64 }
 
 //go:noinline
 func newOrder() *order { return new(order) }

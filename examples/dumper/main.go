@@ -33,7 +33,10 @@ var (
 
 func decode() { current = make([]byte, 32<<10) }
 
-func shrink(i int) { thumbnails[i] = make([]byte, 1<<10) }
+func shrink(i int) {
+	thumbnails[i] = make([]byte, 1<<10)
+	copy(thumbnails[i], current)
+}
 
 func run(report io.Writer) error {
 	if err := sampler.StartAllocationSampling(sampler.Rate(1)); err != nil {

@@ -13,7 +13,7 @@ import (
 type Visit struct {
 	previous *Visit
 	path     string
-	details  [992]byte
+	Details  [992]byte
 }
 
 var lastVisit *Visit

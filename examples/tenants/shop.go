@@ -11,7 +11,7 @@ import (
 type Order struct {
 	previous *Order
 	receipt  []byte
-	lines    [60]int64
+	Lines    [60]int64
 }
 
 // shop keeps every tenant's orders in memory.
