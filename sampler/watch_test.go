@@ -16,32 +16,33 @@ import (
 	"github.com/allocprof/allocprof/stackcollect"
 )
 
-type watchedOrder struct {
-	next *watchedOrder
-	_    [40]byte
-}
+type watchedOrder [48]byte
 
 var lastWatchedOrder *watchedOrder
 
-// watchWriter calls a function with each write of a table, as the user's code.
 type watchWriter func(text string) error
 
 func (w watchWriter) Write(data []byte) (int, error) { return len(data), w(string(data)) }
 
 func TestWatchCountsEachAllocationOnce(t *testing.T) {
 	var writes []string
-	w := watchWriter(func(text string) error {
-		writes = append(writes, text)
-		done := make(chan bool)
-		go func() { // the writer's own goroutine is the profiler's
+	// The writer's goroutine is the profiler's, so another does the work.
+	work, done := make(chan int), make(chan bool)
+	defer close(work)
+	go func() {
+		for n := range work {
 			sampler.Scope("orders", func() {
-				for range 100 * (len(writes) % 3) {
+				for range n {
 					lastWatchedOrder = new(watchedOrder)
 				}
 			})
 			runtime.GC()
 			done <- true
-		}()
+		}
+	}()
+	w := watchWriter(func(text string) error {
+		writes = append(writes, text)
+		work <- 100 * (len(writes) % 3)
 		<-done
 		return nil
 	})

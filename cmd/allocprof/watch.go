@@ -6,15 +6,18 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"io/fs"
 	"net/url"
 	"os"
 	"path"
 	"strconv"
+	"strings"
 	"time"
 
 	"golang.org/x/term"
 
 	"github.com/allocprof/allocprof/internal/load"
+	"github.com/allocprof/allocprof/internal/recording"
 	"github.com/allocprof/allocprof/internal/watch"
 	"github.com/allocprof/allocprof/stackcollect"
 )
@@ -40,7 +43,7 @@ allocprof watch -only main.Order -only '[]uint8' -count 10 app.rec`,
 			w.layout.Only = append(w.layout.Only, name)
 			return nil
 		})
-		flags.IntVar(&w.rate, "rate", 0, "for a URL, the mean `bytes` between samples (default: the program's own)")
+		flags.IntVar(&w.rate, "rate", 0, "for a URL, the mean `bytes` between samples (default: 4096 if hooked, else the program's own)")
 		flags.StringVar(&w.binary, "binary", "", "for a FILE, the `program` that recorded it, if it has moved")
 		return w.run
 	},
@@ -93,7 +96,19 @@ func (w *watcher) check(args []string) error {
 }
 
 func (w *watcher) openRecording(_ context.Context, file string) (watch.Source, io.Closer, error) {
-	return nil, nil, fmt.Errorf("%s: this build cannot read recordings", file)
+	r, err := recording.Open(file, w.binary)
+	if errors.Is(err, fs.ErrNotExist) && strings.Contains(file, ":") {
+		err = fmt.Errorf("%w (a URL starts with http://)", err)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	source, err := watch.Poll(watch.Window{Snapshot: r.Profile, Running: r.Running}, w.by, w.interval)
+	if err != nil {
+		_ = r.Close()
+		return nil, nil, fmt.Errorf("%s: %w", file, err)
+	}
+	return source, r, nil
 }
 
 func (w *watcher) openStream(ctx context.Context, address string) (watch.Source, io.Closer, error) {

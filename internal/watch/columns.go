@@ -81,7 +81,17 @@ func (t *table) improves(next, present []column) bool {
 		}
 	}
 	onlyAdds := kept == len(present) && len(next) > kept
-	return onlyAdds || gain > worthwhileShare*t.activity.total
+	return onlyAdds || gain > max(worthwhileShare*t.activity.total, min(t.noise(), t.activity.total/2))
+}
+
+// noise returns what a few samples of small objects stand for.
+func (t *table) noise() float64 {
+	const samples, smallObject = 4, 16
+	bytes := samples * float64(t.info.Rate-1)
+	if t.layout.Bytes {
+		return bytes
+	}
+	return bytes / smallObject
 }
 
 // fit returns columns for as many of names as the terminal has room for,

@@ -176,3 +176,14 @@ func TestNoiseBringsNoHeader(t *testing.T) {
 		t.Errorf("%d headers", headers)
 	}
 }
+
+func TestOneCoarseSampleBringsNoHeader(t *testing.T) {
+	coarse := sampleInfo
+	coarse.Rate = 512 << 10
+	rows := []counts{{"a": 32768, "": 90_000}, {"b": 65536, "": 90_000}, {"c": 32768, "": 90_000}}
+	for info, want := range map[Info]int{sampleInfo: 2, coarse: 1} {
+		if table := printed(t, info, Layout{Columns: 1}, rows...); strings.Count(table, "TIME") != want {
+			t.Errorf("want %d headers:\n%s", want, table)
+		}
+	}
+}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/google/pprof/profile"
 
+	"github.com/allocprof/allocprof/internal/load"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 
@@ -64,6 +65,19 @@ func TestDirectoryKeepsTheNewestPastMaxBytes(t *testing.T) {
 	expectFiles(t, dir, fileOf("allocprof", 6))
 	if err := d.Dump(nil); !errors.Is(err, ErrRefused) {
 		t.Errorf("a nil profile: %v", err)
+	}
+}
+
+func TestAnExportedIntervalReadsBack(t *testing.T) {
+	dir, p := t.TempDir(), endingAt(1)
+	p.Engine, p.Rate = stackcollect.EnginePlain, 1
+	p.Total.Frees, p.Total.FreeBytes = -7, -56 // more is live than the interval allocated
+	p.Entries[0].Stats = p.Total
+	if err := must(Directory(DirectoryConfig{Path: dir})).Dump(p); err != nil {
+		t.Fatal(err)
+	}
+	if got := must(load.Read(t.Context(), filepath.Join(dir, fileOf("allocprof", 1)), load.Options{})).Heap; got.Total != p.Total || got.IsDiff {
+		t.Errorf("got %+v, with the caveats %q", got.Total, got.Caveats())
 	}
 }
 

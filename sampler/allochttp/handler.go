@@ -2,8 +2,8 @@
 // on request, [Export] sends one every interval, and [DumpOnGrowth] writes one
 // when the heap grows too large.
 //
-// The defaults suit production. No collection is forced, and samples are taken
-// at runtime.MemProfileRate, which is left as it is.
+// The defaults suit production. No collection is forced, and
+// runtime.MemProfileRate is left as it is.
 package allochttp
 
 import (

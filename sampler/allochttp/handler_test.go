@@ -254,7 +254,7 @@ func TestDefaultsLeaveTheProcessAlone(t *testing.T) {
 	stream := openStream(t, server, "/live?interval=10ms")
 	must(stream.Next(t.Context()))
 	get(t.Context(), server, "/profile?seconds=0.03").expect(t, http.StatusOK, "")
-	if runtime.MemProfileRate != rate || stream.Info().Rate != rate {
+	if runtime.MemProfileRate != rate || (stream.Info().Rate == rate) == sampler.Hooked() {
 		t.Errorf("the rate %d became %d, and the stream has %d", rate, runtime.MemProfileRate, stream.Info().Rate)
 	}
 	if err := errors.Join(exporter.Stop(), monitor.Stop()); err != nil {

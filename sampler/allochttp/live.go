@@ -12,6 +12,10 @@ import (
 	"github.com/allocprof/allocprof/stackcollect"
 )
 
+// At the process's usual rate, one second has too few samples to rank types by.
+// The hooked build can sample more often without touching that rate.
+const hookedLiveRate = 4096
+
 func (h *handler) serveLive(w http.ResponseWriter, r *http.Request) error {
 	query := readParams(r, "interval", "by", "rate")
 	interval := parse(query, "interval", watch.DefaultInterval, "a duration such as 1s or 500ms", func(text string) (time.Duration, bool) {
@@ -19,6 +23,9 @@ func (h *handler) serveLive(w http.ResponseWriter, r *http.Request) error {
 		return d, err == nil
 	})
 	by, opts := cmp.Or(stackcollect.Key(query.values.Get("by")), stackcollect.ByType), query.options()
+	if sampler.Hooked() && query.values.Get("rate") == "" {
+		opts = append(opts, sampler.Rate(hookedLiveRate))
+	}
 	query.check(watch.CheckInterval(interval))
 	query.check(watch.CheckKey(by))
 	if query.err != nil {

@@ -115,7 +115,8 @@ func (c *converter) indexLocations(locations []*profile.Location) {
 
 func (c *converter) add(s *profile.Sample) error {
 	sum := c.columns.sum(s.Value)
-	if min(sum.Allocs, sum.AllocBytes, sum.Frees, sum.FreeBytes, sum.LiveObjects(), sum.LiveBytes()) < 0 {
+	// An exported interval of ours may have more live than allocated, and is no diff.
+	if min(sum.Allocs, sum.AllocBytes, sum.LiveObjects(), sum.LiveBytes()) < 0 || !c.ours && min(sum.Frees, sum.FreeBytes) < 0 {
 		c.Profile.IsDiff = true
 	} else if sizes := s.NumLabel[pproflabel.Bytes]; len(sizes) == 1 && !c.ours && c.Profile.Duration == 0 {
 		// Our own size is a mean, and a delta's samples are not all in it.
