@@ -38,7 +38,7 @@ func decode(r io.Reader, limits limits) (*stackcollect.Profile, error) {
 	d := &decoder{limits: limits, input: io.LimitedReader{R: buffered, N: maxItemBytes}}
 	d.json = json.NewDecoder(&d.input)
 	if err := d.readFile(); err != nil {
-		switch ended := errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF); {
+		switch ended := endsEarly(err); {
 		case ended && d.input.N == 0:
 			err = fmt.Errorf("a value is past the limit of %d MiB", maxItemBytes>>20)
 		case ended:
@@ -47,6 +47,13 @@ func decode(r io.Reader, limits limits) (*stackcollect.Profile, error) {
 		return nil, fmt.Errorf("JSON at offset %d: %w", d.json.InputOffset()+int64(skipped), err)
 	}
 	return d.finish()
+}
+
+// endsEarly knows each way in which encoding/json says so. Go 1.27 added the last.
+func endsEarly(err error) bool {
+	var syntax *json.SyntaxError
+	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) ||
+		errors.As(err, &syntax) && syntax.Error() == "unexpected end of JSON input"
 }
 
 type decoder struct {
