@@ -18,7 +18,11 @@ func (n *Namer) siteAt(stack []uintptr) (site, bool) {
 	if entry == 0 {
 		return site{}, false
 	}
-	f := n.function(entry)
+	f := n.functions[entry]
+	if f == nil {
+		f = trace(n.image, n.machine, entry)
+		n.functions[entry] = f
+	}
 	c := f.callBefore(uint64(stack[0]))
 	if c == nil {
 		return site{}, false
@@ -28,39 +32,6 @@ func (n *Namer) siteAt(stack []uintptr) (site, bool) {
 		stack = stack[1:]
 	}
 	return site{c, f, stack[1:]}, true
-}
-
-func (n *Namer) function(entry uint64) *function {
-	f := n.functions[entry]
-	if f == nil {
-		f = trace(n.image, n.machine, entry)
-		n.functions[entry] = f
-	}
-	return f
-}
-
-// caller returns the call that entered the function of s.
-func (n *Namer) caller(s site) (site, bool) {
-	up, ok := n.siteAt(s.callers)
-	if !ok || up.target == s.in.entry {
-		return up, ok
-	}
-	return n.callInWrapper(up.target, s.in.entry, s.callers)
-}
-
-// callInWrapper returns the only call of target in the function at entry, which
-// was called but is not on the stack: stacks leave out the wrappers that supply
-// a dictionary.
-func (n *Namer) callInWrapper(entry, target uint64, callers []uintptr) (site, bool) {
-	wrapper, found := n.function(entry), 0
-	s := site{in: wrapper, callers: callers}
-	for i := range wrapper.calls {
-		if wrapper.calls[i].target == target {
-			s.call = &wrapper.calls[i]
-			found++
-		}
-	}
-	return s, found == 1
 }
 
 // evaluate returns the number that v stood for at s.
@@ -78,7 +49,9 @@ func (n *Namer) evaluate(s site, v value) (uint64, bool) {
 		if !isGeneric(s.in.name) {
 			break
 		}
-		if up, entered := n.caller(s); entered {
+		// The call must name this function: stacks leave out wrappers, which
+		// rearrange the arguments.
+		if up, found := n.siteAt(s.callers); found && up.target == s.in.entry {
 			base, ok = n.evaluate(up, up.args[v.index])
 		}
 	}

@@ -176,8 +176,9 @@ func TestEveryNewObjectInThisBinaryIsTraced(t *testing.T) {
 		if strings.HasSuffix(file, ".go") && !f.followed {
 			t.Errorf("%s cannot be followed", name)
 		}
+		passesOnItsArgument := strings.HasPrefix(name, "reflect.") || isMapCode(name)
 		for i, c := range f.calls {
-			if c.callee == "runtime.newobject" && !isGeneric(name) && !strings.HasPrefix(name, "reflect.") {
+			if c.callee == "runtime.newobject" && !isGeneric(name) && !passesOnItsArgument {
 				if calls++; n.typeIn(site{call: &f.calls[i], in: f}, c.args[0]) == nil {
 					t.Errorf("%s+%#x: no type", name, c.returnsTo-entry)
 				}

@@ -80,7 +80,13 @@ func sliceAfterCalls[T any](depth int) {
 }
 
 //go:noinline
-func (l *list[T]) add(item T) { l.items = append(l.items, item) }
+func (l *list[T]) add(item T) {
+	l.items = make([]T, many)
+	l.items[0] = item
+}
+
+//go:noinline
+func appendTo[T any](items []T) { keepSlice(append(items, items...)) }
 
 //go:noinline
 func (l *list[T]) link() { l.next = &list[T]{} }
@@ -229,8 +235,9 @@ var sites = []struct {
 	{name: "generic calls", run: func() { sliceAfterCalls[invoice](3) }, want: "[]pkg.invoice"},
 	{name: "generic switch", run: func() { inSwitch[invoice](4) }, want: "[]pkg.invoice"},
 	{name: "generic with a large frame", run: func() { withLargeFrame[order]() }, want: "[]pkg.order"},
-	{name: "generic method", run: func() { orderList.items = nil; orderList.add(order{}) }, want: "[]pkg.order"},
+	{name: "generic method", run: func() { orderList.add(order{}) }, want: "[]pkg.order"},
 	{name: "generic literal", run: func() { orderList.link() }, want: "pkg.list[...]"},
+	{name: "generic append", run: func() { appendTo(points) }, want: "[]pkg.point|?"}, // -race passes a shape
 	{name: "generic variable", run: func() { variableOf[order]() }, want: "?"},
 	{name: "generic library", run: func() { keepSlice(slices.Clone(points)) }, want: "[]pkg.point"},
 	{name: "generic method by interface", run: func() { addInvoice.add(invoice{}) }, want: "?", hooked: "[]pkg.invoice"},
