@@ -18,6 +18,7 @@ type pair struct{ profiled, unprofiled load }
 
 type result struct {
 	engine  string
+	rate    int64
 	pairs   []pair
 	windows int
 	outage  time.Duration
@@ -149,7 +150,7 @@ func (r *result) addUp(long []byte, uploads []upload) error {
 	if err != nil {
 		return err
 	}
-	r.windowBytes, r.received = handlerBytes(window), len(uploads)
+	r.rate, r.windowBytes, r.received = window.Period, handlerBytes(window), len(uploads)
 	if _, err := fmt.Sscanf(strings.ReplaceAll(strings.Join(window.Comments, " "), ",", ""), "Engine: %s", &r.engine); err != nil {
 		return fmt.Errorf("the long window names no engine: %w", err)
 	}

@@ -52,8 +52,14 @@ func (r *result) report(w io.Writer) error {
 		fmt.Sprintf("%d sent, %d received, %d dropped, %d gaps; %d failed attempts in an outage of %v",
 			r.export.sent, r.received, r.export.dropped, r.gaps, r.export.failures, r.outage.Round(time.Second)))
 
-	check("deltas", r.windowBytes > 0 && r.exportedBytes == r.windowBytes,
-		fmt.Sprintf("add up to %d bytes, and the long window has %d", r.exportedBytes, r.windowBytes))
+	// Windows of the plain build share their samples. Those of the hooked build
+	// each draw their own, with a variance of at most rate × bytes.
+	var allowed float64
+	if r.engine == "hooked" {
+		allowed = 6 * math.Sqrt(2*float64(r.rate)*float64(r.windowBytes))
+	}
+	check("deltas", r.windowBytes > 0 && math.Abs(float64(r.exportedBytes-r.windowBytes)) <= allowed,
+		fmt.Sprintf("add up to %d bytes, and the long window has %d; sampling allows a difference of %.0f", r.exportedBytes, r.windowBytes, allowed))
 
 	if len(failed) > 0 {
 		return fmt.Errorf("failed: %s", strings.Join(failed, ", "))

@@ -15,6 +15,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/allocprof/allocprof/internal/engine"
 	"github.com/allocprof/allocprof/internal/hooked"
 	"github.com/allocprof/allocprof/sampler"
 )
@@ -99,7 +100,9 @@ func (h *handler) record(w http.ResponseWriter, r *http.Request, opts []sampler.
 		return statusError{http.StatusTooManyRequests, fmt.Errorf("%d windows are open already, which is the most", maxWindows)}
 	}
 	session, err := sampler.Start(opts...)
-	if err != nil {
+	if errors.Is(err, engine.ErrBusy) && sampler.Hooked() { // the program's own sessions count too
+		return statusError{http.StatusTooManyRequests, err}
+	} else if err != nil {
 		return statusError{http.StatusConflict, err}
 	}
 	defer func() { _, _ = session.Stop() }()

@@ -240,6 +240,15 @@ func TestASecondRate(t *testing.T) {
 	}
 }
 
+func TestTheProgramsOwnSessionsCanFillTheHookedBuild(t *testing.T) {
+	for range 64 {
+		session := must(sampler.Start(serverOptions(false)...))
+		defer func() { _, _ = session.Stop() }()
+	}
+	want := map[bool]int{false: http.StatusOK, true: http.StatusTooManyRequests}[sampler.Hooked()]
+	get(t.Context(), serve(t, Handler()), "/profile?seconds=0.01").expect(t, want, "")
+}
+
 func forcedCollections() uint64 {
 	sample := []metrics.Sample{{Name: "/gc/cycles/forced:gc-cycles"}}
 	metrics.Read(sample)
