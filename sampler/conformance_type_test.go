@@ -59,7 +59,8 @@ func caseTypeNames(t *testing.T) {
 		for _, e := range entries {
 			switch {
 			case !knowsTypes():
-				expect(t, site, e.Type, "")
+				// The runtime function that was called is all there is to go by.
+				expect(t, site+" is "+e.Type, slices.Contains([]string{"", want}, e.Type) || site == "newMap" && strings.HasPrefix(e.Type, "map "), true)
 			case site == "newClosure":
 				expect(t, e.Type+" is a closure", strings.Contains(e.Type, want), true)
 			default:
