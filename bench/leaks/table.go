@@ -26,6 +26,17 @@ type env struct {
 	cleanups []func()
 }
 
+func newEnv() *env {
+	ctx, cancel := context.WithCancel(context.Background())
+	return &env{ctx: ctx, cleanups: []func(){cancel}}
+}
+
+func (e *env) end() {
+	for _, cleanup := range e.cleanups {
+		cleanup()
+	}
+}
+
 func (e *env) atEnd(f func()) { e.cleanups = append(e.cleanups, f) }
 
 var addressRanges atomic.Uintptr
@@ -50,14 +61,11 @@ type outcome struct {
 }
 
 func (c testCase) run(leaky bool) outcome {
-	ctx, cancel := context.WithCancel(context.Background())
-	e := &env{ctx: ctx, cleanups: []func(){cancel}}
+	e := newEnv()
+	defer e.end()
 	f, t, began := c.setUp(e), &recorder{name: c.name}, time.Now()
 	alloctest.NoLeak(t, f, c.options...)
 	o := outcome{failure: t.failure, took: time.Since(began)}
-	for _, cleanup := range e.cleanups {
-		cleanup()
-	}
 	switch {
 	case !leaky && o.failure != "":
 		o.wrong = "false alarm"

@@ -35,14 +35,16 @@ func MaxLive(t testing.TB, bytes int, opts ...Option) {
 		cannotCheck(t, "MaxLive", err)
 		return
 	}
-	previous := hooked.Adopt(check.owner)
+	// Registered from another cleanup, this helper would never return from
+	// t.Errorf: package testing goes round in circles to find its caller.
 	t.Cleanup(func() {
 		t.Helper()
+		check.finish(t)
+	})
+	previous := hooked.Adopt(check.owner)
+	t.Cleanup(func() {
 		hooked.Adopt(previous)
-		afterCleanups(t, func() {
-			t.Helper()
-			check.finish(t)
-		})
+		forgetCleanups(t)
 	})
 }
 

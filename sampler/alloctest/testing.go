@@ -18,8 +18,9 @@ func madeByTesting(stack []stackcollect.Frame) bool {
 		if !ok {
 			continue
 		}
-		callsBack := strings.HasPrefix(name, "(*common).Cleanup.") || strings.HasPrefix(name, "(*common).runCleanup")
-		return i == 0 || name == "(*T).Run" || !callsBack && (strings.HasPrefix(name, "(*common).") || strings.HasPrefix(name, "(*outputWriter)."))
+		receiver, method, _ := strings.Cut(name, ".")
+		callsBack := strings.HasPrefix(method, "Cleanup.") || strings.HasPrefix(method, "runCleanup")
+		return i == 0 || !callsBack && (receiver == "(*common)" || receiver == "(*T)" || receiver == "(*outputWriter)")
 	}
 	return false
 }
@@ -63,16 +64,14 @@ func mayShareFunction(t testing.TB) bool {
 	}
 }
 
-// afterCleanups calls f once the cleanups that have run are unreachable. A test
-// pops them off a slice without clearing it, which keeps alive whatever they
-// closed, so their slots are overwritten first.
-func afterCleanups(t testing.TB, f func()) {
-	t.Helper()
+// forgetCleanups makes the cleanups that have run unreachable. A test pops them
+// off a slice without clearing it, which keeps alive whatever they closed, so
+// their slots are overwritten. It is called from a cleanup.
+func forgetCleanups(t testing.TB) {
 	slots := 64
 	if cleanups := testField(unwrap(t), "cleanups"); cleanups.Kind() == reflect.Slice {
 		slots = cleanups.Cap()
 	}
-	t.Cleanup(f)
 	for range slots {
 		t.Cleanup(func() {})
 	}
