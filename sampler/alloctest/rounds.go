@@ -80,12 +80,12 @@ func (s *search) follow() error {
 // round runs f and adds a reading to the history. It ends early rather than let
 // a large leak exhaust the machine's memory.
 func (s *search) round(runs int) error {
-	before := s.history.latest()
+	before, goroutines := s.history.latest(), runtime.NumGoroutine()
 	s.roundTime = 0
 	for allowance := int64(mostRoundBytes); ; allowance *= 2 {
 		began := time.Now()
 		runs = s.run(runs, before.heap+allowance)
-		for runs == 0 && s.canLengthen(s.watcher.runs-before.runs, time.Since(began)) {
+		for runs == 0 && s.canLengthen(s.watcher.runs-before.runs, time.Since(began), runtime.NumGoroutine()-goroutines) {
 			runs = s.run((roundFactor-1)*(s.watcher.runs-before.runs), before.heap+allowance)
 		}
 		s.roundTime += time.Since(began)
@@ -98,9 +98,9 @@ func (s *search) round(runs int) error {
 	}
 }
 
-func (s *search) canLengthen(runs int, took time.Duration) bool {
+func (s *search) canLengthen(runs int, took time.Duration, newGoroutines int) bool {
 	// Goroutines are quick to start, but slow down every later collection.
-	startsGoroutines := runtime.NumGoroutine()-s.goroutines > defaultRuns/2
+	startsGoroutines := newGoroutines > defaultRuns/2
 	return !s.runsGiven && len(s.history) == 1 && !startsGoroutines && roundFactor*runs <= longestFirst && roundFactor*took <= cheapRound
 }
 
