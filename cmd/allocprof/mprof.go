@@ -30,7 +30,7 @@ type mprofFlags struct {
 func setupMprof(flags *flag.FlagSet) action {
 	var f mprofFlags
 	flags.StringVar(&f.input, "i", "", "read the mprof `FILE`; - is standard input")
-	flags.StringVar(&f.top, "top", "", "print call sites ranked by `flat` or cum")
+	flags.StringVar(&f.top, "top", "", "print call sites in `ORDER`: flat or cum")
 	flags.BoolVar(&f.inUse, "inuse", true, "show what is in use; -inuse=false shows all that was allocated")
 	flags.StringVar(&f.png, "png", "", "draw the call graph as PNG in the file `F`")
 	flags.StringVar(&f.svg, "svg", "", "draw the call graph as SVG in the file `F`")

@@ -19,26 +19,26 @@ func (in *input) inflate() error {
 	if in.size > in.MaxBytes {
 		return in.tooLarge()
 	}
-	data, size, err := in.inflateKeeping(keptUnmeasured, &bytes.Buffer{})
-	if err == nil && size > int64(len(data)) {
-		data, _, err = in.inflateKeeping(size, bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead)))
+	chunks, size, err := in.inflateKeeping(keptUnmeasured)
+	if err == nil && size > keptUnmeasured {
+		chunks, _, err = in.inflateKeeping(size)
 	}
 	if err != nil {
 		return err
 	}
-	in.hold(data)
+	in.hold(bytes.Join(chunks, nil))
 	in.inflated = true
 	return nil
 }
 
 // inflateKeeping returns the first keep bytes of the content, and its whole size.
-func (in *input) inflateKeeping(keep int64, kept *bytes.Buffer) (data []byte, size int64, err error) {
+func (in *input) inflateKeeping(keep int64) (kept [][]byte, size int64, err error) {
 	section := io.NewSectionReader(in.content, 0, in.size)
 	compressed := bufio.NewReaderSize(section, 64<<10)
 	zipped, err := gzip.NewReader(compressed)
 	if err == nil {
 		content := io.LimitReader(zipped, in.MaxBytes+1)
-		if size, err = kept.ReadFrom(io.LimitReader(content, keep)); err == nil {
+		if kept, size, err = readChunks(io.LimitReader(content, keep)); err == nil {
 			var rest int64
 			rest, err = io.Copy(io.Discard, content)
 			size += rest
@@ -54,5 +54,5 @@ func (in *input) inflateKeeping(keep int64, kept *bytes.Buffer) (data []byte, si
 	case err != nil:
 		return nil, 0, fmt.Errorf("offset %d: the gzip data is damaged: %w", offset, err)
 	}
-	return kept.Bytes(), size, nil
+	return kept, size, nil
 }

@@ -80,24 +80,34 @@ func (in *input) openFile(path string) (err error) {
 	return err
 }
 
-// readStream holds the stream in chunks: a buffer that doubles would need three
-// times the limit to learn that a stream is past it.
 func (in *input) readStream(r io.Reader) error {
-	var chunks [][]byte
-	for total, size := int64(0), int64(headSize); ; size = min(2*size, 8<<20) {
-		chunk := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
-		n, err := chunk.ReadFrom(io.LimitReader(r, size))
-		chunks, total = append(chunks, chunk.Bytes()), total+n
-		switch {
-		case total > in.MaxBytes:
-			return in.tooLarge()
-		case err != nil:
-			return fmt.Errorf("offset %d: %w", total, err)
-		case n < size:
-			in.hold(bytes.Join(chunks, nil))
-			return nil
-		}
+	chunks, size, err := readChunks(io.LimitReader(r, in.MaxBytes+1))
+	switch {
+	case size > in.MaxBytes:
+		return in.tooLarge()
+	case err != nil:
+		return fmt.Errorf("offset %d: %w", size, err)
 	}
+	in.hold(bytes.Join(chunks, nil))
+	return nil
+}
+
+// readChunks reads all of r. A buffer that doubles would need three times the
+// limit to learn that a stream is past it.
+func readChunks(r io.Reader) (chunks [][]byte, size int64, err error) {
+	for err == nil {
+		chunk, filled := make([]byte, min(max(size, headSize), 4<<20)), 0
+		for filled < len(chunk) && err == nil {
+			var n int
+			n, err = r.Read(chunk[filled:])
+			filled += n
+		}
+		chunks, size = append(chunks, chunk[:filled]), size+int64(filled)
+	}
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return chunks, size, err
 }
 
 func (in *input) hold(data []byte) {
