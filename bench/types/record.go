@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"os"
 	"path"
+	"runtime"
+	"runtime/debug"
 	"strings"
 
 	"github.com/allocprof/allocprof/sampler"
@@ -29,6 +31,11 @@ type site struct {
 func (s site) key() string { return strings.Join(s.Stack, "\n") }
 
 func record(sourceFile string) (recording, error) {
+	// With one processor and only forced collections, a sync.Pool hits and
+	// misses alike in both builds.
+	runtime.GOMAXPROCS(1)
+	debug.SetGCPercent(-1)
+
 	r := recording{Hooked: sampler.Hooked(), Sites: map[string][]site{}}
 	source, err := os.ReadFile(sourceFile)
 	if err != nil {
@@ -51,6 +58,8 @@ func profile(runs int, run func() error) ([]site, error) {
 	if err := run(); err != nil {
 		return nil, err
 	}
+	runtime.GC() // two collections empty the pools, as Start may do on one engine only
+	runtime.GC()
 	session, err := sampler.Start(sampler.Rate(1), sampler.Depth(siteDepth))
 	if err != nil {
 		return nil, err

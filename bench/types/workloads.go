@@ -37,7 +37,7 @@ var workloads = []struct {
 		var orders []order
 		return json.Unmarshal(in.document, &orders)
 	}},
-	{"json from structs", 2, func(in *input) error {
+	{"json from structs", 20, func(in *input) error {
 		_, err := json.Marshal(in.orders)
 		return err
 	}},

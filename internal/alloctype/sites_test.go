@@ -11,29 +11,29 @@ import (
 
 type (
 	order struct {
-		id    int64
-		owner *string
-		total float64
+		ID    int64
+		Owner *string
+		Total float64
 	}
 	// invoice has the size and the shape of order.
 	invoice struct {
-		id    int64
-		owner *string
-		total float64
+		ID    int64
+		Owner *string
+		Total float64
 	}
-	point       struct{ x, y, z int64 }
-	page        struct{ text [40 << 10]byte }
+	point       struct{ X, Y, Z int64 }
+	page        struct{ Text [40 << 10]byte }
 	header      map[string][]string
 	orders      []order
 	inbox       chan order
-	wide        struct{ words [40]int64 }
+	wide        struct{ Words [40]int64 }
 	list[T any] struct {
 		next  *list[T]
 		items []T
 	}
 )
 
-func (o order) sum() float64 { return o.total }
+func (o order) sum() float64 { return o.Total }
 
 // Variables keep the compiler from folding a site away or onto the stack.
 var (
@@ -46,7 +46,7 @@ var (
 	bytes    = []byte(long)
 	runes    = []rune(long)
 	counts   = map[string]int{"a": 1, "b": 2}
-	oneOrder = order{id: 1}
+	oneOrder = order{ID: 1}
 )
 
 //go:noinline
@@ -140,7 +140,7 @@ func withLargeFrame[T any]() {
 	keepSlice(make([]T, many+int(scratch[many])))
 }
 
-func inlined() *order { return &order{id: 1} }
+func inlined() *order { return &order{ID: 1} }
 
 var (
 	orderList  list[order]
@@ -162,7 +162,7 @@ var sites = []struct {
 	want, hooked, trimmed string
 }{
 	{name: "new", run: func() { keep(new(order)) }, want: "pkg.order"},
-	{name: "new without pointers", run: func() { keep(&point{x: 1}) }, want: "pkg.point"},
+	{name: "new without pointers", run: func() { keep(&point{X: 1}) }, want: "pkg.point"},
 	{name: "new of a large object", run: func() { keep(new(page)) }, want: "pkg.page"},
 	{name: "new of a tiny object", run: func() { keep(new(time.Duration)) }, want: "time.Duration"},
 	{name: "new in an inlined call", run: func() { keep(inlined()) }, want: "pkg.order"},
@@ -224,7 +224,7 @@ var sites = []struct {
 	}, want: "struct { F uintptr; X0 int }"},
 
 	{name: "boxed struct", run: func() { boxed = oneOrder }, want: "pkg.order"},
-	{name: "boxed struct without pointers", run: func() { boxed = point{x: int64(many)} }, want: "pkg.point"},
+	{name: "boxed struct without pointers", run: func() { boxed = point{X: int64(many)} }, want: "pkg.point"},
 	{name: "boxed number", run: func() { boxed = float64(many) }, want: "boxed 8-byte value"},
 	{name: "boxed string", run: func() { boxed = long }, want: "boxed string"},
 	{name: "boxed slice", run: func() { boxed = bytes }, want: "boxed slice"},
