@@ -81,7 +81,7 @@ func ReadStream(r io.Reader) (Source, error) {
 	switch {
 	case header.Format != streamFormat:
 		return nil, errNotStream
-	case header.Version != streamVersion:
+	case header.Version != streamVersion && (header.Version != 0 || err == nil):
 		return nil, fmt.Errorf("the live stream has version %d, and this allocprof reads version %d", header.Version, streamVersion)
 	}
 	if err := errors.Join(err, CheckKey(header.By), CheckInterval(header.Interval)); err != nil {

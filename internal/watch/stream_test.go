@@ -82,6 +82,7 @@ func TestBadStreams(t *testing.T) {
 		{"<html>", "not an allocprof live stream"},
 		{`{"format":"allocprof-watch","version":2,"rate":"other"}`, "has version 2, and this allocprof reads version 1"},
 		{strings.Replace(header, `"type"`, `"stack"`, 1), `cannot watch by "stack"`},
+		{strings.Replace(header, `"version":1`, `"version":"1"`, 1), "version of type int"},
 		{header + "\nnonsense", "line 2"},
 		{header + "\n{}", "no time"},
 		{header + row + `"total":{"objects":-1}}`, "negative"},
