@@ -2,56 +2,58 @@
 
 package runtime
 
-import "internal/runtime/atomic"
+import (
+	"internal/runtime/atomic"
+	"unsafe"
+)
 
 // allocprofCellProcessors is how many Ps get cells. Any others share.
-const allocprofCellProcessors = 512
+const allocprofCellProcessors = 256
 
-// allocprofChunkMap holds, for each run of sites, the number of a P's chunk
-// plus 1, or 0 if it has none.
-type allocprofChunkMap [allocprofSiteLimit / allocprofChunkCells]uint32
+// allocprofChunkMap holds the address of a P's chunk for each run of sites, or 0.
+type allocprofChunkMap [allocprofSiteLimit / allocprofChunkCells]uintptr
 
 type allocprofPaddedLock struct {
 	mutex
 	_ [56]byte
 }
 
-// ownChunks returns the running P's map, or nil. The caller must not be
-// preemptible.
+// ownChunks returns the running P's map. The last map stays empty, for a thread
+// that can have no cells. The caller must not be preemptible.
 func (t *allocprofTable) ownChunks() *allocprofChunkMap {
-	if pp := getg().m.p.ptr(); pp != nil && uint32(pp.id) < allocprofCellProcessors {
-		return &t.chunkMaps[pp.id]
+	id := uint32(allocprofCellProcessors)
+	if pp := getg().m.p.ptr(); pp != nil {
+		id = min(id, uint32(pp.id))
 	}
-	return nil
+	return &t.chunkMaps[id]
+}
+
+func (own *allocprofChunkMap) chunk(site uint32) *uintptr {
+	return &own[site%allocprofSiteLimit/allocprofChunkCells]
 }
 
 // cell returns the P's cell for a site. If it is nil, use lockCell.
-func (t *allocprofTable) cell(own *allocprofChunkMap, site uint32) *allocprofCell {
-	if own == nil {
+func (own *allocprofChunkMap) cell(site uint32) *allocprofCell {
+	chunk := *own.chunk(site)
+	if chunk == 0 {
 		return nil
 	}
-	chunk := &own[site%allocprofSiteLimit/allocprofChunkCells]
-	if *chunk == 0 && !t.addChunk(chunk, site) {
-		return nil
-	}
-	return &t.chunks[*chunk-1][site%allocprofChunkCells]
+	return &(*allocprofChunk)(unsafe.Pointer(chunk))[site%allocprofChunkCells]
 }
 
-func (t *allocprofTable) addChunk(chunk *uint32, site uint32) bool {
-	if atomic.Load(&t.header.Chunks) == t.header.MaxChunks {
-		return false
-	}
-	lock(&t.lock)
-	if n := t.header.Chunks; n < t.header.MaxChunks {
-		t.firstSites[n] = site - site%allocprofChunkCells
-		atomic.Store(&t.header.Chunks, n+1)
-		*chunk = n + 1
-	}
-	unlock(&t.lock)
-	return *chunk != 0
-}
-
+// lockCell returns the site's shared cell. If it can, it also gives the P a
+// cell of its own for the next time.
 func (t *allocprofTable) lockCell(site uint32) *allocprofCell {
+	own := t.ownChunks()
+	if own != &t.chunkMaps[allocprofCellProcessors] && atomic.Load(&t.header.Chunks) < t.header.MaxChunks {
+		lock(&t.lock)
+		if n := t.header.Chunks; n < t.header.MaxChunks {
+			t.firstSites[n] = site - site%allocprofChunkCells
+			atomic.Store(&t.header.Chunks, n+1)
+			*own.chunk(site) = uintptr(unsafe.Pointer(&t.chunks[n]))
+		}
+		unlock(&t.lock)
+	}
 	lock(&t.cellLocks[site%uint32(len(t.cellLocks))].mutex)
 	return &t.sites[site].Shared
 }

@@ -38,27 +38,37 @@ func allocprofLabels() []string {
 	return unsafe.Slice(&first.Key, 2*len(set.List))
 }
 
-func (t *allocprofTable) tagOf(gp *g) allocprofText {
-	tag := unsafe.Slice(&gp.allocprof.Tag, 1)
-	if gp.allocprof.tagHash == 0 {
-		gp.allocprof.tagHash = allocprofHashText(tag)
+// allocprofTagHash is 0 outside every scope.
+func allocprofTagHash() uint64 {
+	context := &getg().allocprof
+	if context.tagHash == 0 && context.Tag != "" {
+		context.hashTag()
 	}
-	return t.intern(gp.allocprof.tagHash, tag, &t.tags)
+	return context.tagHash
 }
 
-func (t *allocprofTable) labelsOf(gp *g, cache *allocprofLabelCache) allocprofText {
-	text := allocprofLabels()
-	if len(text) == 0 {
-		return allocprofNoText
-	}
-	if cache.set != uintptr(gp.labels) || cache.sweepgen != mheap_.sweepgen {
-		*cache = allocprofLabelCache{uintptr(gp.labels), mheap_.sweepgen, allocprofHashText(text)}
-	}
-	return t.intern(cache.hash, text, &t.labelSets)
+func (context *allocprofGoroutine) hashTag() {
+	context.tagHash = allocprofHashText(unsafe.Slice(&context.Tag, 1))
 }
 
+// current returns the hash of the running goroutine's labels, or 0.
+func (cache *allocprofLabelCache) current() uint64 {
+	if getg().labels == nil {
+		return 0
+	}
+	return cache.refresh()
+}
+
+func (cache *allocprofLabelCache) refresh() uint64 {
+	if set := uintptr(getg().labels); cache.set != set || cache.sweepgen != mheap_.sweepgen {
+		*cache = allocprofLabelCache{set, mheap_.sweepgen, allocprofHashText(allocprofLabels())}
+	}
+	return cache.hash
+}
+
+// allocprofHashText is 0 for no text.
 func allocprofHashText(text []string) uint64 {
-	hash := uint64(len(text))
+	hash := allocprofMix(0, uint64(len(text)))
 	for _, s := range text {
 		hash = allocprofMix(hash, uint64(len(s)))
 		for i := range min(len(s), allocprofTextBytes) {
@@ -69,26 +79,27 @@ func allocprofHashText(text []string) uint64 {
 }
 
 // intern returns the table's copy of text, which is one of count of its kind.
-func (t *allocprofTable) intern(hash uint64, text []string, count *atomic.Uint32) allocprofText {
+// If it is folded, its hash becomes that of all folded texts.
+func (t *allocprofTable) intern(hash *uint64, text []string, count *atomic.Uint32) allocprofText {
+	if *hash == 0 {
+		return allocprofNoText
+	}
 	// The count comes first: once it is full, a miss is final.
 	full := count.Load() == allocprofTextLimit
-	if known, found := t.find(hash); found {
-		return allocprofText(known)
-	}
-	if full {
-		return allocprofFoldedText
-	}
-	lock(&t.lock)
-	known, found := t.find(hash)
-	if !found {
-		known = uint32(allocprofFoldedText)
-		if count.Load() < allocprofTextLimit && t.reserveSlot() {
-			known = uint32(t.addText(text))
-			t.insert(hash, known)
+	known, found := t.find(*hash)
+	if !found && !full {
+		lock(&t.lock)
+		if known, found = t.find(*hash); !found && count.Load() < allocprofTextLimit && t.reserveSlot() {
+			known, found = uint32(t.addText(text)), true
+			t.insert(*hash, known)
 			count.Add(1)
 		}
+		unlock(&t.lock)
 	}
-	unlock(&t.lock)
+	if !found || allocprofText(known) == allocprofFoldedText {
+		*hash = allocprofMix(0, uint64(allocprofFoldedText))
+		return allocprofFoldedText
+	}
 	return allocprofText(known)
 }
 

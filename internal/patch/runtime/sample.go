@@ -101,7 +101,7 @@ func (t *allocprofTable) record(c *mcache, span *mspan, x uintptr, typ *_type, f
 		allocprofAdd(&t.header.Lost, 1)
 		return
 	}
-	if cell := t.cell(t.ownChunks(), site); cell != nil {
+	if cell := t.ownChunks().cell(site); cell != nil {
 		cell.Allocs++
 	} else {
 		t.lockCell(site).Allocs++

@@ -19,29 +19,38 @@ const (
 // several cache misses on every allocation, to rule out a collision that has
 // one chance in 30 million in the fullest table.
 func (t *allocprofTable) site(cache *allocprofCache, size uintptr, typ *_type, frame unsafe.Pointer) uint32 {
-	gp := getg()
-	var tag, labels allocprofText
-	if gp.allocprof.Tag != "" {
-		tag = t.tagOf(gp)
-	}
-	if gp.labels != nil {
-		labels = t.labelsOf(gp, &cache.labels)
-	}
-	kind := allocprofMix(allocprofMix(uint64(size)<<32|uint64(size)>>32, uint64(uintptr(unsafe.Pointer(typ)))), uint64(tag)<<32|uint64(labels))
 	stack := cache.unwind(t.config.Depth, frame)
-	hash := allocprofMix(stack.hash, kind)
+	if site, found := t.find(allocprofSiteHash(stack, size, typ, allocprofTagHash(), cache.labels.current())); found {
+		return site
+	}
+	return t.newSite(cache, stack, size, typ, frame)
+}
+
+func allocprofSiteHash(stack allocprofStack, size uintptr, typ *_type, tag, labels uint64) uint64 {
+	object := allocprofMix(allocprofMix(labels, uint64(size)), uint64(uintptr(unsafe.Pointer(typ))))
+	return allocprofMix(stack.hash, object+tag)
+}
+
+// newSite also serves, with no lock, the allocations whose tag, labels or stack
+// are past the table's limits.
+func (t *allocprofTable) newSite(cache *allocprofCache, stack allocprofStack, size uintptr, typ *_type, frame unsafe.Pointer) uint32 {
+	s := allocprofSite{Size: uint64(size), Type: allocprofStaticType(typ), Flags: stack.flags}
+	tag, labels := allocprofTagHash(), cache.labels.current()
+	s.Tag = t.intern(&tag, unsafe.Slice(&getg().allocprof.Tag, 1), &t.tags)
+	s.Labels = t.intern(&labels, allocprofLabels(), &t.labelSets)
+	hash := allocprofSiteHash(stack, size, typ, tag, labels)
 	if site, found := t.find(hash); found {
 		return site
 	}
+	pcs := cache.addresses(stack, frame)
 	if t.full.Load() == 0 {
-		s := allocprofSite{Size: uint64(size), Type: allocprofStaticType(typ), Flags: stack.flags, Tag: tag, Labels: labels}
-		if site := t.addSite(hash, &s, cache.frames[:stack.frames], uint32(t.config.MaxSites)); site != allocprofLostSite {
+		if site := t.addSite(hash, &s, pcs, uint32(t.config.MaxSites)); site != allocprofLostSite {
 			return site
 		}
 		t.full.Store(1)
 	}
 	// Readers leave these out, but could not without the stack.
-	if allocprofInCollector(cache.frames[:stack.frames]) {
+	if allocprofInCollector(pcs) {
 		return allocprofIgnoredSite
 	}
 	return t.overflowSite(size)

@@ -60,7 +60,7 @@ func (t *allocprofTable) sweep(span *mspan, list *allocprofList) {
 			t.sites[site].freeAged(uint32(age))
 			continue
 		}
-		if cell := t.cell(own, site); cell != nil {
+		if cell := own.cell(site); cell != nil {
 			cell.swept(marked, t.header)
 		} else {
 			t.lockCell(site).swept(marked, t.header)

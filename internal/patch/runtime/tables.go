@@ -60,7 +60,7 @@ type allocprofTable struct {
 	freeBlocks [len(allocprofCapacities)]allocprofFreeBlocks
 	cellLocks  [32]allocprofPaddedLock
 	regions    [allocprofRegions]uintptr // *allocprofRegion
-	chunkMaps  [allocprofCellProcessors]allocprofChunkMap
+	chunkMaps  [allocprofCellProcessors + 1]allocprofChunkMap
 }
 
 // allocprofPlan returns the header of an empty table, with room for stacks of

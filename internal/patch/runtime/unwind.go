@@ -4,7 +4,6 @@ package runtime
 
 import (
 	"internal/abi"
-	"internal/goarch"
 	"unsafe"
 )
 
@@ -12,16 +11,21 @@ import (
 // and the profiler's frames that a reader removes.
 const allocprofSpareFrames = 4
 
-// allocprofRuntimeFrames is room for the runtime's frames at the leaf, where
-// they cannot be told from others as they are read.
+// allocprofRuntimeFrames is room for the runtime's frames at the leaf, which do
+// not count toward the depth.
 const allocprofRuntimeFrames = 16
 
-// allocprofStack is the stack in an allocprofCache's frames.
+// allocprofStack describes the stack being sampled.
 type allocprofStack struct {
 	hash   uint64
 	frames int
 	flags  uint16
 }
+
+// allocprofFrame is what a frame pointer points to.
+type allocprofFrame struct{ caller, pc uintptr }
+
+func allocprofFrameAt(fp uintptr) *allocprofFrame { return (*allocprofFrame)(unsafe.Pointer(fp)) }
 
 func allocprofMix(hash, word uint64) uint64 {
 	hash = (hash + word) * 0x9e3779b97f4a7c15
@@ -32,36 +36,37 @@ func allocprofMix(hash, word uint64) uint64 {
 // puts after it. Were it otherwise, stacks would only be cut at another depth.
 func allocprofRuntimeEnd() uintptr { return abi.FuncPCABI0(goexit) }
 
-// unwind reads the stack above frame, which belongs to allocprofSample.
+// unwind hashes the stack above frame, which belongs to allocprofSample. Most of
+// the cost of a sample is here, so it stores nothing: see addresses.
 func (cache *allocprofCache) unwind(depth int, frame unsafe.Pointer) allocprofStack {
 	gp := getg()
 	// C code keeps no frame pointers, and a system stack's lead off it.
 	if gp != gp.m.curg || gp.m.hasCgoOnStack() || tracefpunwindoff() {
 		return cache.unwindByTables(depth)
 	}
-	runtimeEnd := allocprofRuntimeEnd()
-	wanted := depth + allocprofSpareFrames
-	highest := gp.stack.hi - 2*goarch.PtrSize
-	var hash uint64
 	fp := uintptr(frame)
-	for n := range cache.frames {
-		pc := *(*uintptr)(unsafe.Pointer(fp + goarch.PtrSize))
-		caller := *(*uintptr)(unsafe.Pointer(fp))
-		cache.frames[n] = pc
-		hash = allocprofMix(hash, uint64(pc))
-		if caller <= fp || caller > highest {
-			if caller != 0 {
-				// Assembly or generated code used the register for something else.
-				return cache.unwindByTables(depth)
-			}
-			return allocprofStack{hash, n + 1, 0}
-		}
-		if wanted -= bool2int(pc > runtimeEnd); wanted == 0 {
-			return allocprofStack{hash, n + 1, allocprofSiteCut}
-		}
-		fp = caller
+	lowest := fp
+	extent := gp.stack.hi - unsafe.Sizeof(allocprofFrame{}) - lowest
+	var hash uint64
+	frames := 0
+	for ; frames < allocprofRuntimeFrames && fp-lowest <= extent && allocprofFrameAt(fp).pc <= allocprofRuntimeEnd(); frames++ {
+		hash = allocprofMix(hash, uint64(allocprofFrameAt(fp).pc))
+		fp = allocprofFrameAt(fp).caller
 	}
-	return allocprofStack{hash, len(cache.frames), allocprofSiteCut}
+	left := depth + allocprofSpareFrames
+	frames += left
+	for ; left > 0 && fp-lowest <= extent; left-- {
+		hash = allocprofMix(hash, uint64(allocprofFrameAt(fp).pc))
+		fp = allocprofFrameAt(fp).caller
+	}
+	switch {
+	case fp == 0:
+		return allocprofStack{hash, frames - left, 0}
+	case left == 0:
+		return allocprofStack{hash, frames, allocprofSiteCut}
+	}
+	// Assembly or generated code used the register for something else.
+	return cache.unwindByTables(depth)
 }
 
 // unwindByTables works anywhere, and is some twenty times slower.
@@ -76,6 +81,18 @@ func (cache *allocprofCache) unwindByTables(depth int) allocprofStack {
 		stack.hash = allocprofMix(stack.hash, uint64(pc))
 	}
 	return stack
+}
+
+// addresses returns the stack that unwind has just hashed.
+func (cache *allocprofCache) addresses(stack allocprofStack, frame unsafe.Pointer) []uintptr {
+	pcs := cache.frames[:stack.frames]
+	if stack.flags&allocprofSiteExpanded == 0 {
+		fp := uintptr(frame)
+		for i := range pcs {
+			pcs[i], fp = allocprofFrameAt(fp).pc, allocprofFrameAt(fp).caller
+		}
+	}
+	return pcs
 }
 
 // allocprofInCollector reports whether the garbage collector is allocating for
