@@ -29,7 +29,8 @@ type finding struct {
 
 // item is one line of figures, and the stack that is printed under it.
 type item struct {
-	kind, stack string
+	kind  string
+	calls []string
 	amount
 }
 
@@ -43,7 +44,7 @@ func (f *finding) add(at *site, u stackcollect.Usage) {
 	if f.callers == nil {
 		f.callers = callers()
 	}
-	next := item{kind: kindOf(at), stack: formatStack(at, f.callers), amount: amount{bytes: u.Bytes, objects: max(0, u.Objects)}}
+	next := item{kind: kindOf(at), calls: formatStack(at, f.callers), amount: amount{bytes: u.Bytes, objects: max(0, u.Objects)}}
 	if at.entryPoint != "" {
 		next.objects, next.goroutines = 0, u.Objects
 	}
@@ -92,12 +93,14 @@ func (f *finding) String() string {
 	}
 	stacks := f.byStack()
 	shown := min(len(stacks), shownStacks)
+	var above []string
 	for _, items := range stacks[:shown] {
 		text.WriteString("\n")
 		for _, it := range items {
 			fmt.Fprintf(&text, "%s%s%s\n", f.amount(it.amount), perRun, it.kind)
 		}
-		text.WriteString(items[0].stack)
+		text.WriteString(strings.Join(abridge(items[0].calls, above), ""))
+		above = items[0].calls
 	}
 	if rest := stacks[shown:]; len(rest) > 0 {
 		fmt.Fprintf(&text, "\n%s%s at %s\n", f.amount(sumOf(slices.Concat(rest...))), perRun, plural(float64(len(rest)), "more stack"))
@@ -113,18 +116,19 @@ func (f *finding) String() string {
 func (f *finding) byStack() [][]item {
 	groups := map[string][]item{}
 	for _, it := range f.items {
-		group := groups[it.stack]
+		stack := strings.Join(it.calls, "")
+		group := groups[stack]
 		if i := slices.IndexFunc(group, func(other item) bool { return other.kind == it.kind }); i >= 0 {
 			group[i].add(it.amount)
 		} else {
-			groups[it.stack] = append(group, it)
+			groups[stack] = append(group, it)
 		}
 	}
 	for _, group := range groups {
 		slices.SortFunc(group, func(a, b item) int { return cmp.Or(f.biggerFirst(a.amount, b.amount), strings.Compare(a.kind, b.kind)) })
 	}
 	return slices.SortedFunc(maps.Values(groups), func(a, b []item) int {
-		return cmp.Or(f.biggerFirst(sumOf(a), sumOf(b)), strings.Compare(a[0].stack, b[0].stack))
+		return cmp.Or(f.biggerFirst(sumOf(a), sumOf(b)), slices.Compare(a[0].calls, b[0].calls))
 	})
 }
 

@@ -3,6 +3,7 @@ package alloctest
 import (
 	"math/rand/v2"
 	"reflect"
+	"strings"
 	"testing"
 
 	"github.com/allocprof/allocprof/internal/engine"
@@ -89,6 +90,15 @@ func TestDecimal(t *testing.T) {
 	for n, want := range map[float64]string{0: "0", 1: "1", 100: "100", 0.1: "0.1", 1.01: "1.01", 0.00366: "0.0037", 1049.92: "1,049.92"} {
 		if got := decimal(n); got != want {
 			t.Errorf("decimal(%v) = %q, want %q", n, got, want)
+		}
+	}
+}
+
+func TestAbridge(t *testing.T) {
+	above := []string{"a", "b", "c", "d"}
+	for calls, want := range map[string]string{"x b c d": "x     ... called as above\n", "x y d": "x y d", "c d": "c d", "": ""} {
+		if got := strings.Join(abridge(strings.Fields(calls), above), " "); got != want {
+			t.Errorf("abridge(%q) = %q, want %q", calls, got, want)
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/google/pprof/profile"
@@ -21,9 +22,8 @@ import (
 // The kinds of leak and look-alike are tried by the table in bench/leaks.
 
 func TestFailureGivesFiguresLinesAndAProfile(t *testing.T) {
-	var kept [][]byte
 	var small list
-	kept = make([][]byte, 0, 5000)
+	kept := make([][]byte, 0, 5000)
 	big, caller := linesBelow(3), linesBelow(2)
 	failure := leakFailure(t, func() {
 		small.grow()
@@ -284,6 +284,13 @@ func TestStartAndStopDoNotLeak(t *testing.T) {
 	kept := make([]*stackcollect.Profile, 0, 1000)
 	keep := func() { kept = append(kept, first.Top(0, stackcollect.InuseSpace)) }
 	wantAll(t, leakFailure(t, keep, options...), "the whole heap")
+}
+
+func TestInsideASynctestBubble(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		alloctest.NoLeak(t, func() { time.AfterFunc(100*time.Millisecond, new(list).grow) }, alloctest.Runs(2))
+		wantAll(t, leakFailure(t, new(list).grow, alloctest.Runs(2)), "128 B in 1 object per run")
+	})
 }
 
 func TestMisuse(t *testing.T) {

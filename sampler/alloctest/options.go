@@ -49,8 +49,8 @@ func Runs(n int) Option {
 }
 
 // Warmup sets how many runs come before any is judged. Raise it to fill a cache
-// of more than about 10,000 entries. The default is a fifth of [Runs], and at
-// least 1.
+// of more than about 10,000 entries or 20 MiB. The default is a fifth of
+// [Runs], and at least 1.
 func Warmup(n int) Option {
 	return Option{func(c *config) error {
 		c.warmup = n

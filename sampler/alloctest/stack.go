@@ -16,10 +16,9 @@ const shownInner, shownOuter = 5, 3
 
 // formatStack prints two lines a call, as a panic does, since editors and
 // terminals know how to follow those. It leaves out the callers of the check.
-func formatStack(at *site, checkCallers []stackcollect.Frame) string {
-	var text strings.Builder
+func formatStack(at *site, checkCallers []stackcollect.Frame) (calls []string) {
 	call := func(prefix string, f stackcollect.Frame) {
-		fmt.Fprintf(&text, "    %s%s\n        %s:%d\n", prefix, display.Safe(shortName(f.Name())), display.Safe(f.File), f.Line)
+		calls = append(calls, fmt.Sprintf("    %s%s\n        %s:%d\n", prefix, display.Safe(shortName(f.Name())), display.Safe(f.File), f.Line))
 	}
 	stack := slices.Clone(withoutCallers(withoutHarness(at.stack), checkCallers))
 	// Recursion would print one leak as many.
@@ -28,7 +27,7 @@ func formatStack(at *site, checkCallers []stackcollect.Frame) string {
 		for _, f := range stack[:shownInner] {
 			call("", f)
 		}
-		fmt.Fprintf(&text, "    ... %d more calls\n", hidden)
+		calls = append(calls, fmt.Sprintf("    ... %d more calls\n", hidden))
 		stack = stack[shownInner+hidden:]
 	}
 	for _, f := range stack {
@@ -37,7 +36,19 @@ func formatStack(at *site, checkCallers []stackcollect.Frame) string {
 	if at.startedAt.Function != "" {
 		call("started by ", at.startedAt)
 	}
-	return text.String()
+	return calls
+}
+
+// abridge replaces the outer calls that a stack shares with the one above it.
+func abridge(calls, above []string) []string {
+	shared := 0
+	for shared < min(len(calls)-1, len(above)) && calls[len(calls)-1-shared] == above[len(above)-1-shared] {
+		shared++
+	}
+	if shared < 2 {
+		return calls
+	}
+	return slices.Concat(calls[:len(calls)-shared], []string{"    ... called as above\n"})
 }
 
 // callers returns this goroutine's stack without the harness at its root.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"sync/atomic"
 	"time"
 
 	"github.com/allocprof/allocprof/internal/engine"
@@ -11,8 +12,11 @@ import (
 	"github.com/allocprof/allocprof/internal/session"
 )
 
-// How long a check waits for other sessions to make room for its own.
-var patience = 2 * time.Minute
+// How long a check waits for other sessions to make room for its own. The wait
+// begins anew each time that another check ends.
+const patience = 2 * time.Minute
+
+var checksEnded atomic.Int64
 
 // coverage says whose allocations are recorded.
 type coverage uint8
@@ -36,12 +40,15 @@ func openWindows(wanted coverage) (*windows, error) {
 		return nil, err
 	}
 	w := &windows{owner: owner, goroutines: runtime.NumGoroutine()}
-	for deadline := time.Now().Add(patience); ; time.Sleep(5 * time.Millisecond) {
+	for ended, deadline := checksEnded.Load(), time.Now().Add(patience); ; time.Sleep(5 * time.Millisecond) {
 		if _, err = aside(func() (*windows, error) { return w, w.start(wanted) }); err == nil {
 			return w, nil
 		}
 		// To hold one window while waiting for another could deadlock.
 		w.discard()
+		if now := checksEnded.Load(); now != ended {
+			ended, deadline = now, time.Now().Add(patience)
+		}
 		if busy := errors.Is(err, engine.ErrBusy); !busy || time.Now().After(deadline) {
 			owners.give(owner, false)
 			if busy {
@@ -76,6 +83,7 @@ func (w *windows) discard() {
 
 func (w *windows) close() {
 	w.discard()
+	checksEnded.Add(1)
 	owners.give(w.owner, runtime.NumGoroutine() > w.goroutines)
 }
 
