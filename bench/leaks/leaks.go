@@ -15,8 +15,8 @@ import (
 )
 
 type record struct {
-	next    *record
-	payload [120]byte
+	next *record
+	_    [120]byte
 }
 
 // Each failure must name the line that a "blame" comment marks in its case.

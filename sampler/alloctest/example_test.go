@@ -26,7 +26,7 @@ func (exampleTest) Errorf(format string, args ...any) {
 func ExampleNoLeak() {
 	type entry struct {
 		previous *entry
-		text     [1000]byte
+		_        [1000]byte
 	}
 	var undo *entry
 	alloctest.NoLeak(t, func() { undo = &entry{previous: undo} }, alloctest.Runs(10), alloctest.Grace(10*time.Millisecond))

@@ -60,7 +60,7 @@ func (s *search) follow() error {
 		return err
 	}
 	s.history = history{base}
-	for runs := s.config.runs; ; runs = roundFactor * s.history.lastRuns() {
+	for runs := s.runs; ; runs = roundFactor * s.history.lastRuns() {
 		if err := s.round(runs); err != nil {
 			return err
 		}
@@ -85,8 +85,8 @@ func (s *search) round(runs int) error {
 	for allowance := int64(mostRoundBytes); ; allowance *= 2 {
 		began := time.Now()
 		runs = s.run(runs, before.heap+allowance)
-		for runs == 0 && s.canLengthen(s.watcher.runs-before.runs, time.Since(began), runtime.NumGoroutine()-goroutines) {
-			runs = s.run((roundFactor-1)*(s.watcher.runs-before.runs), before.heap+allowance)
+		for runs == 0 && s.canLengthen(s.runsSoFar-before.runs, time.Since(began), runtime.NumGoroutine()-goroutines) {
+			runs = s.run((roundFactor-1)*(s.runsSoFar-before.runs), before.heap+allowance)
 		}
 		s.roundTime += time.Since(began)
 		now, err := s.read()
@@ -119,7 +119,7 @@ func (s *search) farEnough() bool {
 	if s.history.rounds() < fewestRounds {
 		return false
 	}
-	longest := s.config.runs
+	longest := s.runs
 	for range mostRounds - 1 {
 		longest *= roundFactor
 	}

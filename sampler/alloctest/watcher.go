@@ -46,9 +46,9 @@ func (r reading) add(s *site, objects, bytes int64) {
 type watcher struct {
 	*config
 	*windows
-	f     func()
-	runs  int
-	sites map[string]*site
+	f         func()
+	runsSoFar int
+	sites     map[string]*site
 	// sum adds up f's own allocations, for a leak that is spread over so many
 	// stacks that none of them grows steadily.
 	sum *site
@@ -68,7 +68,7 @@ func (w *watcher) run(n int, heapLimit int64) int {
 	heap := liveHeapSample()
 	for done := 1; done <= n; done++ {
 		session.Own(w.owner, w.f)
-		w.runs++
+		w.runsSoFar++
 		if heapLimit != 0 && (done < 16 || done%16 == 0) && readLiveHeap(heap) > heapLimit {
 			return n - done
 		}
@@ -87,7 +87,7 @@ func (w *watcher) read() (reading, error) { return aside(w.takeReading) }
 
 func (w *watcher) takeReading() (reading, error) {
 	settle.Heap()
-	r := reading{runs: w.runs, live: map[*site]stackcollect.Usage{}, heap: readLiveHeap(liveHeapSample())}
+	r := reading{runs: w.runsSoFar, live: map[*site]stackcollect.Usage{}, heap: readLiveHeap(liveHeapSample())}
 	if err := w.addAllocations(r, w.own, false); err != nil {
 		return r, err
 	}
