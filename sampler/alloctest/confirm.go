@@ -35,8 +35,8 @@ func (s *search) confirm() error {
 	return nil
 }
 
-// clearBystanders drops the foreign suspects that also grow while f rests, so
-// that a busy neighbour does not cost a clean test more rounds.
+// clearBystanders drops the foreign suspects that grow or allocate as much while
+// f rests, so that a busy neighbour does not cost a clean test more rounds.
 func (s *search) clearBystanders() error {
 	if !slices.ContainsFunc(s.suspects, func(at *site) bool { return at.foreign }) {
 		return nil
@@ -45,9 +45,11 @@ func (s *search) clearBystanders() error {
 	time.Sleep(idle)
 	now, err := s.read()
 	share := float64(idle+1) / float64(s.roundTime+1) / 4
+	last, previous := s.history.latest(), s.history[len(s.history)-2]
 	s.keep(func(at *site) bool {
-		grown := now.live[at].Bytes - s.history.latest().live[at].Bytes
-		return !at.foreign || float64(grown) < share*float64(s.history.lastGrowth(at).Bytes)
+		grows := float64(now.live[at].Bytes-last.live[at].Bytes) >= share*float64(s.history.lastGrowth(at).Bytes)
+		allocates := float64(now.made[at]-last.made[at]) > share*float64(last.made[at]-previous.made[at])
+		return !at.foreign || !grows && !allocates
 	})
 	return err
 }

@@ -33,8 +33,9 @@ func (s *site) inGoHeap() bool { return !s.offHeap && s.entryPoint == "" }
 type reading struct {
 	runs  int // of f, so far
 	live  map[*site]stackcollect.Usage
-	heap  int64 // live bytes of the whole process
-	alone bool  // no goroutine was at work but the check's
+	made  map[*site]int64 // objects allocated so far, freed or not
+	heap  int64           // live bytes of the whole process
+	alone bool            // no goroutine was at work but the check's
 }
 
 func (r reading) add(s *site, objects, bytes int64) {
@@ -87,7 +88,7 @@ func (w *watcher) read() (reading, error) { return aside(w.takeReading) }
 
 func (w *watcher) takeReading() (reading, error) {
 	settle.Heap()
-	r := reading{runs: w.runsSoFar, live: map[*site]stackcollect.Usage{}, heap: readLiveHeap(liveHeapSample())}
+	r := reading{runs: w.runsSoFar, live: map[*site]stackcollect.Usage{}, made: map[*site]int64{}, heap: readLiveHeap(liveHeapSample())}
 	if err := w.addAllocations(r, w.own, false); err != nil {
 		return r, err
 	}
@@ -122,7 +123,10 @@ func (w *watcher) addAllocations(r reading, window *session.Session, foreign boo
 			r.add(w.sum, e.LiveObjects(), e.LiveBytes())
 		}
 		// The window on all work repeats f's own.
-		if s.foreign == foreign && e.LiveBytes() > 0 {
+		if s.foreign != foreign {
+			continue
+		}
+		if r.made[s] += e.Allocs; e.LiveBytes() > 0 {
 			r.add(s, e.LiveObjects(), e.LiveBytes())
 		}
 	}

@@ -66,7 +66,8 @@ func (w *windows) start(wanted coverage) (err error) {
 		w.all, err = session.Start(config)
 	}
 	if wanted&ownWork != 0 && err == nil {
-		config.Owner = w.owner
+		// Opening the first window has run the collection that both need.
+		config.Owner, config.NoGC = w.owner, w.all != nil
 		w.own, err = session.Start(config)
 	}
 	return err
