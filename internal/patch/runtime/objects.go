@@ -47,7 +47,7 @@ func (l allocprofList) entry(i uint32) *uint32 {
 // Lists are found by the span's first page, through two levels. Only the parts
 // that cover the heap are ever touched.
 const (
-	allocprofRegionPages = 1 << 15
+	allocprofRegionPages = 1 << 13
 	allocprofRegions     = 1 << heapAddrBits / pageSize / allocprofRegionPages
 )
 
