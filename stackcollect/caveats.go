@@ -1,6 +1,9 @@
 package stackcollect
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // Caveats returns what a reader must know before trusting the figures, one
 // sentence each, ending with the profile's Notes.
@@ -9,16 +12,6 @@ func (p *Profile) Caveats() []string {
 	sayIf := func(holds bool, sentence string) {
 		if holds {
 			caveats = append(caveats, sentence)
-		}
-	}
-	var overflowed, folded int64
-	for i := range p.Entries {
-		e := &p.Entries[i]
-		if e.Overflow {
-			overflowed += e.Allocs
-		}
-		if e.Tag == FoldedTag || e.Labels[FoldedTag] != "" {
-			folded += e.Allocs
 		}
 	}
 	recorded := p.Engine == EnginePlain || p.Engine == EngineHooked
@@ -30,7 +23,25 @@ func (p *Profile) Caveats() []string {
 	sayIf(p.AsOfLastGC, "Live is as of the last collection; none was forced.")
 	sayIf(p.Engine == EnginePlain, "Peak and lifetimes need the hooked build (allochook).")
 	sayIf(p.UnplacedObjects > 0, fmt.Sprintf("%d tiny objects shared a block with another, and are in no entry's count.", p.UnplacedObjects))
-	sayIf(overflowed != 0, fmt.Sprintf("The table of stacks was full: %d allocations are in the overflow entry.", overflowed))
-	sayIf(folded != 0, fmt.Sprintf("There were too many distinct tags or labels: %d allocations are under %s.", folded, FoldedTag))
-	return append(caveats, p.Notes...)
+	return slices.Concat(caveats, limitCaveats(p.Entries), p.Notes)
+}
+
+func limitCaveats(entries []Entry) (caveats []string) {
+	var overflowed, folded int64
+	for i := range entries {
+		e := &entries[i]
+		if e.Overflow {
+			overflowed += e.Allocs
+		}
+		if e.Tag == FoldedTag || e.Labels[FoldedTag] != "" {
+			folded += e.Allocs
+		}
+	}
+	if overflowed != 0 {
+		caveats = append(caveats, fmt.Sprintf("The table of stacks was full: %d allocations are in the overflow entry.", overflowed))
+	}
+	if folded != 0 {
+		caveats = append(caveats, fmt.Sprintf("There were too many distinct tags or labels: %d allocations are under %s.", folded, FoldedTag))
+	}
+	return caveats
 }

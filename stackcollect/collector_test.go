@@ -55,8 +55,13 @@ func TestCollidingHashesMergeNothing(t *testing.T) {
 	var c Collector
 	for range 2 {
 		for i := range distinctSites {
-			s, r, _ := c.lock(&distinctSites[i], 42)
-			r.alloc(int64(i), 1)
+			r := c.lock(&distinctSites[i], 42)
+			r.shard.mu.Unlock()
+			s := c.lockStripe()
+			if cell := s.find(&distinctSites[i], 42); cell != nil && cell.record != r {
+				t.Errorf("a stripe takes site %d for another", i)
+			}
+			s.admit(r).Add(Stats{Allocs: 1, AllocBytes: int64(i)})
 			s.mu.Unlock()
 		}
 	}

@@ -116,13 +116,17 @@ func (p *Profile) Sort() {
 	sortEntries(p.Entries, compareEntries)
 }
 
-// sortEntries moves each entry once: they are too large to swap while sorting.
 func sortEntries(entries []Entry, compare func(a, b *Entry) int) {
+	sortEntriesByIndex(entries, func(a, b int32) int { return compare(&entries[a], &entries[b]) })
+}
+
+// sortEntriesByIndex moves each entry once: they are too large to swap.
+func sortEntriesByIndex(entries []Entry, compare func(a, b int32) int) {
 	order := make([]int32, len(entries))
 	for i := range order {
 		order[i] = int32(i)
 	}
-	slices.SortFunc(order, func(a, b int32) int { return compare(&entries[a], &entries[b]) })
+	slices.SortFunc(order, compare)
 	for start := range order {
 		first, at := entries[start], start
 		for int(order[at]) != start {

@@ -19,6 +19,8 @@ func (p *Profile) Top(n int, by Value) *Profile {
 	})
 	if n > 0 && n < len(top.Entries) {
 		top.Omitted += len(top.Entries) - n
+		// What the rest say of the table's limits must not go with them.
+		top.Notes = append(limitCaveats(top.Entries[n:]), top.Notes...)
 		top.Entries = slices.Clone(top.Entries[:n])
 	}
 	return &top

@@ -9,27 +9,12 @@ type weighted struct {
 	sampling               Sampling
 }
 
-func (r *record) alloc(size int64, rate int) {
-	if rate <= 1 {
-		r.exact.Allocs++
-		r.exact.AllocBytes += size
-		return
-	}
-	w := &r.weighted
+func (w *weighted) alloc(size int64, rate int) {
 	objects, bytes, variance := w.changeLive(size, rate, 1)
 	w.allocs += objects
 	w.allocBytes += bytes
 	w.sampling.AllocVariance += variance
 	w.sampling.Samples++
-}
-
-func (r *record) free(size int64, rate int) {
-	if rate <= 1 {
-		r.exact.Frees++
-		r.exact.FreeBytes += size
-		return
-	}
-	r.weighted.changeLive(size, rate, -1)
 }
 
 func (w *weighted) changeLive(size int64, rate int, sign int64) (objects, bytes, variance float64) {
@@ -46,16 +31,12 @@ func (w *weighted) changeLive(size int64, rate int, sign int64) (objects, bytes,
 	return objects, bytes, variance
 }
 
-func (r *record) total() Sum {
-	w := &r.weighted
+func (w *weighted) total() Sum {
 	allocs, allocBytes := round(w.allocs), round(w.allocBytes)
 	total := Sum{
 		Stats:    Stats{allocs, allocs - round(w.liveObjects), allocBytes, allocBytes - round(w.liveBytes)},
 		Sampling: w.sampling,
 	}
 	total.Sampling.LiveVariance = max(total.Sampling.LiveVariance, 0)
-	total.Stats.Add(r.exact)
-	total.Sampling.Samples += r.exact.Allocs
-	total.add(&r.sum, 1)
 	return total
 }

@@ -11,19 +11,18 @@ const (
 	// maxBlocks caps the live sampled blocks that a window follows.
 	maxBlocks = 1 << 21
 
-	filterSlots    = 1 << 15
-	shardCount     = 256
-	collectorCount = 8
+	filterSlots = 1 << 15
+	shardCount  = 256
 )
 
-// ledger holds a window's sampled blocks. Everything in it is split by a hash
+// ledger holds a window's sampled blocks. They are split by a hash
 // of the address, so goroutines rarely meet, even when they share one stack.
 type ledger struct {
 	// filter counts the live blocks by hash. Most calls are for blocks that
 	// were not sampled, and end at a zero here without writing to anything.
-	filter     [filterSlots]atomic.Int32
-	shards     [shardCount]shard
-	collectors [collectorCount]stackcollect.Collector
+	filter    [filterSlots]atomic.Int32
+	shards    [shardCount]shard
+	collector stackcollect.Collector
 
 	blocksPerShard int
 }
@@ -42,9 +41,7 @@ type block struct {
 
 func newLedger(rate, maxStacks, maxBlocks int) *ledger {
 	l := &ledger{blocksPerShard: maxBlocks / shardCount}
-	for i := range l.collectors {
-		l.collectors[i].Rate, l.collectors[i].MaxStacks = rate, maxStacks
-	}
+	l.collector.Rate, l.collector.MaxStacks = rate, maxStacks
 	return l
 }
 
@@ -57,8 +54,8 @@ func slotOf(addr uintptr) uint64 {
 
 func (l *ledger) alloc(addr uintptr, size int, site *stackcollect.Site) {
 	slot := slotOf(addr)
-	collector, s := &l.collectors[slot%collectorCount], &l.shards[slot%shardCount]
-	id := collector.AllocAt(*site, size)
+	s := &l.shards[slot%shardCount]
+	id := l.collector.AllocAt(*site, size)
 	s.mu.Lock()
 	earlier, reused := s.live[addr]
 	switch {
@@ -75,7 +72,7 @@ func (l *ledger) alloc(addr uintptr, size int, site *stackcollect.Site) {
 	}
 	s.mu.Unlock()
 	if reused {
-		collector.Free(earlier.id, earlier.size)
+		l.collector.Free(earlier.id, earlier.size)
 	}
 }
 
@@ -93,7 +90,7 @@ func (l *ledger) free(addr uintptr) {
 	}
 	s.mu.Unlock()
 	if found {
-		l.collectors[slot%collectorCount].Free(b.id, b.size)
+		l.collector.Free(b.id, b.size)
 	}
 }
 

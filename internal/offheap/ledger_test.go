@@ -10,9 +10,7 @@ import (
 )
 
 func (l *ledger) total() (total stackcollect.Stats) {
-	for i := range l.collectors {
-		total.Add(l.collectors[i].Profile(nil).Total)
-	}
+	total.Add(l.collector.Profile(nil).Total)
 	return total
 }
 

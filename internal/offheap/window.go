@@ -66,14 +66,12 @@ func (w *Window) Read(into *stackcollect.Collector) (notes []string) {
 		return nil
 	}
 	cleaner := stacks.NewCleaner(w.config.Depth, stackcollect.CallerFrame)
-	for i := range l.collectors {
-		l.collectors[i].Each(func(site stackcollect.Site, sum stackcollect.Sum) {
-			if cleaned := cleaner.Clean(site.Stack, site.Truncated); !cleaned.Own {
-				site.Stack, site.Truncated = cleaned.Stack, cleaned.Truncated
-				into.Add(site, sum)
-			}
-		})
-	}
+	l.collector.Each(func(site stackcollect.Site, sum stackcollect.Sum) {
+		if cleaned := cleaner.Clean(site.Stack, site.Truncated); !cleaned.Own {
+			site.Stack, site.Truncated = cleaned.Stack, cleaned.Truncated
+			into.Add(site, sum)
+		}
+	})
 	if hooked.Present() {
 		notes = append(notes, "Peak and lifetimes leave out memory outside the Go heap.")
 	}

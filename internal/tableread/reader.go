@@ -25,7 +25,7 @@ type Program struct {
 	Image  alloctype.Image
 }
 
-// Reader reads one table, any number of times. It names each site once.
+// Reader reads one table, any number of times.
 type Reader struct {
 	// NoBookkeeping is as in engine.Config. Set it before the first Read.
 	NoBookkeeping bool
@@ -37,6 +37,7 @@ type Reader struct {
 	labels  map[table.Text]map[string]string
 	tags    map[table.Text]string
 
+	reads   int
 	sites   []namedSite
 	counts  []table.Counts
 	pcs     []uint64
@@ -64,9 +65,13 @@ func NewReader(program Program, depth int) *Reader {
 // Read adds the table's figures so far to into.
 func (r *Reader) Read(view *table.View, into *stackcollect.Collector) engine.Facts {
 	sites := view.Sites()
-	r.sites = slices.Grow(r.sites, max(len(sites)-len(r.sites), 0))
-	for i := len(r.sites); i < len(sites); i++ {
-		r.sites = append(r.sites, r.name(view, &sites[i]))
+	// Most tables are read once, and keeping their names would be a waste.
+	if r.reads++; r.reads > 1 {
+		for i := len(r.sites); i < len(sites); i++ {
+			named := r.name(view, &sites[i])
+			named.Stack = slices.Clone(named.Stack)
+			r.sites = append(r.sites, named)
+		}
 	}
 	var peak table.Peak
 	r.counts, peak = view.Count(r.counts, len(sites))
@@ -76,7 +81,12 @@ func (r *Reader) Read(view *table.View, into *stackcollect.Collector) engine.Fac
 	}
 	damaged := 0
 	for i := range r.counts {
-		site := &r.sites[i]
+		var site namedSite
+		if i < len(r.sites) {
+			site = r.sites[i]
+		} else {
+			site = r.name(view, &sites[i])
+		}
 		observed, plausible := observe(&r.counts[i], site.size, facts.Rate)
 		switch {
 		case site.damaged || !plausible:
@@ -114,6 +124,7 @@ func observe(c *table.Counts, size int64, rate int) (o stackcollect.Observed, pl
 	return o, true
 }
 
+// name returns a site whose stack is valid until the next call.
 func (r *Reader) name(view *table.View, s *table.Site) namedSite {
 	if s.Size == 0 || s.Size > 1<<48 {
 		return namedSite{damaged: true}
@@ -138,7 +149,7 @@ func (r *Reader) name(view *table.View, s *table.Site) namedSite {
 		allocation.Passed = uintptr(s.Type - r.program.Bias)
 	}
 	named.Site = stackcollect.Site{
-		Stack: slices.Clone(cleaned.Stack), Truncated: cleaned.Truncated,
+		Stack: cleaned.Stack, Truncated: cleaned.Truncated,
 		Type: r.namer.Name(allocation), Tag: tag, Labels: labels,
 	}
 	return named
