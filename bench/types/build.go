@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -9,9 +8,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-)
 
-const module = "github.com/allocprof/allocprof"
+	"github.com/allocprof/allocprof/internal/gocommand"
+)
 
 // build says how to build and run the workloads.
 type build struct {
@@ -27,13 +26,13 @@ func (b build) measure() ([]result, error) {
 	}
 	defer os.RemoveAll(dir)
 
-	goroot, err := output(exec.Command("go", "env", "GOROOT"))
+	goroot, err := gocommand.GoRoot()
 	if err != nil {
 		return nil, err
 	}
-	source := filepath.Join(strings.TrimSpace(string(goroot)), "src", "net", "http", "server.go")
-	allochook := filepath.Join(dir, "allochook.exe")
-	if _, err := output(exec.Command("go", "build", "-o", allochook, module+"/cmd/allochook")); err != nil {
+	source := filepath.Join(goroot, "src", "net", "http", "server.go")
+	allochook, err := gocommand.Allochook(dir)
+	if err != nil {
 		return nil, err
 	}
 	plain, err := b.record("go", filepath.Join(dir, "plain.exe"), source)
@@ -55,28 +54,18 @@ func (b build) measure() ([]result, error) {
 }
 
 func (b build) record(tool, binary, source string) (recording, error) {
-	compile := exec.Command(tool, slices.Concat([]string{"build", "-o", binary}, b.flags, []string{module + "/bench/types"})...)
+	compile := exec.Command(tool, slices.Concat([]string{"build", "-o", binary}, b.flags, []string{gocommand.Module + "/bench/types"})...)
 	if b.goarch != "" {
 		compile.Env = append(os.Environ(), "GOARCH="+b.goarch)
 	}
 	var r recording
-	if _, err := output(compile); err != nil {
+	if _, err := gocommand.Output(compile); err != nil {
 		return r, err
 	}
 	args := append(strings.Fields(b.emulator), binary, "-record", source)
-	out, err := output(exec.Command(args[0], args[1:]...))
+	out, err := gocommand.Output(exec.Command(args[0], args[1:]...))
 	if err == nil {
-		err = json.Unmarshal(out, &r)
+		err = json.Unmarshal([]byte(out), &r)
 	}
 	return r, err
-}
-
-func output(cmd *exec.Cmd) ([]byte, error) {
-	var stderr bytes.Buffer
-	cmd.Stderr = &stderr
-	out, err := cmd.Output()
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w\n%s", cmd, err, &stderr)
-	}
-	return out, nil
 }

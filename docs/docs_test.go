@@ -1,0 +1,118 @@
+// Package docs checks the manual against the product.
+package docs
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/allocprof/allocprof/internal/gocommand"
+)
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// pages returns the text of each page, by path.
+func pages(t *testing.T) map[string]string {
+	paths, err := filepath.Glob("*.md")
+	check(t, err)
+	texts := map[string]string{}
+	for _, path := range append(paths, "../README.md", "../bench/README.md") {
+		text, err := os.ReadFile(path)
+		check(t, err)
+		texts[path] = string(text)
+	}
+	return texts
+}
+
+func blocks(page, language string) []string {
+	var found []string
+	for _, match := range regexp.MustCompile("(?ms)^```"+language+"\n(.*?)^```$").FindAllStringSubmatch(page, -1) {
+		found = append(found, match[1])
+	}
+	return found
+}
+
+func writeSample(t *testing.T, dir, source string) {
+	name := "main.go"
+	if strings.Contains(source, `"testing"`) {
+		name = "main_test.go"
+	}
+	check(t, os.MkdirAll(dir, 0o755))
+	check(t, os.WriteFile(filepath.Join(dir, name), []byte(source), 0o644))
+}
+
+func shell(t *testing.T, dir, script string, env ...string) string {
+	t.Helper()
+	if _, err := exec.LookPath("bash"); err != nil || testing.Short() {
+		t.Skip("builds programs from a bash script")
+	}
+	cmd := exec.Command("bash", "-euxc", script)
+	cmd.Dir, cmd.Env = dir, append(os.Environ(), env...)
+	out, err := gocommand.Output(cmd)
+	check(t, err)
+	return out
+}
+
+func TestLinksResolve(t *testing.T) {
+	for path, page := range pages(t) {
+		for _, link := range regexp.MustCompile(`\]\(([^)#:]+)[)#]`).FindAllStringSubmatch(page, -1) {
+			if _, err := os.Stat(filepath.Join(filepath.Dir(path), link[1])); err != nil {
+				t.Errorf("%s: %v", path, err)
+			}
+		}
+	}
+}
+
+func TestSamplesCompile(t *testing.T) {
+	dir := t.TempDir()
+	root, err := gocommand.Root()
+	check(t, err)
+	for path, page := range pages(t) {
+		for i, source := range blocks(page, "go") {
+			writeSample(t, filepath.Join(dir, fmt.Sprint(filepath.Base(path), "-", i+1)), source)
+		}
+	}
+	shell(t, dir, `
+		go mod init samples
+		go mod edit -require "$MODULE@v0.0.0" -replace "$MODULE=$ROOT"
+		cp "$ROOT/go.sum" .
+		go vet -mod=mod ./...`, "MODULE="+gocommand.Module, "ROOT="+root)
+}
+
+// TestReadmeCommands runs them as a newcomer would: the first block in a
+// checkout, and the rest in a new module that holds the README's samples.
+func TestReadmeCommands(t *testing.T) {
+	if _, err := os.Stat("../.git"); err != nil || runtime.GOOS != "linux" {
+		t.Skip("installs from git, and records on Linux")
+	}
+	readme, home := pages(t)["../README.md"], t.TempDir()
+	for _, source := range blocks(readme, "go") {
+		writeSample(t, filepath.Join(home, "app"), source)
+	}
+	commands := blocks(readme, "sh")
+	// A clone has a default branch, whatever state this checkout is in.
+	script := `git clone -q .. "$NEWCOMER/allocprof"; cd "$NEWCOMER/allocprof"; git checkout -qB main` + "\n" + commands[0] +
+		`cd ../app; go mod init app` + "\n" + strings.Join(commands[1:], "")
+	out := shell(t, ".", script, "NEWCOMER="+home, "GIT_CONFIG_GLOBAL="+filepath.Join(home, "gitconfig"),
+		"GOBIN="+filepath.Join(home, "bin"), "PATH="+filepath.Join(home, "bin")+":"+os.Getenv("PATH"))
+
+	const visits = "Allocs: 10000\tFrees: 0\tCurrentSize: 10240000"
+	if !strings.Contains(readme, visits) || strings.Count(out, "(none)\t"+visits) != 3 {
+		t.Errorf("the README, and each of its three runs, should show %q:\n%s", visits, out)
+	}
+	for _, want := range []string{"Engine: plain", "Engine: hooked", "ok  \tapp", " main.Visit\n"} {
+		if !strings.Contains(out, want) {
+			t.Errorf("no %q in:\n%s", want, out)
+		}
+	}
+}
