@@ -25,6 +25,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/allocprof/allocprof/internal/gocommand"
 )
 
 var (
@@ -61,7 +63,7 @@ func run() error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	if err := build(ctx, dir, slices.Contains(names, "hooked")); err != nil {
+	if err := build(dir, slices.Contains(names, "hooked")); err != nil {
 		return err
 	}
 	var failed []error
@@ -81,18 +83,13 @@ func run() error {
 	return errors.Join(failed...)
 }
 
-func build(ctx context.Context, dir string, hooked bool) error {
-	commands := [][]string{{"go", "build", "-o", filepath.Join(dir, "plain"), "./examples/service"}}
-	if hooked {
-		tool := filepath.Join(dir, "allochook")
-		commands = append(commands,
-			[]string{"go", "build", "-o", tool, "./cmd/allochook"},
-			[]string{tool, "build", "-o", filepath.Join(dir, "hooked"), "./examples/service"})
+func build(dir string, hooked bool) error {
+	if err := gocommand.Build("go", "examples/service", filepath.Join(dir, "plain")); err != nil || !hooked {
+		return err
 	}
-	for _, words := range commands {
-		if out, err := exec.CommandContext(ctx, words[0], words[1:]...).CombinedOutput(); err != nil {
-			return fmt.Errorf("%s: %w\n%s", strings.Join(words, " "), err, out)
-		}
+	allochook, err := gocommand.Allochook(dir)
+	if err != nil {
+		return err
 	}
-	return nil
+	return gocommand.Build(allochook, "examples/service", filepath.Join(dir, "hooked"))
 }
