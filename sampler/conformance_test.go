@@ -212,7 +212,9 @@ func inOwnProcess(run func(*testing.T)) func(*testing.T) {
 			run(t)
 			return
 		}
-		child := exec.Command(os.Args[0], "-test.v", "-test.run=^"+strings.ReplaceAll(t.Name(), "/", "$/^")+"$")
+		words := append(strings.Fields(os.Getenv("ALLOCPROF_TEST_EMULATOR")),
+			os.Args[0], "-test.v", "-test.run=^"+strings.ReplaceAll(t.Name(), "/", "$/^")+"$")
+		child := exec.Command(words[0], words[1:]...)
 		child.Env = append(os.Environ(), variable+"="+t.Name())
 		if out, err := child.CombinedOutput(); err != nil || !strings.Contains(string(out), "--- PASS: "+t.Name()) {
 			t.Errorf("child: %v\n%s", err, out)

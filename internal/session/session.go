@@ -107,5 +107,9 @@ func (s *Session) profile(collect, stop bool) (*stackcollect.Profile, error) {
 	p := collector.Profile(nil)
 	facts.Apply(p)
 	p.Start, p.Duration, p.AsOfLastGC, p.Mappings = s.start, duration, !collect, selfmap.Mappings()
+	// The collections above may find the peak, but what they find was live by then.
+	if end := s.start.Add(duration); p.PeakTime.After(end) {
+		p.PeakTime = end
+	}
 	return p, nil
 }
