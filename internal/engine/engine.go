@@ -3,7 +3,9 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
+	"runtime"
 	"time"
 
 	"github.com/allocprof/allocprof/stackcollect"
@@ -40,6 +42,13 @@ type Config struct {
 	NoGC       bool  // never force a collection
 	// NoBookkeeping leaves out the allocations that stacks.Cleaned calls so.
 	NoBookkeeping bool
+}
+
+// OwnRate is Rate for a sampler that does not depend on the runtime's profile,
+// which the linker or the program may have switched off.
+func (c *Config) OwnRate() int {
+	const runtimeDefault = 512 << 10
+	return cmp.Or(c.Rate, min(max(runtime.MemProfileRate, 0), MaxRate), runtimeDefault)
 }
 
 // Admits reports whether an allocation with this tag and owner is recorded.

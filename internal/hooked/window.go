@@ -3,7 +3,6 @@ package hooked
 import (
 	"errors"
 	"fmt"
-	"runtime"
 	"runtime/metrics"
 	"sync/atomic"
 
@@ -13,10 +12,6 @@ import (
 	"github.com/allocprof/allocprof/internal/tableread"
 	"github.com/allocprof/allocprof/stackcollect"
 )
-
-// defaultProcessRate stands in where the linker has switched the runtime's own
-// profile off.
-const defaultProcessRate = 512 << 10
 
 // Window is a table that the runtime fills.
 type Window struct {
@@ -37,12 +32,7 @@ func Open(config engine.Config) (engine.Window, error) {
 	if !usable() {
 		return nil, versionError()
 	}
-	rate := config.Rate
-	if rate == engine.ProcessRate {
-		if rate = min(runtime.MemProfileRate, engine.MaxRate); rate <= 0 {
-			rate = defaultProcessRate
-		}
-	}
+	rate := config.OwnRate()
 	handle, memory, problem := link.Open(table.Config{
 		Rate: rate, Depth: config.Depth, OnlyScoped: config.OnlyScoped, Owner: uint32(config.Owner),
 		// Sites that differ in size, or past the depth, make one entry.

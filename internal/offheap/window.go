@@ -2,7 +2,6 @@ package offheap
 
 import (
 	"fmt"
-	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -12,9 +11,6 @@ import (
 	"github.com/allocprof/allocprof/internal/stacks"
 	"github.com/allocprof/allocprof/stackcollect"
 )
-
-// defaultProcessRate stands in for a runtime.MemProfileRate of 0.
-const defaultProcessRate = 512 << 10
 
 var windows struct {
 	changing sync.Mutex
@@ -37,11 +33,7 @@ type Window struct {
 
 // Open opens a window.
 func Open(config engine.Config) *Window {
-	if config.Rate == engine.ProcessRate {
-		if config.Rate = runtime.MemProfileRate; config.Rate <= 0 {
-			config.Rate = defaultProcessRate
-		}
-	}
+	config.Rate = config.OwnRate()
 	w := &Window{config: config}
 	windows.changing.Lock()
 	defer windows.changing.Unlock()

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/allocprof/allocprof/internal/elfimage"
 	"github.com/allocprof/allocprof/internal/procmaps"
 	"github.com/allocprof/allocprof/stackcollect"
 )
@@ -37,3 +38,13 @@ var loaded = sync.OnceValue(func() []stackcollect.Mapping {
 	}
 	return mappings
 })
+
+// buildID returns the GNU build id of an ELF file in hex, or "" if it has none.
+func buildID(path string) string {
+	file, err := elfimage.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	return file.GNUBuildID()
+}
