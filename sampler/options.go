@@ -18,7 +18,8 @@ type Option struct {
 // records every allocation, and so is exact. The default is 4096.
 //
 // The plain build sets runtime.MemProfileRate for as long as the window is
-// open, which skews the process's own pprof heap profile; see [KeepRate].
+// open, which skews the process's own pprof heap profile; see [KeepRate]. It
+// samples at least every 112 MiB, which is as far as the runtime goes.
 func Rate(bytes int) Option {
 	return bounded("Rate", bytes, engine.MaxRate, func(c *engine.Config) { c.Rate = bytes })
 }

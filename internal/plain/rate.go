@@ -9,6 +9,9 @@ import (
 	"github.com/allocprof/allocprof/internal/engine"
 )
 
+// coarsestRate is what the runtime samples at when it is asked for more.
+const coarsestRate = 112 << 20
+
 // rateKeeper shares runtime.MemProfileRate among the open windows.
 type rateKeeper struct {
 	mu       sync.Mutex

@@ -41,7 +41,7 @@ func Open(config engine.Config) (engine.Window, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &window{config: config, rate: rate, unprimed: unprimed}
+	w := &window{config: config, rate: min(rate, coarsestRate), unprimed: unprimed}
 	if config.NoGC {
 		// Scaled by this rate, leftovers of a finer one would dwarf the truth.
 		w.beginAfter = rates.finerSamplesUntil(rate)
