@@ -19,11 +19,11 @@ var duration = flag.Duration("duration", 200*time.Millisecond, "how long each ca
 
 // One type for each of the allocator's paths.
 type (
-	tiny     struct{ n int32 }
-	plain    struct{ n [6]int64 }
-	pointers struct{ p [4]*int }
-	headered struct{ p [200]*int }
-	large    struct{ n [5000]int64 }
+	tiny     struct{ _ int32 }
+	plain    struct{ _ [6]int64 }
+	pointers struct{ _ [4]*int }
+	headered struct{ _ [200]*int }
+	large    struct{ _ [5000]int64 }
 )
 
 // ledger knows the truth of what was allocated, and keeps the latest objects.

@@ -91,7 +91,7 @@ func newUnnamed(source io.ReaderAt, size int64) (*Recording, error) {
 func (r *Recording) readHeader() ([]byte, table.Header, error) {
 	start := make([]byte, table.HeaderBytes)
 	n, err := r.source.ReadAt(start, 0)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, table.Header{}, err
 	}
 	header, err := table.ParseHeader(start[:n])
