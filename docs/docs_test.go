@@ -65,7 +65,8 @@ func shell(t *testing.T, dir, script string, env ...string) string {
 
 func TestLinksResolve(t *testing.T) {
 	for path, page := range pages(t) {
-		for _, link := range regexp.MustCompile(`\]\(([^)#:]+)[)#]`).FindAllStringSubmatch(page, -1) {
+		prose := regexp.MustCompile("(?ms)^```.*?^```$").ReplaceAllString(page, "")
+		for _, link := range regexp.MustCompile(`\]\(([^)#:]+)[)#]`).FindAllStringSubmatch(prose, -1) {
 			if _, err := os.Stat(filepath.Join(filepath.Dir(path), link[1])); err != nil {
 				t.Errorf("%s: %v", path, err)
 			}

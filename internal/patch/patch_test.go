@@ -25,6 +25,15 @@ func installedRuntime() Runtime {
 	return r
 }
 
+func isSubsequence(part, whole string) bool {
+	for i := range len(whole) {
+		if part != "" && part[0] == whole[i] {
+			part = part[1:]
+		}
+	}
+	return part == ""
+}
+
 func TestEditsOnlyInsertAndKeepLines(t *testing.T) {
 	r := installedRuntime()
 	files := must(r.Apply(t.TempDir()))
@@ -40,7 +49,7 @@ func TestEditsOnlyInsertAndKeepLines(t *testing.T) {
 			t.Fatalf("%s: %d lines became %d, starting %q", original, len(before), len(after), after[0])
 		}
 		for n, line := range after[1:] {
-			if line != before[n] && !strings.Contains(line, "allocprof") {
+			if !isSubsequence(before[n], line) {
 				t.Errorf("%s:%d became %q", original, n+1, line)
 			}
 		}
