@@ -199,8 +199,9 @@ func TestBinaryOfGoRunIsKept(t *testing.T) {
 	buildHog(t, "hog")
 	tool, _ := allochook()
 	path := tempRecording(t)
-	// Given files, the go command does not cache the binary.
-	startHog(t, path, "1", tool, "run", "testdata/hog/main.go", "return").finish()
+	// A binary that is new to the cache runs from a temporary folder.
+	unique := fmt.Sprint("-ldflags=-X=main.unused=", time.Now().UnixNano())
+	startHog(t, path, "1", tool, "run", unique, "testdata/hog/main.go", "return").finish()
 	expectPages(t, read(t, path, path+".exe"))
 	expectPages(t, read(t, path, ""))
 }
