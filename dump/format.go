@@ -22,7 +22,7 @@ type format struct {
 	config config
 }
 
-func newFormat(name string, encode encoder, w io.Writer, opts []Option) Dumper {
+func newFormat(name string, encode encoder, w io.Writer, opts []Option) *format {
 	f := &format{name: name, encode: encode, w: w, config: config{groupBy: stackcollect.ByFunction}}
 	for _, apply := range opts {
 		if apply != nil {

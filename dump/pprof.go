@@ -21,12 +21,15 @@ import (
 // that stands for what Top left out), the numeric "bytes" (the mean size of an
 // object), and the program's own pprof labels. One of those that has a name of
 // ours is written with "user." before it, so that neither is lost.
-func Pprof(w io.Writer, opts ...Option) Dumper { return newFormat("pprof", writePprof, w, opts) }
+func Pprof(w io.Writer, opts ...Option) Dumper {
+	return pprofFormat{newFormat("pprof", writePprof, w, opts)}
+}
 
 // pprofWriter encodes samples as it goes. Building a profile.Profile first would
 // cost the process being profiled several times the time and memory.
 type pprofWriter struct {
-	out       message // not yet compressed
+	out       message      // not yet compressed
+	zipped    *gzip.Writer // keeps the first error, for Close
 	strings   numbering
 	locations pprofLocations
 	withPeak  bool
@@ -36,32 +39,43 @@ type pprofWriter struct {
 }
 
 func writePprof(w *bufio.Writer, p *stackcollect.Profile, c *config) error {
-	const chunk = 64 << 10
-	zipped, err := gzip.NewWriterLevel(w, gzip.BestSpeed)
+	pw, err := startPprof(w, p, c)
 	if err != nil {
 		return err
 	}
-	pw := &pprofWriter{withPeak: p.HasPeak && (c.peakTypes || isPeak(c.value))}
+	for i, e := range everyEntry(p) {
+		pw.addSample(e, pw.locations.number(shownStack(e)), i >= len(p.Entries))
+	}
+	return pw.finish(p)
+}
+
+func startPprof(w io.Writer, p *stackcollect.Profile, c *config) (*pprofWriter, error) {
+	zipped, err := gzip.NewWriterLevel(w, gzip.BestSpeed)
+	if err != nil {
+		return nil, err
+	}
+	pw := &pprofWriter{zipped: zipped, withPeak: p.HasPeak && (c.peakTypes || isPeak(c.value))}
 	pw.text("") // the table of strings must start with it
 	pw.header(p, c.value)
-	for i, e := range everyEntry(p) {
-		pw.addSample(e, i >= len(p.Entries))
-		if len(pw.out) >= chunk {
-			if _, err := zipped.Write(pw.out); err != nil {
-				return err
-			}
-			pw.out = pw.out[:0]
-		}
+	return pw, nil
+}
+
+func (w *pprofWriter) finish(p *stackcollect.Profile) error {
+	for _, comment := range append([]string{strings.Join(origin(p), ", ")}, caveats(p)...) {
+		w.out = w.out.number(profileComment, w.text(comment))
 	}
-	pw.addLocations(p.Mappings)
-	for _, text := range pw.strings.texts {
+	w.addLocations(p.Mappings)
+	for _, text := range w.strings.texts {
 		// Strict readers refuse a whole profile over one invalid string.
-		pw.out = pw.out.nested(profileString, []byte(strings.ToValidUTF8(text, "\uFFFD")))
+		w.out = w.out.nested(profileString, []byte(strings.ToValidUTF8(text, "\uFFFD")))
 	}
-	if _, err := zipped.Write(pw.out); err != nil {
-		return err
-	}
-	return zipped.Close()
+	w.compress()
+	return w.zipped.Close()
+}
+
+func (w *pprofWriter) compress() {
+	_, _ = w.zipped.Write(w.out)
+	w.out = w.out[:0]
 }
 
 func (w *pprofWriter) text(text string) uint64 { return uint64(w.strings.of(text)) }
@@ -102,13 +116,11 @@ func (w *pprofWriter) header(p *stackcollect.Profile, first stackcollect.Value) 
 	if p.IsDiff {
 		w.out = w.out.number(profileDuration, uint64(p.Duration))
 	}
-	for _, comment := range append([]string{strings.Join(origin(p), ", ")}, caveats(p)...) {
-		w.out = w.out.number(profileComment, w.text(comment))
-	}
 }
 
-func (w *pprofWriter) addSample(e *stackcollect.Entry, omitted bool) {
-	w.part = w.locations.appendIDs(w.part[:0], shownStack(e))
+func (w *pprofWriter) addSample(e *stackcollect.Entry, stack []int32, omitted bool) {
+	const chunk = 64 << 10
+	w.part = w.locations.appendIDs(w.part[:0], stack)
 	w.sample = w.sample[:0].nested(sampleLocations, w.part)
 
 	w.part = appendNumbers(w.part[:0], e.Allocs, e.AllocBytes, e.LiveObjects(), e.LiveBytes())
@@ -118,7 +130,9 @@ func (w *pprofWriter) addSample(e *stackcollect.Entry, omitted bool) {
 	w.sample = w.sample.nested(sampleValues, w.part)
 
 	w.addLabels(e, omitted)
-	w.out = w.out.nested(profileSample, w.sample)
+	if w.out = w.out.nested(profileSample, w.sample); len(w.out) >= chunk {
+		w.compress()
+	}
 }
 
 func appendNumbers(packed message, numbers ...int64) message {

@@ -20,23 +20,28 @@ type pprofLocations struct {
 	key     []byte  // reused
 }
 
-// appendIDs appends the locations of a stack, leaf first.
-func (l *pprofLocations) appendIDs(packed message, stack []stackcollect.Frame) message {
-	numbers := l.numbers[:0]
+// number returns the numbers of a stack's frames, valid until the next call.
+func (l *pprofLocations) number(stack []stackcollect.Frame) []int32 {
+	l.numbers = l.numbers[:0]
 	for i := range stack {
-		numbers = append(numbers, int32(l.frames.Number(&stack[i])))
+		l.numbers = append(l.numbers, int32(l.frames.Number(&stack[i])))
 	}
-	l.numbers = numbers
-	l.lastID = append(l.lastID, make([]int32, len(l.frames.Frames)-len(l.lastID))...)
+	return l.numbers
+}
+
+// appendIDs appends the locations of a numbered stack, leaf first.
+func (l *pprofLocations) appendIDs(packed message, stack []int32) message {
+	frames := l.frames.Frames
+	l.lastID = append(l.lastID, make([]int32, len(frames)-len(l.lastID))...)
 	start := 0
-	for i := range stack {
+	for i, n := range stack {
 		// pprof has no line for a frame without a name, so it stands alone.
-		if stack[i].Inlined && i+1 < len(stack) && stack[i].Function != "" && stack[i+1].Function != "" {
+		if f := &frames[n]; f.Inlined && i+1 < len(stack) && f.Function != "" && frames[stack[i+1]].Function != "" {
 			continue
 		}
-		chain := numbers[start : i+1]
+		chain := stack[start : i+1]
 		id := l.lastID[chain[0]]
-		if id == 0 || stack[start].Inlined && !slices.Equal(l.chains[id-1], chain) {
+		if id == 0 || frames[chain[0]].Inlined && !slices.Equal(l.chains[id-1], chain) {
 			id = int32(l.lookUp(chain))
 			l.lastID[chain[0]] = id
 		}

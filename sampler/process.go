@@ -8,6 +8,7 @@ import (
 
 	"github.com/allocprof/allocprof/dump"
 	"github.com/allocprof/allocprof/internal/hooked"
+	"github.com/allocprof/allocprof/internal/reading"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 
@@ -46,7 +47,7 @@ func StopAllocationSampling(w io.Writer, top int) error {
 // A nil, failing or panicking d gives an error, and sampling is off all the
 // same. With no window open, the result is [ErrNotStarted].
 func StopAllocationSamplingWith(d dump.Dumper, top int) (err error) {
-	p, err := stopProcessWide()
+	r, err := stopProcessWide()
 	if err != nil {
 		return err
 	}
@@ -59,16 +60,23 @@ func StopAllocationSamplingWith(d dump.Dumper, top int) (err error) {
 			err = fmt.Errorf("allocprof: sampling is stopped, but the Dumper panicked: %v", cause)
 		}
 	}()
-	if top > 0 {
-		p = p.Top(top, stackcollect.InuseSpace)
-	}
-	if err := d.Dump(p); err != nil {
+	if err := dumpTop(d, r, top); err != nil {
 		return fmt.Errorf("allocprof: sampling is stopped, but the dump failed: %w", err)
 	}
 	return nil
 }
 
-func stopProcessWide() (*stackcollect.Profile, error) {
+func dumpTop(d dump.Dumper, r *reading.Reading, top int) error {
+	if top > 0 {
+		return d.Dump(r.Profile().Top(top, stackcollect.InuseSpace))
+	}
+	if direct, ok := d.(reading.Dumper); ok {
+		return direct.DumpReading(r)
+	}
+	return d.Dump(r.Profile())
+}
+
+func stopProcessWide() (*reading.Reading, error) {
 	processWide.Lock()
 	defer processWide.Unlock()
 	s := processWide.session
@@ -76,5 +84,5 @@ func stopProcessWide() (*stackcollect.Profile, error) {
 		return nil, ErrNotStarted
 	}
 	processWide.session = nil
-	return s.Stop()
+	return s.window.StopUnnamed()
 }

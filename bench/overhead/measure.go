@@ -92,7 +92,7 @@ func (b builds) timeDumps(rounds int) table {
 		}{
 			{"pprof", "dump-pprof", plain, stacks}, {"godeltaprof", "dump-godeltaprof", plain, stacks},
 			{"hooked", "dump-allocprof", hooked, stacks}, {"plain", "dump-allocprof", plain, stacks},
-			{"hooked-tenfold", "dump-allocprof", hooked, 10 * stacks},
+			{"hooked-profile", "dump-profile", hooked, stacks}, {"hooked-tenfold", "dump-allocprof", hooked, 10 * stacks},
 		} {
 			if d.stacks == stacks || round == 0 {
 				worker := b.start(d.measure, d.variant)
@@ -104,6 +104,7 @@ func (b builds) timeDumps(rounds int) table {
 	return table{
 		{"Stop and pprof dump of 100,000 stacks, hooked, against WriteTo", s.ratio("hooked", "pprof")},
 		{"the same against godeltaprof", s.ratio("hooked", "godeltaprof")},
+		{"the same by way of a Profile, against WriteTo", s.ratio("hooked-profile", "pprof")},
 		{"the same on the plain build, against WriteTo", s.ratio("plain", "pprof")},
 		{"hooked, 1,000,000 stacks against 100,000", s.ratio("hooked-tenfold", "hooked")},
 	}

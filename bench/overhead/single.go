@@ -16,10 +16,16 @@ import (
 	"github.com/allocprof/allocprof/stackcollect"
 )
 
+var dumpOptions = []sampler.Option{sampler.Rate(1), sampler.NoGC(), sampler.MaxStacks(engine.MaxStacks)}
+
 // singleMeasures run in a worker, like workloads, but measure for themselves.
 var singleMeasures = map[string]func(v variant, n int) float64{
 	"dump-allocprof": func(v variant, stacks int) float64 {
-		s := must(sampler.Start(sampler.Rate(1), sampler.NoGC(), sampler.MaxStacks(engine.MaxStacks)))
+		check(sampler.StartAllocationSampling(dumpOptions...))
+		return timeDump(stacks, func() error { return sampler.StopAllocationSamplingWith(dump.Pprof(io.Discard), 0) })
+	},
+	"dump-profile": func(v variant, stacks int) float64 {
+		s := must(sampler.Start(dumpOptions...))
 		return timeDump(stacks, func() error { return dump.Pprof(io.Discard).Dump(must(s.Stop())) })
 	},
 	"dump-pprof": func(v variant, stacks int) float64 {

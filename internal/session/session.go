@@ -12,6 +12,7 @@ import (
 	"github.com/allocprof/allocprof/internal/hooked"
 	"github.com/allocprof/allocprof/internal/offheap"
 	"github.com/allocprof/allocprof/internal/plain"
+	"github.com/allocprof/allocprof/internal/reading"
 	"github.com/allocprof/allocprof/internal/selfmap"
 	"github.com/allocprof/allocprof/internal/settle"
 	"github.com/allocprof/allocprof/stackcollect"
@@ -52,18 +53,23 @@ func Start(config engine.Config) (*Session, error) {
 // Snapshot returns the window so far, after the collections that make live
 // mean reachable, unless the session was started with NoGC.
 func (s *Session) Snapshot() (*stackcollect.Profile, error) {
-	return s.profile(!s.config.NoGC, false)
+	return profileOf(s.read(!s.config.NoGC, false))
 }
 
 // Peek is Snapshot without the collections, for a caller that has run its own
 // or can do without.
 func (s *Session) Peek() (*stackcollect.Profile, error) {
-	return s.profile(false, false)
+	return profileOf(s.read(false, false))
 }
 
 // Stop is Snapshot, and closes the window even if it fails.
 func (s *Session) Stop() (*stackcollect.Profile, error) {
-	return s.profile(!s.config.NoGC, true)
+	return profileOf(s.StopUnnamed())
+}
+
+// StopUnnamed is Stop for a caller that may not need a whole Profile.
+func (s *Session) StopUnnamed() (*reading.Reading, error) {
+	return s.read(!s.config.NoGC, true)
 }
 
 // Discard closes the window without reading it. It does nothing after Stop.
@@ -81,7 +87,15 @@ func (s *Session) close() {
 	s.heap, s.offHeap = nil, nil
 }
 
-func (s *Session) profile(collect, stop bool) (*stackcollect.Profile, error) {
+func profileOf(r *reading.Reading, err error) (*stackcollect.Profile, error) {
+	if err != nil {
+		return nil, err
+	}
+	defer hooked.Unmute(hooked.Mute())
+	return r.Profile(), nil
+}
+
+func (s *Session) read(collect, stop bool) (*reading.Reading, error) {
 	defer hooked.Unmute(hooked.Mute())
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -104,12 +118,13 @@ func (s *Session) profile(collect, stop bool) (*stackcollect.Profile, error) {
 	}
 	facts.Notes = append(facts.Notes, s.offHeap.Read(collector)...)
 
-	p := collector.Profile(nil)
+	r := &reading.Reading{Collector: collector}
+	p := &r.Header
 	facts.Apply(p)
 	p.Start, p.Duration, p.AsOfLastGC, p.Mappings = s.start, duration, !collect, selfmap.Mappings()
 	// The collections above may find the peak, but what they find was live by then.
 	if end := s.start.Add(duration); p.PeakTime.After(end) {
 		p.PeakTime = end
 	}
-	return p, nil
+	return r, nil
 }

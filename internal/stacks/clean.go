@@ -5,6 +5,7 @@ package stacks
 import (
 	"strings"
 
+	"github.com/allocprof/allocprof/internal/pcindex"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 
@@ -32,13 +33,14 @@ const (
 type Cleaner struct {
 	depth     int
 	symbolize func(uintptr) stackcollect.Frame
-	roles     map[uintptr]role
+	index     pcindex.Index
+	roles     []role // by number in index
 	kept      []uintptr
 }
 
 // NewCleaner returns a Cleaner that keeps depth frames.
 func NewCleaner(depth int, symbolize func(uintptr) stackcollect.Frame) *Cleaner {
-	return &Cleaner{depth: depth, symbolize: symbolize, roles: map[uintptr]role{}}
+	return &Cleaner{depth: depth, symbolize: symbolize}
 }
 
 // Cleaned is a stack as a profile shows it.
@@ -105,12 +107,11 @@ func (c *Cleaner) leaf(pcs []uintptr) (index int, cause role) {
 }
 
 func (c *Cleaner) role(pc uintptr) role {
-	r := c.roles[pc]
-	if r == 0 {
-		r = roleOf(c.symbolize(pc))
-		c.roles[pc] = r
+	n := c.index.Number(uint64(pc))
+	if n == len(c.roles) {
+		c.roles = append(c.roles, roleOf(c.symbolize(pc)))
 	}
-	return r
+	return c.roles[n]
 }
 
 var bookkeepers = []string{

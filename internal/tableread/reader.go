@@ -10,6 +10,7 @@ import (
 
 	"github.com/allocprof/allocprof/internal/alloctype"
 	"github.com/allocprof/allocprof/internal/engine"
+	"github.com/allocprof/allocprof/internal/pcindex"
 	"github.com/allocprof/allocprof/internal/stacks"
 	"github.com/allocprof/allocprof/internal/table"
 	"github.com/allocprof/allocprof/stackcollect"
@@ -33,7 +34,8 @@ type Reader struct {
 	program Program
 	cleaner *stacks.Cleaner
 	namer   *alloctype.Namer
-	calls   map[uint64][]uintptr
+	index   pcindex.Index
+	calls   [][]uintptr // by number in index
 	labels  map[table.Text]map[string]string
 	tags    map[table.Text]string
 
@@ -56,7 +58,6 @@ func NewReader(program Program, depth int) *Reader {
 		program: program,
 		cleaner: stacks.NewCleaner(depth, program.Frame),
 		namer:   alloctype.NewNamer(program.Image),
-		calls:   map[uint64][]uintptr{},
 		labels:  map[table.Text]map[string]string{},
 		tags:    map[table.Text]string{},
 	}
@@ -164,12 +165,15 @@ func (r *Reader) expand(view *table.View, s *table.Site) (ok bool) {
 			r.logical = append(r.logical, uintptr(pc-r.program.Bias))
 			continue
 		}
-		calls, known := r.calls[pc]
-		if !known {
-			calls = r.program.Expand(nil, uintptr(pc-r.program.Bias))
-			r.calls[pc] = calls
+		n := r.index.Number(pc)
+		if n == len(r.calls) {
+			r.calls = append(r.calls, r.program.Expand(nil, uintptr(pc-r.program.Bias)))
 		}
-		r.logical = append(r.logical, calls...)
+		if calls := r.calls[n]; len(calls) == 1 { // the usual case, without a call to copy
+			r.logical = append(r.logical, calls[0])
+		} else {
+			r.logical = append(r.logical, calls...)
+		}
 	}
 	return ok
 }
