@@ -39,31 +39,23 @@ type pprofWriter struct {
 }
 
 func writePprof(w *bufio.Writer, p *stackcollect.Profile, c *config) error {
-	pw, err := startPprof(w, p, c)
-	if err != nil {
-		return err
-	}
+	pw := newPprofWriter(w, p.HasPeak, c)
 	for i, e := range everyEntry(p) {
 		pw.addSample(e, pw.locations.number(shownStack(e)), i >= len(p.Entries))
 	}
-	return pw.finish(p)
+	return pw.finish(p, c)
 }
 
-func startPprof(w io.Writer, p *stackcollect.Profile, c *config) (*pprofWriter, error) {
-	zipped, err := gzip.NewWriterLevel(w, gzip.BestSpeed)
-	if err != nil {
-		return nil, err
-	}
-	pw := &pprofWriter{zipped: zipped, withPeak: p.HasPeak && (c.peakTypes || isPeak(c.value))}
+func newPprofWriter(w io.Writer, hasPeak bool, c *config) *pprofWriter {
+	zipped, _ := gzip.NewWriterLevel(w, gzip.BestSpeed) // fails only for a bad level
+	pw := &pprofWriter{zipped: zipped, withPeak: hasPeak && (c.peakTypes || isPeak(c.value))}
 	pw.text("") // the table of strings must start with it
-	pw.header(p, c.value)
-	return pw, nil
+	return pw
 }
 
-func (w *pprofWriter) finish(p *stackcollect.Profile) error {
-	for _, comment := range append([]string{strings.Join(origin(p), ", ")}, caveats(p)...) {
-		w.out = w.out.number(profileComment, w.text(comment))
-	}
+// finish writes all that is not a sample: a message's fields may come in any order.
+func (w *pprofWriter) finish(p *stackcollect.Profile, c *config) error {
+	w.header(p, c.value)
 	w.addLocations(p.Mappings)
 	for _, text := range w.strings.texts {
 		// Strict readers refuse a whole profile over one invalid string.
@@ -115,6 +107,9 @@ func (w *pprofWriter) header(p *stackcollect.Profile, first stackcollect.Value) 
 	// A duration tells Parca that every value is a delta, the live ones too.
 	if p.IsDiff {
 		w.out = w.out.number(profileDuration, uint64(p.Duration))
+	}
+	for _, comment := range append([]string{strings.Join(origin(p), ", ")}, caveats(p)...) {
+		w.out = w.out.number(profileComment, w.text(comment))
 	}
 }
 

@@ -27,6 +27,7 @@ var windowCases = []conformanceCase{
 	{"DefaultsNameTheCulprit", "with no options, the text names the allocating function and its caller", caseDefaults},
 	{"LiveWithoutUserGC", "kept memory reads as live though the program never collects", caseLiveWithoutGC},
 	{"ExactCounts", "at rate 1, allocations, frees and live bytes are exact", caseExactCounts},
+	{"PprofAtStop", "pprof written at Stop has exact counts and types, and heeds MaxStacks", casePprofAtStop},
 	{"SizeClassBytes", "bytes are what the heap spent", caseSizeClass},
 	{"EmptyWindow", "the profiler's own allocations never appear, and an empty dump says how to sample more", caseEmptyWindow},
 	{"SnapshotsLeaveNoTrace", "a snapshot shows the window so far, and changes no later figure", caseSnapshots},
@@ -420,4 +421,41 @@ func caseFacts(t *testing.T) {
 	binary, pc := p.Mappings[0], onlyEntry(t, at(p, "churn")).Stack[0].PC
 	expect(t, "main binary", binary.File, executable)
 	expect(t, "it holds the code", binary.Start <= pc && pc < binary.Limit, true)
+}
+
+func casePprofAtStop(t *testing.T) {
+	const stacks, each = 20, 10
+	for _, maxStacks := range []int{5, 1000} {
+		slots := make([][]byte, 2*stacks*each)
+		if err := sampler.StartAllocationSampling(sampler.Rate(1), sampler.OnlyScoped(), sampler.MaxStacks(maxStacks)); err != nil {
+			t.Fatal(err)
+		}
+		sampler.Scope("work", func() {
+			for i := range 2 * stacks {
+				beneath(1+i/2, func() { fill(slots[i*each:][:each], 64<<(i%2)) })
+			}
+		})
+		var file bytes.Buffer
+		if err := sampler.StopAllocationSamplingWith(dump.Pprof(&file), 0); err != nil {
+			t.Fatal(err)
+		}
+		p, err := profile.Parse(&file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		var objects, liveBytes int64
+		depths := map[int]bool{}
+		for _, s := range p.Sample {
+			objects, liveBytes = objects+s.Value[0], liveBytes+s.Value[3]
+			if !slices.Contains(s.Label["stack"], "overflow") {
+				depths[len(s.Location)] = true
+				expect(t, "labels", strings.Join(slices.Concat(s.Label["tag"], s.Label["type"]), " "), "work []byte")
+			}
+		}
+		expect(t, "objects", objects, 2*stacks*each)
+		expect(t, "live bytes", liveBytes, stacks*each*(64+128))
+		expect(t, "stacks", len(depths), min(maxStacks, stacks))
+		expect(t, "a comment on the overflow", strings.Contains(strings.Join(p.Comments, " "), "was full"), maxStacks < stacks)
+		runtime.KeepAlive(slots)
+	}
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/allocprof/allocprof/dump"
 	"github.com/allocprof/allocprof/internal/hooked"
-	"github.com/allocprof/allocprof/internal/reading"
+	"github.com/allocprof/allocprof/internal/stream"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 
@@ -46,37 +46,32 @@ func StopAllocationSampling(w io.Writer, top int) error {
 // StopAllocationSamplingWith is like [StopAllocationSampling] for any Dumper.
 // A nil, failing or panicking d gives an error, and sampling is off all the
 // same. With no window open, the result is [ErrNotStarted].
+//
+// With [dump.Pprof] and top <= 0 it builds no Profile, which for very many stacks
+// is several times quicker than [Session.Stop] and takes far less memory.
 func StopAllocationSamplingWith(d dump.Dumper, top int) (err error) {
-	r, err := stopProcessWide()
+	defer hooked.Unmute(hooked.Mute())
+	write, err := stopProcessWide(d, top)
 	if err != nil {
 		return err
 	}
 	if d == nil {
 		return errors.New("allocprof: sampling is stopped, but the Dumper is nil")
 	}
-	defer hooked.Unmute(hooked.Mute())
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("allocprof: sampling is stopped, but the Dumper panicked: %v", cause)
 		}
 	}()
-	if err := dumpTop(d, r, top); err != nil {
+	if err := write(); err != nil {
 		return fmt.Errorf("allocprof: sampling is stopped, but the dump failed: %w", err)
 	}
 	return nil
 }
 
-func dumpTop(d dump.Dumper, r *reading.Reading, top int) error {
-	if top > 0 {
-		return d.Dump(r.Profile().Top(top, stackcollect.InuseSpace))
-	}
-	if direct, ok := d.(reading.Dumper); ok {
-		return direct.DumpReading(r)
-	}
-	return d.Dump(r.Profile())
-}
-
-func stopProcessWide() (*reading.Reading, error) {
+// stopProcessWide leaves the writing to its caller, so that no code of the
+// user's runs under the lock.
+func stopProcessWide(d dump.Dumper, top int) (write func() error, err error) {
 	processWide.Lock()
 	defer processWide.Unlock()
 	s := processWide.session
@@ -84,5 +79,16 @@ func stopProcessWide() (*reading.Reading, error) {
 		return nil, ErrNotStarted
 	}
 	processWide.session = nil
-	return s.window.StopUnnamed()
+	if streamer, ok := d.(stream.Dumper); ok && top <= 0 {
+		begun := streamer.Begin(Hooked())
+		header, err := s.window.StopInto(begun)
+		return func() error { return begun.Finish(header) }, err
+	}
+	p, err := s.Stop()
+	return func() error {
+		if top > 0 {
+			p = p.Top(top, stackcollect.InuseSpace)
+		}
+		return d.Dump(p)
+	}, err
 }

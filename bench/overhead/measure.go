@@ -82,6 +82,7 @@ func (b builds) countInstructions(w workload) samples {
 // timeDumps uses fresh processes: the runtime never forgets a stack.
 func (b builds) timeDumps(rounds int) table {
 	const stacks = 100_000
+	const nearlyTenfold = 999_000 // leaves room under the largest MaxStacks
 	plain, hooked := variants[0], variants[1]
 	s := samples{}
 	for round := range (rounds + 3) / 4 {
@@ -92,7 +93,7 @@ func (b builds) timeDumps(rounds int) table {
 		}{
 			{"pprof", "dump-pprof", plain, stacks}, {"godeltaprof", "dump-godeltaprof", plain, stacks},
 			{"hooked", "dump-allocprof", hooked, stacks}, {"plain", "dump-allocprof", plain, stacks},
-			{"hooked-profile", "dump-profile", hooked, stacks}, {"hooked-tenfold", "dump-allocprof", hooked, 10 * stacks},
+			{"hooked-profile", "dump-profile", hooked, stacks}, {"hooked-tenfold", "dump-allocprof", hooked, nearlyTenfold},
 		} {
 			if d.stacks == stacks || round == 0 {
 				worker := b.start(d.measure, d.variant)
@@ -106,7 +107,7 @@ func (b builds) timeDumps(rounds int) table {
 		{"the same against godeltaprof", s.ratio("hooked", "godeltaprof")},
 		{"the same by way of a Profile, against WriteTo", s.ratio("hooked-profile", "pprof")},
 		{"the same on the plain build, against WriteTo", s.ratio("plain", "pprof")},
-		{"hooked, 1,000,000 stacks against 100,000", s.ratio("hooked-tenfold", "hooked")},
+		{"hooked, 999,000 stacks against 100,000", s.ratio("hooked-tenfold", "hooked")},
 	}
 }
 

@@ -3,6 +3,8 @@ package alloctype
 import (
 	"reflect"
 	"strings"
+
+	"github.com/allocprof/allocprof/internal/pcindex"
 )
 
 // Allocation is what an engine knows of an allocation.
@@ -21,14 +23,17 @@ type Namer struct {
 	image     Image
 	machine   *machine // nil if its code cannot be read
 	types     *descriptors
-	frames    map[uintptr]frame
+	index     pcindex.Index
+	frames    []*frame // by number in index
 	functions map[uint64]*function
 	names     map[madeFrom]string
 }
 
 type frame struct {
-	function string
-	entry    uint64
+	function            string
+	entry               uint64
+	allocator           allocator
+	isMalloc, isMapCode bool
 }
 
 type madeFrom struct {
@@ -42,7 +47,6 @@ func NewNamer(image Image) *Namer {
 		image:     image,
 		machine:   machines[image.Arch()],
 		types:     newDescriptors(image),
-		frames:    map[uintptr]frame{},
 		functions: map[uint64]*function{},
 		names:     map[madeFrom]string{},
 	}
@@ -109,19 +113,18 @@ type request struct {
 func (n *Namer) findRequest(stack []uintptr) request {
 	var r request
 	i := 0
-	for ; i < len(stack) && isMalloc(n.frame(stack[i]).function); i++ {
+	for ; i < len(stack) && n.frame(stack[i]).isMalloc; i++ {
 		f := n.frame(stack[i])
-		r = request{allocator: allocatorNamed(f.function), entry: f.entry, callers: stack[i+1:]}
+		r = request{allocator: f.allocator, entry: f.entry, callers: stack[i+1:]}
 	}
 	afterMalloc := i
 	for ; i < len(stack); i++ {
 		f := n.frame(stack[i])
-		a, ok := allocators[f.function]
-		if !ok && !isMapCode(f.function) {
+		if f.isMalloc || f.allocator.makes == nothing && !f.isMapCode {
 			break
 		}
 		isMapHeader := r.isMapHeader || r.makes == object && f.function == "internal/runtime/maps.NewMap"
-		r = request{a, f.entry, stack[i+1:], isMapHeader}
+		r = request{f.allocator, f.entry, stack[i+1:], isMapHeader}
 	}
 	if i == afterMalloc && r.makes == nothing {
 		// The runtime's profile omits the innermost malloc function, which since
@@ -144,15 +147,16 @@ func (n *Namer) typeAtCallSite(r request) *descriptor {
 	return n.typeIn(s, s.args[r.typeArg])
 }
 
-func (n *Namer) frame(returnsTo uintptr) frame {
-	f, ok := n.frames[returnsTo]
-	if !ok {
-		if function, entry, ok := n.image.Func(uint64(returnsTo) - 1); ok {
-			f = frame{function, entry}
+func (n *Namer) frame(returnsTo uintptr) *frame {
+	i := n.index.Number(uint64(returnsTo))
+	if i == len(n.frames) {
+		f := new(frame)
+		if name, entry, ok := n.image.Func(uint64(returnsTo) - 1); ok {
+			*f = frame{name, entry, allocatorNamed(name), isMalloc(name), isMapCode(name)}
 		}
-		n.frames[returnsTo] = f
+		n.frames = append(n.frames, f)
 	}
-	return f
+	return n.frames[i]
 }
 
 func (n *Namer) name(p product, t *descriptor) string {

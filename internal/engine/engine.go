@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"time"
 
+	"github.com/allocprof/allocprof/internal/stream"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 
@@ -64,7 +65,7 @@ type Window interface {
 	End()
 	// Read adds the window's figures so far to into, with stacks cleaned by
 	// package stacks. It forces no collection.
-	Read(into *stackcollect.Collector) (Facts, error)
+	Read(into stream.Sink) (Facts, error)
 	// Close releases the window. It is called once, and last.
 	Close()
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/allocprof/allocprof/internal/alloctype"
 	"github.com/allocprof/allocprof/internal/engine"
+	"github.com/allocprof/allocprof/internal/stream"
 	"github.com/allocprof/allocprof/internal/table"
 	"github.com/allocprof/allocprof/internal/tableread"
 	"github.com/allocprof/allocprof/stackcollect"
@@ -66,12 +67,15 @@ func (w *Window) End() {
 }
 
 // Read implements [engine.Window].
-func (w *Window) Read(into *stackcollect.Collector) (engine.Facts, error) {
+func (w *Window) Read(into stream.Sink) (engine.Facts, error) {
 	w.countTiny()
 	facts := w.reader.Read(w.view, into)
 	facts.UnplacedObjects = w.tinyInWindow
 	return facts, nil
 }
+
+// Sites returns the most times that Read would now call Add.
+func (w *Window) Sites() int { return len(w.view.Sites()) }
 
 // Close implements [engine.Window].
 func (w *Window) Close() {

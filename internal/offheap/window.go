@@ -51,6 +51,9 @@ func (w *Window) ensureLedger() *ledger {
 // End stops counting allocations. Frees count until Close.
 func (w *Window) End() { w.ended.Store(true) }
 
+// Empty reports whether nothing has been sampled.
+func (w *Window) Empty() bool { return w.ledger.Load() == nil }
+
 // Read adds the figures so far to into, and returns notes for the profile.
 func (w *Window) Read(into *stackcollect.Collector) (notes []string) {
 	l := w.ledger.Load()

@@ -7,6 +7,7 @@ import (
 	"github.com/allocprof/allocprof/internal/engine"
 	"github.com/allocprof/allocprof/internal/marker"
 	"github.com/allocprof/allocprof/internal/stacks"
+	"github.com/allocprof/allocprof/internal/stream"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 
@@ -21,7 +22,7 @@ type sample struct {
 	cut   bool
 }
 
-func (w *window) Read(into *stackcollect.Collector) (engine.Facts, error) {
+func (w *window) Read(into stream.Sink) (engine.Facts, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	facts := engine.Facts{Engine: stackcollect.EnginePlain, Rate: w.rate, LiveIsNet: true}

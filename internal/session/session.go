@@ -12,9 +12,9 @@ import (
 	"github.com/allocprof/allocprof/internal/hooked"
 	"github.com/allocprof/allocprof/internal/offheap"
 	"github.com/allocprof/allocprof/internal/plain"
-	"github.com/allocprof/allocprof/internal/reading"
 	"github.com/allocprof/allocprof/internal/selfmap"
 	"github.com/allocprof/allocprof/internal/settle"
+	"github.com/allocprof/allocprof/internal/stream"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 
@@ -53,23 +53,29 @@ func Start(config engine.Config) (*Session, error) {
 // Snapshot returns the window so far, after the collections that make live
 // mean reachable, unless the session was started with NoGC.
 func (s *Session) Snapshot() (*stackcollect.Profile, error) {
-	return profileOf(s.read(!s.config.NoGC, false))
+	return s.profile(!s.config.NoGC, false)
 }
 
 // Peek is Snapshot without the collections, for a caller that has run its own
 // or can do without.
 func (s *Session) Peek() (*stackcollect.Profile, error) {
-	return profileOf(s.read(false, false))
+	return s.profile(false, false)
 }
 
 // Stop is Snapshot, and closes the window even if it fails.
 func (s *Session) Stop() (*stackcollect.Profile, error) {
-	return profileOf(s.StopUnnamed())
+	return s.profile(!s.config.NoGC, true)
 }
 
-// StopUnnamed is Stop for a caller that may not need a whole Profile.
-func (s *Session) StopUnnamed() (*reading.Reading, error) {
-	return s.read(!s.config.NoGC, true)
+// StopInto is Stop for a caller that needs no Profile. The figures go to sink,
+// and the result has no entries and no totals.
+func (s *Session) StopInto(sink stream.Sink) (*stackcollect.Profile, error) {
+	defer hooked.Unmute(hooked.Mute())
+	header, collector, err := s.read(!s.config.NoGC, true, sink)
+	if err == nil {
+		collector.Each(sink.Add)
+	}
+	return header, err
 }
 
 // Discard closes the window without reading it. It does nothing after Stop.
@@ -87,20 +93,23 @@ func (s *Session) close() {
 	s.heap, s.offHeap = nil, nil
 }
 
-func profileOf(r *reading.Reading, err error) (*stackcollect.Profile, error) {
-	if err != nil {
-		return nil, err
-	}
+func (s *Session) profile(collect, stop bool) (*stackcollect.Profile, error) {
 	defer hooked.Unmute(hooked.Mute())
-	return r.Profile(), nil
+	p, collector, err := s.read(collect, stop, nil)
+	if err == nil {
+		counted := collector.Profile(nil)
+		p.Entries, p.Total, p.Peak = counted.Entries, counted.Total, counted.Peak
+	}
+	return p, err
 }
 
-func (s *Session) read(collect, stop bool) (*reading.Reading, error) {
-	defer hooked.Unmute(hooked.Mute())
+// read returns the window's facts and its figures. If the collector's cap would
+// have nothing to fold, they go to direct instead, unless that is nil.
+func (s *Session) read(collect, stop bool, direct stream.Sink) (*stackcollect.Profile, *stackcollect.Collector, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.heap == nil {
-		return nil, ErrStopped
+		return nil, nil, ErrStopped
 	}
 	duration := time.Since(s.start)
 	if stop {
@@ -112,19 +121,22 @@ func (s *Session) read(collect, stop bool) (*reading.Reading, error) {
 		settle.Heap()
 	}
 	collector := &stackcollect.Collector{MaxStacks: s.config.MaxStacks}
-	facts, err := s.heap.Read(collector)
+	var into stream.Sink = collector
+	if table, ok := s.heap.(*hooked.Window); ok && direct != nil && table.Sites() <= s.config.MaxStacks && s.offHeap.Empty() {
+		into = direct
+	}
+	facts, err := s.heap.Read(into)
 	if err != nil {
-		return nil, fmt.Errorf("allocprof: %w", err)
+		return nil, nil, fmt.Errorf("allocprof: %w", err)
 	}
 	facts.Notes = append(facts.Notes, s.offHeap.Read(collector)...)
 
-	r := &reading.Reading{Collector: collector}
-	p := &r.Header
+	p := new(stackcollect.Profile)
 	facts.Apply(p)
 	p.Start, p.Duration, p.AsOfLastGC, p.Mappings = s.start, duration, !collect, selfmap.Mappings()
 	// The collections above may find the peak, but what they find was live by then.
 	if end := s.start.Add(duration); p.PeakTime.After(end) {
 		p.PeakTime = end
 	}
-	return r, nil
+	return p, collector, nil
 }

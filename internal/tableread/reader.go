@@ -12,6 +12,7 @@ import (
 	"github.com/allocprof/allocprof/internal/engine"
 	"github.com/allocprof/allocprof/internal/pcindex"
 	"github.com/allocprof/allocprof/internal/stacks"
+	"github.com/allocprof/allocprof/internal/stream"
 	"github.com/allocprof/allocprof/internal/table"
 	"github.com/allocprof/allocprof/stackcollect"
 )
@@ -64,7 +65,7 @@ func NewReader(program Program, depth int) *Reader {
 }
 
 // Read adds the table's figures so far to into.
-func (r *Reader) Read(view *table.View, into *stackcollect.Collector) engine.Facts {
+func (r *Reader) Read(view *table.View, into stream.Sink) engine.Facts {
 	sites := view.Sites()
 	// Most tables are read once, and keeping their names would be a waste.
 	if r.reads++; r.reads > 1 {

@@ -12,7 +12,7 @@ import (
 	"github.com/google/pprof/profile"
 
 	"github.com/allocprof/allocprof/dump"
-	"github.com/allocprof/allocprof/internal/reading"
+	"github.com/allocprof/allocprof/internal/stream"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 
@@ -31,11 +31,8 @@ func stackBy(path int) []uintptr {
 
 func inlinedStep(path int) []uintptr { return stackBy(path) }
 
-func randomReading(random *rand.Rand, sites int) *reading.Reading {
-	r := &reading.Reading{
-		Header:    stackcollect.Profile{Engine: stackcollect.EngineHooked, Rate: 64, HasPeak: true, Notes: []string{"A note."}},
-		Collector: &stackcollect.Collector{MaxStacks: 1 + random.IntN(100)},
-	}
+func randomCollector(random *rand.Rand, sites int) *stackcollect.Collector {
+	collector := &stackcollect.Collector{MaxStacks: 1 + random.IntN(100)}
 	texts := []string{"", "a", stackcollect.FoldedTag}
 	text := func() string { return texts[random.IntN(len(texts))] }
 	for range sites {
@@ -46,9 +43,9 @@ func randomReading(random *rand.Rand, sites int) *reading.Reading {
 		}
 		seen := stackcollect.Observed{Size: 1 + random.Int64N(99), Rate: 64, Allocs: 9, Frees: random.Int64N(9), PeakObjects: random.Int64N(9)}
 		seen.Lifetimes.Freed[random.IntN(stackcollect.LifetimeBuckets)] = seen.Frees
-		r.Collector.Add(site, seen.Estimate())
+		collector.Add(site, seen.Estimate())
 	}
-	return r
+	return collector
 }
 
 // meaning returns what a profile says, without its order and its numbering.
@@ -68,25 +65,32 @@ func meaning(p *profile.Profile) string {
 	return strings.Join(slices.Concat([]string{fmt.Sprint(sampleTypes(p), p.Period)}, p.Comments, samples), "\n")
 }
 
-func TestPprofOfAReadingIsThatOfItsProfile(t *testing.T) {
+func TestStreamedPprofIsThatOfTheProfile(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for sites := range 80 {
-		r := randomReading(random, sites)
+		collector := randomCollector(random, sites)
+		p := &stackcollect.Profile{Engine: stackcollect.EngineHooked, Rate: 64, HasPeak: sites%2 == 0, Notes: []string{"A note."}}
 		var file bytes.Buffer
-		if err := dump.Pprof(&file, dump.PeakAndLifetimes()).(reading.Dumper).DumpReading(r); err != nil {
+		begun := dump.Pprof(&file, dump.PeakAndLifetimes()).(stream.Dumper).Begin(p.HasPeak)
+		collector.Each(begun.Add)
+		if err := begun.Finish(p); err != nil {
 			t.Fatal(err)
 		}
-		direct, err := profile.Parse(&file)
+		streamed, err := profile.Parse(&file)
 		if err != nil {
 			t.Fatal(err)
 		}
-		requireText(t, meaning(direct), meaning(parsedPprof(t, r.Profile(), dump.PeakAndLifetimes())))
+		p.Entries = collector.Profile(nil).Entries
+		requireText(t, meaning(streamed), meaning(parsedPprof(t, p, dump.PeakAndLifetimes())))
 	}
 }
 
-func TestPprofOfAReadingReportsItsWriter(t *testing.T) {
-	r := randomReading(rand.New(rand.NewPCG(1, 2)), 10)
-	for cause, d := range map[string]dump.Dumper{"the writer is nil": dump.Pprof(nil), errDiskFull.Error(): dump.Pprof(&smallDisk{})} {
-		requireContains(t, fmt.Sprint(d.(reading.Dumper).DumpReading(r)), cause)
+func TestStreamedPprofReportsMisuse(t *testing.T) {
+	for cause, d := range map[string]dump.Dumper{
+		"the writer is nil": dump.Pprof(nil),
+		errDiskFull.Error(): dump.Pprof(&smallDisk{}),
+		"has no peak_space": dump.Pprof(new(bytes.Buffer), dump.ByValue(stackcollect.PeakSpace)),
+	} {
+		requireContains(t, fmt.Sprint(d.(stream.Dumper).Begin(false).Finish(&stackcollect.Profile{})), cause)
 	}
 }
