@@ -1,9 +1,6 @@
 package table
 
-import (
-	"slices"
-	"sync/atomic"
-)
+import "sync/atomic"
 
 // Counts are a site's cells, added up.
 type Counts struct {
@@ -23,7 +20,11 @@ type Peak struct {
 
 // Count adds up the cells of the first n sites, reusing counts.
 func (v *View) Count(counts []Counts, n int) ([]Counts, Peak) {
-	counts = slices.Grow(counts[:0], n)[:n]
+	if cap(counts) < n {
+		// Unlike append, make lets a collection interrupt it while it clears.
+		counts = make([]Counts, n, n+n/4)
+	}
+	counts = counts[:n]
 	for attempt := 1; ; attempt++ {
 		clear(counts)
 		cycle := atomic.LoadUint32(&v.Header.Cycle)
