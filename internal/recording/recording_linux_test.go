@@ -205,3 +205,21 @@ func TestBinaryOfGoRunIsKept(t *testing.T) {
 	expectPages(t, read(t, path, path+".exe"))
 	expectPages(t, read(t, path, ""))
 }
+
+func TestSharedLibraryInACProgram(t *testing.T) {
+	if _, err := exec.LookPath("gcc"); err != nil || testing.Short() {
+		t.Skip("builds with gcc")
+	}
+	tool, err := allochook()
+	check(t, err)
+	library, host := filepath.Join(t.TempDir(), "lib fill.so"), filepath.Join(t.TempDir(), "host")
+	check(t, gocommand.Build(tool, "internal/recording/testdata/library", library, "-trimpath", "-buildmode=c-shared"))
+	_, err = gocommand.Output(exec.Command("gcc", "-o", host, "testdata/library/host/host.c", library))
+	check(t, err)
+	path := tempRecording(t)
+	startHog(t, path, "1", host).finish()
+	entries := pagesIn(read(t, path, "")).Entries
+	if len(entries) != 1 || entries[0].Allocs != 100 || entries[0].Stack[0].Function != "main.Fill" {
+		t.Errorf("got %+v, want 100 pages from main.Fill", entries)
+	}
+}
