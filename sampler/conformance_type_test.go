@@ -20,9 +20,9 @@ var typeCases = []conformanceCase{
 }
 
 // knowsTypes says whether this engine can name types on this architecture.
-func knowsTypes() bool {
-	return sampler.Hooked() || runtime.GOARCH == "amd64" || runtime.GOARCH == "arm64"
-}
+func knowsTypes() bool { return sampler.Hooked() || readsCallSites }
+
+const readsCallSites = runtime.GOARCH == "amd64" || runtime.GOARCH == "arm64"
 
 //go:noinline
 func newText(part string) string { return part + part }
@@ -55,6 +55,17 @@ func caseTypeNames(t *testing.T) {
 		entries := at(p, site).Entries
 		if len(entries) == 0 {
 			t.Errorf("%s has no entry", site)
+		}
+		// The allocator is passed the type of only some parts of these.
+		parts := map[string]string{"newMap": ",map header," + want, "newChannel": ""}
+		if wantParts, inParts := parts[site]; inParts && sampler.Hooked() && !readsCallSites {
+			var names []string
+			for _, e := range entries {
+				names = append(names, e.Type)
+			}
+			slices.Sort(names)
+			expect(t, site, strings.Join(names, ","), wantParts)
+			continue
 		}
 		for _, e := range entries {
 			switch {

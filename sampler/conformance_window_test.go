@@ -425,6 +425,10 @@ func caseFacts(t *testing.T) {
 
 func casePprofAtStop(t *testing.T) {
 	const stacks, each = 20, 10
+	wantLabels := "work"
+	if knowsTypes() {
+		wantLabels += " []byte"
+	}
 	for _, maxStacks := range []int{5, 1000} {
 		slots := make([][]byte, 2*stacks*each)
 		if err := sampler.StartAllocationSampling(sampler.Rate(1), sampler.OnlyScoped(), sampler.MaxStacks(maxStacks)); err != nil {
@@ -449,7 +453,7 @@ func casePprofAtStop(t *testing.T) {
 			objects, liveBytes = objects+s.Value[0], liveBytes+s.Value[3]
 			if !slices.Contains(s.Label["stack"], "overflow") {
 				depths[len(s.Location)] = true
-				expect(t, "labels", strings.Join(slices.Concat(s.Label["tag"], s.Label["type"]), " "), "work []byte")
+				expect(t, "labels", strings.Join(slices.Concat(s.Label["tag"], s.Label["type"]), " "), wantLabels)
 			}
 		}
 		expect(t, "objects", objects, 2*stacks*each)
