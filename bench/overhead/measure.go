@@ -54,7 +54,7 @@ func (b builds) timeWorkload(w workload, rounds int) samples {
 // One processor and no collector make the count repeatable, and also remove the
 // work that would hide the allocator's.
 func (b builds) countInstructions(w workload) samples {
-	ops := 10
+	ops := 50
 	if w.name == "http" {
 		ops = 500
 	}
