@@ -1,6 +1,6 @@
 // Package pcindex numbers addresses, so that what is known of each can be kept
-// in a slice. A large profile looks up millions of frames, and a map would take
-// three times as long over them.
+// in a slice. A large profile looks up millions of frames, so this does less
+// for each than a map: one multiplication, and nearly always one slot.
 package pcindex
 
 import "math/bits"

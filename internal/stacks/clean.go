@@ -18,7 +18,7 @@ func CallUser(f func()) { f() }
 type role uint8
 
 const (
-	user      role = iota + 1
+	user      role = iota
 	allocator      // mallocgc and its variants
 	collector      // the ways into the garbage collector
 	runtimeCode
