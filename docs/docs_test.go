@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/allocprof/allocprof/internal/gocommand"
+	"github.com/allocprof/allocprof/internal/testkit/gocommand"
 )
 
 func check(t *testing.T, err error) {

@@ -12,8 +12,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/allocprof/allocprof/dump"
-	"github.com/allocprof/allocprof/internal/jsonprofile"
-	"github.com/allocprof/allocprof/internal/profiletest"
+	"github.com/allocprof/allocprof/internal/format/jsonprofile"
+	"github.com/allocprof/allocprof/internal/testkit/profiletest"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 

@@ -4,7 +4,7 @@ import (
 	"bufio"
 	"io"
 
-	"github.com/allocprof/allocprof/internal/jsonprofile"
+	"github.com/allocprof/allocprof/internal/format/jsonprofile"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 

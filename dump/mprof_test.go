@@ -10,7 +10,7 @@ import (
 	"github.com/allocprof/allocprof/dump"
 	"github.com/allocprof/allocprof/internal/display"
 	"github.com/allocprof/allocprof/internal/format/mprof"
-	"github.com/allocprof/allocprof/internal/profiletest"
+	"github.com/allocprof/allocprof/internal/testkit/profiletest"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/allocprof/allocprof/internal/pproflabel"
+	"github.com/allocprof/allocprof/internal/format/pproflabel"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 

@@ -4,7 +4,7 @@ import (
 	"bufio"
 	"bytes"
 
-	"github.com/allocprof/allocprof/internal/pcindex"
+	"github.com/allocprof/allocprof/internal/names/pcindex"
 	"github.com/allocprof/allocprof/internal/stream"
 	"github.com/allocprof/allocprof/stackcollect"
 )

@@ -16,7 +16,7 @@ import (
 	"github.com/google/pprof/profile"
 
 	"github.com/allocprof/allocprof/dump"
-	"github.com/allocprof/allocprof/internal/profiletest"
+	"github.com/allocprof/allocprof/internal/testkit/profiletest"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 

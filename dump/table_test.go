@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/allocprof/allocprof/dump"
-	"github.com/allocprof/allocprof/internal/profiletest"
+	"github.com/allocprof/allocprof/internal/testkit/profiletest"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/allocprof/allocprof/dump"
-	"github.com/allocprof/allocprof/internal/offheap"
+	"github.com/allocprof/allocprof/internal/engine/offheap"
 	"github.com/allocprof/allocprof/sampler"
 	"github.com/allocprof/allocprof/stackcollect"
 )

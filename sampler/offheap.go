@@ -1,6 +1,6 @@
 package sampler
 
-import "github.com/allocprof/allocprof/internal/offheap"
+import "github.com/allocprof/allocprof/internal/engine/offheap"
 
 // RecordAlloc reports size bytes that an allocator outside the Go heap, such as
 // mmap or C.malloc, handed out at addr. They are sampled like any others, at

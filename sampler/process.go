@@ -7,7 +7,7 @@ import (
 	"sync"
 
 	"github.com/allocprof/allocprof/dump"
-	"github.com/allocprof/allocprof/internal/hooked"
+	"github.com/allocprof/allocprof/internal/engine/hooked"
 	"github.com/allocprof/allocprof/internal/stream"
 	"github.com/allocprof/allocprof/stackcollect"
 )

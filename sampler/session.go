@@ -13,7 +13,7 @@ package sampler
 import (
 	"errors"
 
-	"github.com/allocprof/allocprof/internal/hooked"
+	"github.com/allocprof/allocprof/internal/engine/hooked"
 	"github.com/allocprof/allocprof/internal/session"
 	"github.com/allocprof/allocprof/stackcollect"
 )

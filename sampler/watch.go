@@ -8,8 +8,8 @@ import (
 	"io"
 	"time"
 
-	"github.com/allocprof/allocprof/internal/hooked"
-	"github.com/allocprof/allocprof/internal/watch"
+	"github.com/allocprof/allocprof/internal/engine/hooked"
+	"github.com/allocprof/allocprof/internal/live"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 
@@ -34,9 +34,9 @@ type WatchConfig struct {
 // figures therefore lag to the last collection, as the table says.
 func Watch(ctx context.Context, w io.Writer, config WatchConfig, opts ...Option) error {
 	defer hooked.Unmute(hooked.Mute())
-	by, interval := cmp.Or(config.By, stackcollect.ByType), cmp.Or(config.Interval, watch.DefaultInterval)
-	layout := watch.Layout{Bytes: config.Bytes, Only: config.Only, Columns: config.Columns, Width: func() int { return config.Width }}
-	switch err := errors.Join(watch.CheckKey(by), watch.CheckInterval(interval), layout.Check()); {
+	by, interval := cmp.Or(config.By, stackcollect.ByType), cmp.Or(config.Interval, live.DefaultInterval)
+	layout := live.Layout{Bytes: config.Bytes, Only: config.Only, Columns: config.Columns, Width: func() int { return config.Width }}
+	switch err := errors.Join(live.CheckKey(by), live.CheckInterval(interval), layout.Check()); {
 	case err != nil:
 		return fmt.Errorf("allocprof: %w", err)
 	case w == nil:
@@ -49,9 +49,9 @@ func Watch(ctx context.Context, w io.Writer, config WatchConfig, opts ...Option)
 		return err
 	}
 	defer session.window.Discard()
-	source, err := watch.Poll(watch.Window{Snapshot: session.Snapshot}, by, interval)
+	source, err := live.Poll(live.Window{Snapshot: session.Snapshot}, by, interval)
 	if err != nil {
 		return err
 	}
-	return watch.Print(ctx, w, source, layout, config.Count)
+	return live.Print(ctx, w, source, layout, config.Count)
 }

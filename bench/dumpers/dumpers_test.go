@@ -12,7 +12,7 @@ import (
 	"github.com/google/pprof/profile"
 
 	"github.com/allocprof/allocprof/dump"
-	"github.com/allocprof/allocprof/internal/profiletest"
+	"github.com/allocprof/allocprof/internal/testkit/profiletest"
 )
 
 func BenchmarkDump(b *testing.B) {

@@ -17,7 +17,7 @@ import (
 	"regexp"
 	"runtime"
 
-	"github.com/allocprof/allocprof/internal/gocommand"
+	"github.com/allocprof/allocprof/internal/testkit/gocommand"
 )
 
 // builds are this command, built both ways.

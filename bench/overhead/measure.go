@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/allocprof/allocprof/internal/gocommand"
+	"github.com/allocprof/allocprof/internal/testkit/gocommand"
 )
 
 // samples holds a figure for each round, by variant.

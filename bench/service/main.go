@@ -26,7 +26,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/allocprof/allocprof/internal/gocommand"
+	"github.com/allocprof/allocprof/internal/testkit/gocommand"
 )
 
 var (

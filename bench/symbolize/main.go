@@ -21,7 +21,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/allocprof/allocprof/internal/procmaps"
+	"github.com/allocprof/allocprof/internal/names/procmaps"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 

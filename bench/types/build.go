@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/allocprof/allocprof/internal/gocommand"
+	"github.com/allocprof/allocprof/internal/testkit/gocommand"
 )
 
 // build says how to build and run the workloads.

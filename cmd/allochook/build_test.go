@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/allocprof/allocprof/internal/gocommand"
-	"github.com/allocprof/allocprof/internal/table"
+	"github.com/allocprof/allocprof/internal/hooks/table"
+	"github.com/allocprof/allocprof/internal/testkit/gocommand"
 )
 
 const probeSees = " shop main.order 1000 10 main.place main.go 19 main.main\n"

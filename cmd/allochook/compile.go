@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/allocprof/allocprof/internal/patch"
+	"github.com/allocprof/allocprof/internal/hooks/patch"
 )
 
 // runTool runs a tool for the go command, and steps in only where the compiler

@@ -15,8 +15,8 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/allocprof/allocprof/internal/patch"
-	"github.com/allocprof/allocprof/internal/table"
+	"github.com/allocprof/allocprof/internal/hooks/patch"
+	"github.com/allocprof/allocprof/internal/hooks/table"
 )
 
 const usage = `allochook runs the go command with allocprof's hooks in the runtime.

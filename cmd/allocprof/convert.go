@@ -12,10 +12,10 @@ import (
 
 	"github.com/google/pprof/profile"
 
+	"github.com/allocprof/allocprof/cmd/allocprof/internal/picture"
 	"github.com/allocprof/allocprof/dump"
 	"github.com/allocprof/allocprof/internal/display"
 	"github.com/allocprof/allocprof/internal/format/cpu"
-	"github.com/allocprof/allocprof/internal/picture"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 

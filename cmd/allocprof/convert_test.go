@@ -12,8 +12,8 @@ import (
 
 	"github.com/google/pprof/profile"
 
-	"github.com/allocprof/allocprof/internal/format/formattest"
-	"github.com/allocprof/allocprof/internal/load"
+	"github.com/allocprof/allocprof/internal/format/load"
+	"github.com/allocprof/allocprof/internal/testkit/formattest"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/allocprof/allocprof/internal/load"
+	"github.com/allocprof/allocprof/internal/format/load"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 

@@ -6,10 +6,10 @@ import (
 	"flag"
 	"io"
 
+	"github.com/allocprof/allocprof/cmd/allocprof/internal/mprofview"
 	"github.com/allocprof/allocprof/dump"
+	"github.com/allocprof/allocprof/internal/format/load"
 	"github.com/allocprof/allocprof/internal/format/mprof"
-	"github.com/allocprof/allocprof/internal/load"
-	"github.com/allocprof/allocprof/internal/mprofview"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 

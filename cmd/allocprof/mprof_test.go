@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/allocprof/allocprof/internal/format/formattest"
+	"github.com/allocprof/allocprof/internal/testkit/formattest"
 )
 
 func TestMprofPrintsTheOriginalViewersRankings(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/allocprof/allocprof/internal/format/formattest"
+	"github.com/allocprof/allocprof/internal/testkit/formattest"
 )
 
 func TestPictures(t *testing.T) {
@@ -60,7 +60,7 @@ func TestPictures(t *testing.T) {
 
 func TestTheLayoutEngineIsNotLinkedIn(t *testing.T) {
 	out, err := exec.Command("go", "list", "-deps", ".").Output()
-	if err != nil || !strings.Contains(string(out), "internal/picture") || strings.Contains(string(out), "graphviz") {
+	if err != nil || !strings.Contains(string(out), "cmd/allocprof/internal/picture") || strings.Contains(string(out), "graphviz") {
 		t.Errorf("error %v, dependencies:\n%s", err, out)
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"strconv"
 
 	"github.com/allocprof/allocprof/internal/display"
-	"github.com/allocprof/allocprof/internal/symbols"
+	"github.com/allocprof/allocprof/internal/names/symbols"
 )
 
 var prepareCommand = command{

@@ -14,7 +14,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/allocprof/allocprof/internal/jsonprofile"
+	"github.com/allocprof/allocprof/internal/format/jsonprofile"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/allocprof/allocprof/internal/display"
-	"github.com/allocprof/allocprof/internal/symbols"
+	"github.com/allocprof/allocprof/internal/names/symbols"
 )
 
 var symbolizeCommand = command{

@@ -16,7 +16,7 @@ import (
 	"testing"
 )
 
-const preparedSample = "../../internal/symbols/testdata/chromium"
+const preparedSample = "../../internal/names/symbols/testdata/chromium"
 
 func TestSymbolizeTakesAnyOrdinaryList(t *testing.T) {
 	const list = "0x55aa00001100\n55AA00001200\n1\n"

@@ -16,9 +16,9 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/allocprof/allocprof/internal/load"
-	"github.com/allocprof/allocprof/internal/recording"
-	"github.com/allocprof/allocprof/internal/watch"
+	"github.com/allocprof/allocprof/internal/format/load"
+	"github.com/allocprof/allocprof/internal/hooks/recording"
+	"github.com/allocprof/allocprof/internal/live"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 
@@ -34,11 +34,11 @@ allocprof watch -bytes -by tag http://127.0.0.1:6060/debug/alloc/
 allocprof watch -only main.Order -only '[]uint8' -count 10 app.rec`,
 	setup: func(flags *flag.FlagSet) action {
 		var w watcher
-		flags.DurationVar(&w.interval, "interval", watch.DefaultInterval, "time between lines")
+		flags.DurationVar(&w.interval, "interval", live.DefaultInterval, "time between lines")
 		flags.IntVar(&w.count, "count", 0, "stop after `N` lines")
 		flags.StringVar((*string)(&w.by), "by", string(stackcollect.ByType), "a column for each `type`, tag, func, package or label:KEY")
 		flags.BoolVar(&w.layout.Bytes, "bytes", false, "count bytes rather than objects")
-		flags.IntVar(&w.layout.Columns, "n", watch.DefaultColumns, "show the `N` busiest")
+		flags.IntVar(&w.layout.Columns, "n", live.DefaultColumns, "show the `N` busiest")
 		flags.Func("only", "show `NAME` in place of the busiest; may be repeated", func(name string) error {
 			w.layout.Only = append(w.layout.Only, name)
 			return nil
@@ -53,7 +53,7 @@ type watcher struct {
 	interval    time.Duration
 	count, rate int
 	by          stackcollect.Key
-	layout      watch.Layout
+	layout      live.Layout
 	binary      string
 }
 
@@ -71,8 +71,8 @@ func (w *watcher) run(ctx context.Context, std streams, args []string) error {
 	}
 	defer closer.Close()
 	w.layout.Width = func() int { return terminalWidth(std.out) }
-	err = watch.Print(ctx, std.out, source, w.layout, w.count)
-	if errors.Is(err, watch.ErrCut) { // how the stream of a program that exits ends
+	err = live.Print(ctx, std.out, source, w.layout, w.count)
+	if errors.Is(err, live.ErrCut) { // how the stream of a program that exits ends
 		_, _ = fmt.Fprintf(std.err, "allocprof watch: %v\n", err)
 		return nil
 	}
@@ -92,10 +92,10 @@ func (w *watcher) check(args []string) error {
 	case w.rate != 0 && !load.IsURL(args[0]):
 		return errors.New("-rate is for a URL: a recording has the rate of ALLOCPROF_RATE")
 	}
-	return errors.Join(watch.CheckKey(w.by), watch.CheckInterval(w.interval), w.layout.Check())
+	return errors.Join(live.CheckKey(w.by), live.CheckInterval(w.interval), w.layout.Check())
 }
 
-func (w *watcher) openRecording(_ context.Context, file string) (watch.Source, io.Closer, error) {
+func (w *watcher) openRecording(_ context.Context, file string) (live.Source, io.Closer, error) {
 	r, err := recording.Open(file, w.binary)
 	if errors.Is(err, fs.ErrNotExist) && strings.Contains(file, ":") {
 		err = fmt.Errorf("%w (a URL starts with http://)", err)
@@ -103,7 +103,7 @@ func (w *watcher) openRecording(_ context.Context, file string) (watch.Source, i
 	if err != nil {
 		return nil, nil, err
 	}
-	source, err := watch.Poll(watch.Window{Snapshot: r.Profile, Running: r.Running}, w.by, w.interval)
+	source, err := live.Poll(live.Window{Snapshot: r.Profile, Running: r.Running}, w.by, w.interval)
 	if err != nil {
 		_ = r.Close()
 		return nil, nil, fmt.Errorf("%s: %w", file, err)
@@ -111,7 +111,7 @@ func (w *watcher) openRecording(_ context.Context, file string) (watch.Source, i
 	return source, r, nil
 }
 
-func (w *watcher) openStream(ctx context.Context, address string) (watch.Source, io.Closer, error) {
+func (w *watcher) openStream(ctx context.Context, address string) (live.Source, io.Closer, error) {
 	u, err := url.Parse(address)
 	if err != nil {
 		return nil, nil, errors.New("not a valid URL")
@@ -121,7 +121,7 @@ func (w *watcher) openStream(ctx context.Context, address string) (watch.Source,
 	if err != nil {
 		return nil, nil, err
 	}
-	source, err := watch.ReadStream(body)
+	source, err := live.ReadStream(body)
 	if err != nil {
 		_ = body.Close()
 		return nil, nil, fmt.Errorf("%s: %w", u.Redacted(), err)
@@ -140,7 +140,7 @@ func (w *watcher) streamURL(page *url.URL) *url.URL {
 		page = page.JoinPath("live")
 	}
 	// A flag at its default leaves the URL's own parameter in force.
-	if w.interval != watch.DefaultInterval {
+	if w.interval != live.DefaultInterval {
 		query.Set("interval", w.interval.String())
 	}
 	if w.by != stackcollect.ByType {

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/allocprof/allocprof/internal/gocommand"
+	"github.com/allocprof/allocprof/internal/testkit/gocommand"
 )
 
 func TestWatchARecording(t *testing.T) {
@@ -25,7 +25,7 @@ func TestWatchARecording(t *testing.T) {
 	binary, file := filepath.Join(dir, "hog"), filepath.Join(dir, "hog.rec")
 	tool, err := gocommand.Allochook(dir)
 	ok(err)
-	ok(gocommand.Build(tool, "internal/recording/testdata/hog", binary))
+	ok(gocommand.Build(tool, "internal/hooks/recording/testdata/hog", binary))
 
 	// It makes 25,000 pages, and one more once its input ends.
 	hog := exec.CommandContext(t.Context(), binary, "wait")

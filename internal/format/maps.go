@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/allocprof/allocprof/internal/procmaps"
+	"github.com/allocprof/allocprof/internal/names/procmaps"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 

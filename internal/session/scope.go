@@ -2,8 +2,8 @@ package session
 
 import (
 	"github.com/allocprof/allocprof/internal/engine"
-	"github.com/allocprof/allocprof/internal/hooked"
-	"github.com/allocprof/allocprof/internal/plain"
+	"github.com/allocprof/allocprof/internal/engine/hooked"
+	"github.com/allocprof/allocprof/internal/engine/plain"
 )
 
 // Scope calls f with its allocations tagged.

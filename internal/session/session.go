@@ -9,11 +9,11 @@ import (
 	"time"
 
 	"github.com/allocprof/allocprof/internal/engine"
-	"github.com/allocprof/allocprof/internal/hooked"
-	"github.com/allocprof/allocprof/internal/offheap"
-	"github.com/allocprof/allocprof/internal/plain"
-	"github.com/allocprof/allocprof/internal/selfmap"
-	"github.com/allocprof/allocprof/internal/settle"
+	"github.com/allocprof/allocprof/internal/engine/hooked"
+	"github.com/allocprof/allocprof/internal/engine/offheap"
+	"github.com/allocprof/allocprof/internal/engine/plain"
+	"github.com/allocprof/allocprof/internal/session/selfmap"
+	"github.com/allocprof/allocprof/internal/session/settle"
 	"github.com/allocprof/allocprof/internal/stream"
 	"github.com/allocprof/allocprof/stackcollect"
 )

@@ -11,7 +11,7 @@ import (
 
 	"github.com/google/pprof/profile"
 
-	"github.com/allocprof/allocprof/internal/load"
+	"github.com/allocprof/allocprof/internal/format/load"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 

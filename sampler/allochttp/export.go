@@ -10,7 +10,7 @@ import (
 
 	"github.com/allocprof/allocprof/dump"
 	"github.com/allocprof/allocprof/internal/delta"
-	"github.com/allocprof/allocprof/internal/hooked"
+	"github.com/allocprof/allocprof/internal/engine/hooked"
 	"github.com/allocprof/allocprof/sampler"
 )
 

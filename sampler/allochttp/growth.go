@@ -10,8 +10,8 @@ import (
 
 	"github.com/allocprof/allocprof/dump"
 	"github.com/allocprof/allocprof/internal/display"
-	"github.com/allocprof/allocprof/internal/memlimit"
 	"github.com/allocprof/allocprof/sampler"
+	"github.com/allocprof/allocprof/sampler/allochttp/internal/memlimit"
 )
 
 const (

@@ -16,7 +16,7 @@ import (
 
 	"github.com/google/pprof/profile"
 
-	"github.com/allocprof/allocprof/internal/watch"
+	"github.com/allocprof/allocprof/internal/live"
 	"github.com/allocprof/allocprof/sampler"
 )
 
@@ -72,14 +72,14 @@ func (r reply) expect(t *testing.T, status int, words string) {
 	}
 }
 
-func openStream(t *testing.T, server *httptest.Server, path string) watch.Source {
+func openStream(t *testing.T, server *httptest.Server, path string) live.Source {
 	t.Helper()
 	response, err := server.Client().Get(server.URL + path)
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = response.Body.Close() })
-	return must(watch.ReadStream(response.Body))
+	return must(live.ReadStream(response.Body))
 }
 
 func TestAWindowIsPprofAndEndsWithItsServer(t *testing.T) {
@@ -298,7 +298,7 @@ func TestLiveStream(t *testing.T) {
 			newBlock()
 		}
 	})
-	var seen watch.Amount
+	var seen live.Amount
 	runtime.GC()
 	for published, last := time.Now(), false; !last; {
 		row := must(stream.Next(t.Context()))
@@ -306,13 +306,13 @@ func TestLiveStream(t *testing.T) {
 		seen.Objects += row.Groups["tenant"].Objects
 		seen.Bytes += row.Groups["tenant"].Bytes
 	}
-	if want := (watch.Amount{Objects: 50, Bytes: 50 * blockSize}); seen != want {
+	if want := (live.Amount{Objects: 50, Bytes: 50 * blockSize}); seen != want {
 		t.Errorf("the rows add up to %+v", seen)
 	}
 
 	shutDown := make(chan error)
 	go func() { shutDown <- server.Config.Shutdown(t.Context()) }()
-	if err := errors.Join(watch.Copy(t.Context(), func(watch.Row) error { return nil }, stream, 0), <-shutDown); err != nil {
+	if err := errors.Join(live.Copy(t.Context(), func(live.Row) error { return nil }, stream, 0), <-shutDown); err != nil {
 		t.Errorf("a shutdown did not end the stream cleanly: %v", err)
 	}
 }

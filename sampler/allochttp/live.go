@@ -7,7 +7,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/allocprof/allocprof/internal/watch"
+	"github.com/allocprof/allocprof/internal/live"
 	"github.com/allocprof/allocprof/sampler"
 	"github.com/allocprof/allocprof/stackcollect"
 )
@@ -18,7 +18,7 @@ const hookedLiveRate = 4096
 
 func (h *handler) serveLive(w http.ResponseWriter, r *http.Request) error {
 	query := readParams(r, "interval", "by", "rate")
-	interval := parse(query, "interval", watch.DefaultInterval, "a duration such as 1s or 500ms", func(text string) (time.Duration, bool) {
+	interval := parse(query, "interval", live.DefaultInterval, "a duration such as 1s or 500ms", func(text string) (time.Duration, bool) {
 		d, err := time.ParseDuration(text)
 		return d, err == nil
 	})
@@ -26,8 +26,8 @@ func (h *handler) serveLive(w http.ResponseWriter, r *http.Request) error {
 	if sampler.Hooked() && query.values.Get("rate") == "" {
 		opts = append(opts, sampler.Rate(hookedLiveRate))
 	}
-	query.check(watch.CheckInterval(interval))
-	query.check(watch.CheckKey(by))
+	query.check(live.CheckInterval(interval))
+	query.check(live.CheckKey(by))
 	if query.err != nil {
 		return query.err
 	}
@@ -35,14 +35,14 @@ func (h *handler) serveLive(w http.ResponseWriter, r *http.Request) error {
 		return errors.New("cannot stream: a middleware's ResponseWriter has neither Flush nor Unwrap")
 	}
 	return h.record(w, r, opts, func(ctx context.Context, session *sampler.Session) error {
-		source, err := watch.Poll(watch.Window{Snapshot: session.Snapshot}, by, interval)
+		source, err := live.Poll(live.Window{Snapshot: session.Snapshot}, by, interval)
 		if err != nil {
 			return err
 		}
-		w.Header().Set("Content-Type", watch.ContentType)
+		w.Header().Set("Content-Type", live.ContentType)
 		w.Header().Set("X-Accel-Buffering", "no") // or nginx holds rows back
-		if stream, err := watch.NewStreamWriter(promptWriter{w}, source.Info()); err == nil {
-			_ = stream.End(watch.Copy(ctx, stream.Write, source, 0))
+		if stream, err := live.NewStreamWriter(promptWriter{w}, source.Info()); err == nil {
+			_ = stream.End(live.Copy(ctx, stream.Write, source, 0))
 		}
 		return nil
 	})

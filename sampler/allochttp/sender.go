@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/allocprof/allocprof/dump"
-	"github.com/allocprof/allocprof/internal/hooked"
+	"github.com/allocprof/allocprof/internal/engine/hooked"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 

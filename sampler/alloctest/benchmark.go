@@ -4,7 +4,7 @@ import (
 	"runtime"
 	"testing"
 
-	"github.com/allocprof/allocprof/internal/stacks"
+	"github.com/allocprof/allocprof/internal/names/stacks"
 )
 
 const (

@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/allocprof/allocprof/internal/display"
+	"github.com/allocprof/allocprof/internal/names/stacks"
 	"github.com/allocprof/allocprof/internal/session"
-	"github.com/allocprof/allocprof/internal/stacks"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 

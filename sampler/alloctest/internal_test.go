@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/allocprof/allocprof/internal/engine"
-	"github.com/allocprof/allocprof/internal/hooked"
+	"github.com/allocprof/allocprof/internal/engine/hooked"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 

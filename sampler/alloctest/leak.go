@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/allocprof/allocprof/internal/display"
-	"github.com/allocprof/allocprof/internal/hooked"
-	"github.com/allocprof/allocprof/internal/selfmap"
+	"github.com/allocprof/allocprof/internal/engine/hooked"
+	"github.com/allocprof/allocprof/internal/session/selfmap"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/allocprof/allocprof/internal/display"
-	"github.com/allocprof/allocprof/internal/hooked"
+	"github.com/allocprof/allocprof/internal/engine/hooked"
 	"github.com/allocprof/allocprof/internal/session"
 	"github.com/allocprof/allocprof/stackcollect"
 )

@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	"github.com/allocprof/allocprof/internal/engine"
-	"github.com/allocprof/allocprof/internal/hooked"
+	"github.com/allocprof/allocprof/internal/engine/hooked"
 )
 
 const mostOwners = 4095

@@ -1,7 +1,7 @@
 package alloctest
 
 import (
-	"github.com/allocprof/allocprof/internal/hooked"
+	"github.com/allocprof/allocprof/internal/engine/hooked"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 

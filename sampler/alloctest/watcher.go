@@ -5,7 +5,7 @@ import (
 	"runtime/metrics"
 
 	"github.com/allocprof/allocprof/internal/session"
-	"github.com/allocprof/allocprof/internal/settle"
+	"github.com/allocprof/allocprof/internal/session/settle"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/allocprof/allocprof/internal/engine"
-	"github.com/allocprof/allocprof/internal/hooked"
+	"github.com/allocprof/allocprof/internal/engine/hooked"
 	"github.com/allocprof/allocprof/internal/session"
 )
 

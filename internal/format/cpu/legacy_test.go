@@ -8,7 +8,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/allocprof/allocprof/internal/format/formattest"
+	"github.com/allocprof/allocprof/internal/testkit/formattest"
 )
 
 func file(words ...uint64) (data []byte) {

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/allocprof/allocprof/dump"
-	"github.com/allocprof/allocprof/internal/format/formattest"
+	"github.com/allocprof/allocprof/internal/testkit/formattest"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 

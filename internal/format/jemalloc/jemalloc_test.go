@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/allocprof/allocprof/internal/format"
-	"github.com/allocprof/allocprof/internal/format/formattest"
+	"github.com/allocprof/allocprof/internal/testkit/formattest"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/allocprof/allocprof/internal/format/formattest"
+	"github.com/allocprof/allocprof/internal/testkit/formattest"
 )
 
 func record(core uint16, at time.Duration, stack ...uint64) []byte {

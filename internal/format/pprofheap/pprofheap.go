@@ -16,7 +16,7 @@ import (
 	"github.com/ianlancetaylor/demangle"
 
 	"github.com/allocprof/allocprof/internal/format"
-	"github.com/allocprof/allocprof/internal/pproflabel"
+	"github.com/allocprof/allocprof/internal/format/pproflabel"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 

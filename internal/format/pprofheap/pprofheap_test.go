@@ -15,7 +15,7 @@ import (
 
 	"github.com/allocprof/allocprof/dump"
 	"github.com/allocprof/allocprof/internal/format"
-	"github.com/allocprof/allocprof/internal/format/formattest"
+	"github.com/allocprof/allocprof/internal/testkit/formattest"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 

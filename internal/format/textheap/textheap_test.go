@@ -11,7 +11,7 @@ import (
 
 	"github.com/google/pprof/profile"
 
-	"github.com/allocprof/allocprof/internal/format/formattest"
+	"github.com/allocprof/allocprof/internal/testkit/formattest"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 

@@ -1,0 +1,25 @@
+// Package hooked is the engine that reads what the patched runtime records.
+package hooked
+
+import (
+	"fmt"
+	_ "unsafe" // for go:linkname
+
+	"github.com/allocprof/allocprof/internal/hooks/table"
+)
+
+// link has a value only where the hooked runtime defines the same symbol.
+//
+//go:linkname link allocprof.hooks
+var link *table.Hooks
+
+// Present reports whether this binary has the patched runtime.
+func Present() bool { return link != nil }
+
+// usable must hold before any field of link but the version is touched.
+func usable() bool { return link != nil && link.Version == table.Version }
+
+func versionError() error {
+	return fmt.Errorf("this library reads table version %d, but the allochook that built the program writes version %d: install allochook from the same release as the library",
+		table.Version, link.Version)
+}

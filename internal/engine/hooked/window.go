@@ -1,0 +1,99 @@
+package hooked
+
+import (
+	"errors"
+	"fmt"
+	"runtime/metrics"
+	"sync/atomic"
+
+	"github.com/allocprof/allocprof/internal/engine"
+	"github.com/allocprof/allocprof/internal/hooks/reader"
+	"github.com/allocprof/allocprof/internal/hooks/table"
+	"github.com/allocprof/allocprof/internal/names/alloctype"
+	"github.com/allocprof/allocprof/internal/stream"
+	"github.com/allocprof/allocprof/stackcollect"
+)
+
+// Window is a table that the runtime fills.
+type Window struct {
+	handle uintptr
+	view   *table.View
+	reader *reader.Reader
+
+	// At a coarse rate tiny objects go on sharing blocks. The runtime counts
+	// them, though only for the whole process.
+	countsTiny   bool
+	tinyAtStart  int64
+	tinyInWindow int64
+	ended        bool
+}
+
+// Open opens a window. Present must hold.
+func Open(config engine.Config) (engine.Window, error) {
+	if !usable() {
+		return nil, versionError()
+	}
+	rate := config.OwnRate()
+	handle, memory, problem := link.Open(table.Config{
+		Rate: rate, Depth: config.Depth, OnlyScoped: config.OnlyScoped, Owner: uint32(config.Owner),
+		// Sites that differ in size, or past the depth, make one entry.
+		MaxSites: 2*config.MaxStacks + 4096,
+	})
+	switch problem {
+	case table.TooManyOpen:
+		return nil, fmt.Errorf("%w: the hooked build serves %d at once", engine.ErrBusy, table.OpenLimit)
+	case table.NoMemory:
+		return nil, errors.New("the system refused the memory for a table: lower MaxStacks or Depth")
+	}
+	view, err := table.NewView(memory)
+	if err != nil {
+		link.Close(handle)
+		return nil, err
+	}
+	self := reader.Program{Expand: link.Expand, Frame: stackcollect.CallerFrame, Image: alloctype.Self()}
+	w := &Window{handle: handle, view: view, reader: reader.New(self, config.Depth)}
+	w.reader.NoBookkeeping = config.NoBookkeeping
+	if w.countsTiny = rate > table.SplitTinyRate && !config.OnlyScoped && config.Owner == 0; w.countsTiny {
+		w.tinyAtStart = sharedTinyObjects()
+	}
+	return w, nil
+}
+
+// End implements [engine.Window].
+func (w *Window) End() {
+	link.End(w.handle)
+	w.countTiny()
+	w.ended = true
+}
+
+// Read implements [engine.Window].
+func (w *Window) Read(into stream.Sink) (engine.Facts, error) {
+	w.countTiny()
+	facts := w.reader.Read(w.view, into)
+	facts.UnplacedObjects = w.tinyInWindow
+	return facts, nil
+}
+
+// Sites returns the most times that Read would now call Add.
+func (w *Window) Sites() int { return len(w.view.Sites()) }
+
+// Close implements [engine.Window].
+func (w *Window) Close() {
+	w.view = nil
+	link.Close(w.handle)
+}
+
+// Overhead returns the bytes spent on following sampled objects to their end.
+func (w *Window) Overhead() int64 { return int64(atomic.LoadUint64(&w.view.Header.Overhead)) }
+
+func (w *Window) countTiny() {
+	if w.countsTiny && !w.ended {
+		w.tinyInWindow = sharedTinyObjects() - w.tinyAtStart
+	}
+}
+
+func sharedTinyObjects() int64 {
+	sample := []metrics.Sample{{Name: "/gc/heap/tiny/allocs:objects"}}
+	metrics.Read(sample)
+	return int64(sample[0].Value.Uint64())
+}

@@ -1,0 +1,112 @@
+// Package patch turns the source of package runtime into the hooked runtime:
+// edited copies of a few of its files, and the files in the runtime folder here.
+package patch
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"embed"
+	"encoding/hex"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/allocprof/allocprof/internal/hooks/table"
+)
+
+// The code that edits is here too, only so that ID covers it.
+//
+//go:embed runtime/*.go patch.go edit.go places.go
+var sources embed.FS
+
+// ID changes whenever the hooked runtime would.
+func ID() string {
+	hash := sha256.New()
+	hash.Write([]byte(table.LayoutSource))
+	_ = fs.WalkDir(sources, ".", func(name string, _ fs.DirEntry, _ error) error {
+		text, _ := sources.ReadFile(name) // fails for folders only
+		fmt.Fprintf(hash, "%s %d %s", name, len(text), text)
+		return nil
+	})
+	return hex.EncodeToString(hash.Sum(nil)[:8])
+}
+
+// Runtime is a package runtime that is about to be compiled.
+type Runtime struct {
+	GOOS  string
+	Dir   string   // where its source lies
+	Files []string // what the compiler was given
+}
+
+// Apply writes edited and added files into dir, and returns the files to
+// compile instead of r.Files. Positions in them refer to r.Dir.
+func (r Runtime) Apply(dir string) ([]string, error) {
+	var files []string
+	add := func(shownAs string, text []byte) error {
+		name := filepath.Join(dir, "hooked_"+filepath.Base(shownAs))
+		files = append(files, name)
+		return os.WriteFile(name, append([]byte("//line "+shownAs+":1:1\n"), text...), 0o644)
+	}
+	e := editor{found: make([]int, len(places))}
+	for _, name := range r.Files {
+		name, edited, err := e.editFile(name)
+		if err == nil && edited != nil {
+			err = add(name, edited)
+		} else {
+			files = append(files, name)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	if err := e.complete(); err != nil {
+		return nil, err
+	}
+	err := eachAddition(r.GOOS, func(name string, text []byte) error {
+		return add(filepath.Join(r.Dir, "allocprof_"+name), text)
+	})
+	return files, err
+}
+
+func (e *editor) editFile(name string) (absolute string, edited []byte, err error) {
+	if absolute, err = filepath.Abs(name); err != nil {
+		return "", nil, err
+	}
+	source, err := os.ReadFile(absolute)
+	if err != nil {
+		return "", nil, err
+	}
+	edited, err = e.edit(absolute, source)
+	return absolute, edited, err
+}
+
+func eachAddition(goos string, visit func(name string, text []byte) error) error {
+	layout, err := intoRuntime([]byte(table.LayoutSource))
+	if err != nil {
+		return err
+	}
+	if err := visit("layout.go", layout); err != nil {
+		return err
+	}
+	names, err := fs.Glob(sources, "runtime/*.go")
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		if _, system, ok := strings.Cut(name, "_"); ok && system != goos+".go" {
+			continue
+		}
+		text, err := sources.ReadFile(name)
+		if err != nil {
+			return err
+		}
+		// The constraint only keeps the go command from building the file here.
+		if err := visit(path.Base(name), bytes.TrimPrefix(text, []byte("//go:build ignore"))); err != nil {
+			return err
+		}
+	}
+	return nil
+}

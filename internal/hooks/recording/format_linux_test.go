@@ -1,0 +1,153 @@
+package recording
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/binary"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"unsafe"
+
+	"github.com/allocprof/allocprof/internal/hooks/table"
+	"github.com/allocprof/allocprof/internal/names/gobinary"
+	"github.com/allocprof/allocprof/stackcollect"
+)
+
+// The sample is of "hog return" at rate 1. Its binary is too large to keep, so
+// this one stands in, with every address out of its range.
+var standIn = sync.OnceValue(func() *gobinary.Binary {
+	b, err := gobinary.Open("/proc/self/exe")
+	if err != nil {
+		panic(err)
+	}
+	return b
+})
+
+const outOfRange = 1 << 63
+
+func version1(t testing.TB) []byte {
+	packed, err := os.ReadFile("testdata/version1.rec.gz")
+	if err != nil {
+		t.Fatal(err)
+	}
+	unpacker, err := gzip.NewReader(bytes.NewReader(packed))
+	if err != nil {
+		t.Fatal(err)
+	}
+	data, err := io.ReadAll(unpacker)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return data
+}
+
+func parse(data []byte, bias uint64) (*stackcollect.Profile, error) {
+	r, err := newUnnamed(bytes.NewReader(data), int64(len(data)))
+	if err != nil {
+		return nil, err
+	}
+	r.nameBy(newProgram(standIn(), bias, stackcollect.Mapping{}))
+	return r.Profile()
+}
+
+// shrink leaves out the room that a recording has not used.
+func shrink(data []byte) []byte {
+	h, _ := table.ParseHeader(data)
+	firstSites, chunks, sites, blob, _ := h.Offsets()
+	h.MaxSites, h.MaxChunks, h.MaxBlob = h.Sites, h.Chunks+h.Chunks%2, h.Blob
+	small := make([]byte, table.HeaderBytes)
+	_, _ = binary.Encode(small, binary.LittleEndian, &h)
+	return slices.Concat(small, data[firstSites:][:4*h.MaxChunks], data[chunks:][:table.ChunkBytes*h.MaxChunks],
+		data[sites:][:table.SiteBytes*h.Sites], data[blob:][:h.Blob])
+}
+
+func TestLayoutIsTheSameOnEveryArchitecture(t *testing.T) {
+	var (
+		h table.Header
+		s table.Site
+		c table.Chunk
+	)
+	got := [...]uintptr{unsafe.Sizeof(h), unsafe.Sizeof(s), unsafe.Sizeof(c)}
+	unpadded := [...]uintptr{uintptr(binary.Size(h)), uintptr(binary.Size(s)), uintptr(binary.Size(c))}
+	if want := [...]uintptr{168, table.SiteBytes, table.ChunkBytes}; got != want || unpadded != want {
+		t.Errorf("sizes are %v, and %v without padding; want %v", got, unpadded, want)
+	}
+}
+
+func TestVersion1Opens(t *testing.T) {
+	p, err := parse(version1(t), outOfRange)
+	check(t, err)
+	labelled := p.Filter(func(e *stackcollect.Entry) bool { return e.Labels["tenant"] == "acme" }).Entries[0]
+	if p.Rate != 1 || p.Entries[0].LiveBytes() != 20000<<10 || labelled.AllocBytes != 5000<<10 || labelled.LiveObjects() != 2 {
+		t.Errorf("rate %d, top %+v, labelled %+v", p.Rate, p.Entries[0].Stats, labelled.Stats)
+	}
+	if !p.HasPeak || p.Peak.Bytes < 1<<20 || len(p.Notes) > 0 {
+		t.Errorf("peak %+v, notes %q", p.Peak, p.Notes)
+	}
+}
+
+func TestDamage(t *testing.T) {
+	whole := shrink(version1(t))
+	h, _ := table.ParseHeader(whole)
+	_, _, sites, _, _ := h.Offsets()
+	with := func(at uint64, value uint32) []byte {
+		data := slices.Clone(whole)
+		binary.LittleEndian.PutUint32(data[at:], value)
+		return data
+	}
+	for cause, data := range map[string][]byte{
+		"offset 0: not a recording":     nil,
+		"offset 100: the recording end": whole[:100],
+		"offset 5000: the recording is": whole[:5000],
+		"had not begun":                 with(8, 0),
+		"has version 2":                 with(8, 2),
+		"rate 0":                        with(16, 0),
+		"impossible table":              with(32, 1<<31),
+		"more than the table can hold":  with(44, h.Sites+1),
+	} {
+		if _, err := parse(data, outOfRange); err == nil || !strings.Contains(err.Error(), cause) {
+			t.Errorf("got %v, want %q", err, cause)
+		}
+	}
+
+	intact, err := parse(whole, outOfRange)
+	check(t, err)
+	for name, data := range map[string][]byte{"no size": with(sites, 0), "a stack past the end": with(sites+16, 1<<30)} {
+		p, err := parse(data, outOfRange)
+		check(t, err)
+		if p.Total.Allocs >= intact.Total.Allocs || p.Entries[0].Stats != intact.Entries[0].Stats ||
+			!slices.Equal(p.Notes, []string{"1 damaged or half-written entries are left out."}) {
+			t.Errorf("with %s: total %+v, notes %q", name, p.Total, p.Notes)
+		}
+	}
+}
+
+// FuzzRecording writes its input over a real recording, since the fuzzer makes
+// little headway with a whole one.
+func FuzzRecording(f *testing.F) {
+	whole := shrink(version1(f))
+	for _, at := range []int{0, 8, 16, 32, 44, 56, 112, table.HeaderBytes, table.HeaderBytes + 64, len(whole) / 2, len(whole) - 100} {
+		f.Add(uint32(at), []byte{1, 2}, uint32(len(whole)), uint64(0))
+	}
+	f.Fuzz(func(t *testing.T, at uint32, damage []byte, length uint32, bias uint64) {
+		data := slices.Clone(whole)
+		copy(data[at%uint32(len(data)):], damage)
+		data = data[:min(length, uint32(len(data)))]
+		if r, err := newUnnamed(bytes.NewReader(data), int64(len(data))); err == nil {
+			r.view.Text(r.view.Header.Program.Path)
+		}
+		p, err := parse(data, bias)
+		if err != nil {
+			return
+		}
+		for _, e := range p.Entries {
+			if min(e.Allocs, e.AllocBytes, e.Frees, e.LiveObjects(), e.LiveBytes(), e.Peak.Bytes) < 0 {
+				t.Errorf("a negative figure in %+v", e.Sum())
+			}
+		}
+	})
+}

@@ -1,0 +1,163 @@
+// Package recording reads the file that a hooked program keeps current when
+// ALLOCPROF_RECORD is set, while it runs or after it has gone.
+package recording
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+	"unsafe"
+
+	"github.com/allocprof/allocprof/internal/hooks/reader"
+	"github.com/allocprof/allocprof/internal/hooks/table"
+	"github.com/allocprof/allocprof/stackcollect"
+)
+
+// Matches reports whether a file that starts with head is a recording.
+func Matches(head []byte) bool { return bytes.HasPrefix(head, []byte(table.Magic)) }
+
+// Recording is an open recording. It is not safe for concurrent use.
+type Recording struct {
+	source io.ReaderAt
+	file   *os.File // the source, if Open opened it
+
+	// memory is a copy of the parts of the table that are in use. Mapping the
+	// file instead would mean SIGBUS if someone cut it short.
+	memory   []byte
+	blobRead uint32
+	view     *table.View
+
+	program *program
+	reader  *reader.Reader
+}
+
+// Open opens the recording at path. binary names the program that wrote it, or
+// is empty to look where the recording says.
+func Open(path, binary string) (*Recording, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	info, err := file.Stat()
+	var r *Recording
+	if err == nil {
+		r, err = New(file, info.Size(), path, binary)
+	}
+	if err != nil {
+		_ = file.Close()
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	r.file = file
+	return r, nil
+}
+
+// New is like Open for the size bytes of source. path, if not empty, is where
+// they lie, since a copy of the binary may lie beside them.
+func New(source io.ReaderAt, size int64, path, binary string) (*Recording, error) {
+	r, err := newUnnamed(source, size)
+	if err != nil {
+		return nil, err
+	}
+	p, err := findProgram(r.view, path, binary)
+	if err != nil {
+		return nil, err
+	}
+	r.nameBy(p)
+	return r, nil
+}
+
+func (r *Recording) nameBy(p *program) {
+	r.program, r.reader = p, reader.New(p.Program, int(r.view.Header.Depth))
+}
+
+func newUnnamed(source io.ReaderAt, size int64) (*Recording, error) {
+	r := &Recording{source: source}
+	_, header, err := r.readHeader()
+	if err != nil {
+		return nil, err
+	}
+	_, _, _, _, want := header.Offsets()
+	if uint64(size) < want {
+		return nil, fmt.Errorf("offset %d: the recording is cut short of its %d bytes", size, want)
+	}
+	aligned := make([]uint64, (want+7)/8)
+	r.memory = unsafe.Slice((*byte)(unsafe.Pointer(&aligned[0])), want)
+	return r, r.refresh()
+}
+
+func (r *Recording) readHeader() ([]byte, table.Header, error) {
+	start := make([]byte, table.HeaderBytes)
+	n, err := r.source.ReadAt(start, 0)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, table.Header{}, err
+	}
+	header, err := table.ParseHeader(start[:n])
+	return start, header, err
+}
+
+// refresh copies the table again. The header comes first, so all that it
+// counts is complete by the time that it is read.
+func (r *Recording) refresh() error {
+	start, h, err := r.readHeader()
+	if err != nil {
+		return err
+	}
+	firstSites, chunks, sites, blob, size := h.Offsets()
+	if size != uint64(len(r.memory)) || r.view != nil && (h.Start != r.view.Header.Start || h.Blob < r.blobRead) {
+		return errors.New("offset 0: the recording was overwritten while it was open")
+	}
+	copy(r.memory, start)
+	for _, part := range []struct{ at, bytes uint64 }{
+		{firstSites, 4 * uint64(h.Chunks)},
+		{sites, table.SiteBytes * uint64(h.Sites)},
+		{chunks, table.ChunkBytes * uint64(h.Chunks)},
+		{blob + uint64(r.blobRead), uint64(h.Blob - r.blobRead)},
+	} {
+		if n, err := r.source.ReadAt(r.memory[part.at:][:part.bytes], int64(part.at)); uint64(n) < part.bytes {
+			return fmt.Errorf("offset %d: the recording is cut short: %w", part.at+uint64(n), err)
+		}
+	}
+	r.blobRead = h.Blob
+	r.view, err = table.NewView(r.memory)
+	return err
+}
+
+// Profile returns all that the program has recorded since it started.
+func (r *Recording) Profile() (*stackcollect.Profile, error) {
+	if err := r.refresh(); err != nil {
+		return nil, err
+	}
+	collector := &stackcollect.Collector{MaxStacks: table.SiteLimit}
+	facts := r.reader.Read(r.view, collector)
+	p := collector.Profile(r.program.Frame)
+	facts.Apply(p)
+
+	h := r.view.Header
+	p.Start, p.AsOfLastGC, p.Mappings = time.Unix(0, h.Start), true, []stackcollect.Mapping{r.program.mapping}
+	// A killed program leaves no time of death; its last collection is the
+	// nearest that we know.
+	if p.Duration = time.Duration(max(h.CycleTime-h.Start, 0)); r.Running() {
+		p.Duration = time.Since(p.Start)
+	}
+	if h.Rate > table.SplitTinyRate {
+		p.Notes = append(p.Notes, "At this rate, tiny objects that share a block count as one.")
+	}
+	return p, nil
+}
+
+// Running reports whether the program still has the recording open.
+func (r *Recording) Running() bool {
+	file, ok := r.source.(*os.File)
+	return ok && isLocked(file)
+}
+
+// Close closes the file, if Open opened it.
+func (r *Recording) Close() error {
+	if r.file == nil {
+		return nil
+	}
+	return r.file.Close()
+}

@@ -1,0 +1,92 @@
+package live
+
+import (
+	"context"
+	"errors"
+	"io"
+	"time"
+
+	"github.com/allocprof/allocprof/internal/delta"
+	"github.com/allocprof/allocprof/stackcollect"
+)
+
+// Window is a profile that grows.
+type Window struct {
+	// Snapshot returns everything so far.
+	Snapshot func() (*stackcollect.Profile, error)
+	// Running reports whether more may come. Nil means always.
+	Running func() bool
+}
+
+type poller struct {
+	window  Window
+	info    Info
+	tracker delta.Tracker
+	due     time.Time
+	over    bool
+}
+
+// Poll returns a source that reads window once each interval. Rows start from
+// now, unless the window has ended: then there is one row, of all of it.
+func Poll(window Window, by stackcollect.Key, interval time.Duration) (Source, error) {
+	if err := errors.Join(CheckKey(by), CheckInterval(interval)); err != nil {
+		return nil, err
+	}
+	p := &poller{window: window, due: time.Now()}
+	ended := p.ended()
+	first, err := window.Snapshot()
+	if err != nil {
+		return nil, err
+	}
+	p.info = Info{Engine: first.Engine, Rate: first.Rate, By: by, Interval: interval, Ended: ended}
+	if !ended {
+		p.tracker.Next(first)
+	}
+	return p, nil
+}
+
+func (p *poller) Info() Info { return p.info }
+
+func (p *poller) ended() bool { return p.window.Running != nil && !p.window.Running() }
+
+func (p *poller) Next(ctx context.Context) (Row, error) {
+	if p.over {
+		return Row{}, io.EOF
+	}
+	if !p.info.Ended {
+		if err := p.wait(ctx); err != nil {
+			return Row{}, err
+		}
+	}
+	// Asking first means that the last snapshot misses nothing.
+	p.over = p.ended()
+	now := time.Now()
+	window, err := p.window.Snapshot()
+	if err != nil {
+		return Row{}, err
+	}
+	interval := p.tracker.Next(window)
+	row := Row{
+		Time:   now,
+		Total:  Amount{interval.Total.Allocs + interval.UnplacedObjects, interval.Total.AllocBytes},
+		Groups: map[string]Amount{},
+	}
+	for _, g := range interval.Group(p.info.By) {
+		if amount := (Amount{g.Flat.Allocs, g.Flat.AllocBytes}); amount != (Amount{}) {
+			row.Groups[g.Name] = amount
+		}
+	}
+	return row, nil
+}
+
+// wait keeps to the beat, skipping the beats that a slow reader let pass.
+func (p *poller) wait(ctx context.Context) error {
+	missed := max(time.Since(p.due), 0) / p.info.Interval
+	p.due = p.due.Add((missed + 1) * p.info.Interval)
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(time.Until(p.due)):
+		return nil
+	}
+}

@@ -1,0 +1,165 @@
+package live
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/allocprof/allocprof/internal/display"
+	"github.com/allocprof/allocprof/stackcollect"
+)
+
+// The number of named columns.
+const (
+	DefaultColumns = 6
+	MaxColumns     = 100
+)
+
+// Layout says what a table shows.
+type Layout struct {
+	Bytes   bool       // bytes rather than objects
+	Only    []string   // fixed columns; if empty, the busiest
+	Columns int        // how many of the busiest; 0 means DefaultColumns
+	Width   func() int // of the terminal, asked for each row; nil or 0 means no limit
+}
+
+// Check returns an error if a table cannot have this layout.
+func (l Layout) Check() error {
+	if l.Columns < 0 || l.Columns > MaxColumns {
+		return fmt.Errorf("%d columns is out of range: want 1 to %d", l.Columns, MaxColumns)
+	}
+	if len(l.Only) > MaxColumns {
+		return fmt.Errorf("%d fixed columns are too many: the most is %d", len(l.Only), MaxColumns)
+	}
+	for i, name := range l.Only {
+		if name == "" {
+			return errors.New("a fixed column has no name")
+		}
+		if slices.Contains(l.Only[:i], name) {
+			return fmt.Errorf("the fixed column %q is named twice", name)
+		}
+	}
+	return nil
+}
+
+// Print writes count rows of source to w as a table, or all if count is 0,
+// with one Write for each. Any line but a header or a row starts with "#".
+func Print(ctx context.Context, w io.Writer, source Source, layout Layout, count int) error {
+	t := newTable(w, source.Info(), layout)
+	t.introduce()
+	if err := t.flush(); err != nil {
+		return err
+	}
+	return Copy(ctx, t.write, source, count)
+}
+
+type table struct {
+	w          io.Writer
+	info       Info
+	layout     Layout
+	timeFormat string
+	text       bytes.Buffer
+
+	activity  activity
+	columns   []column // nil before the first row; the last two are OTHER and TOTAL
+	width     int      // that the columns were fitted to
+	explained map[string]bool
+}
+
+func newTable(w io.Writer, info Info, layout Layout) *table {
+	t := &table{w: w, info: info, layout: layout, timeFormat: time.TimeOnly, explained: map[string]bool{}}
+	if info.Interval%time.Second != 0 {
+		t.timeFormat += ".000"
+	}
+	return t
+}
+
+func (t *table) introduce() {
+	unit, span, precision := "Objects", "in each "+t.info.Interval.String(), ""
+	if t.layout.Bytes {
+		unit = "Bytes"
+	}
+	if t.info.Ended {
+		span = "in the whole run, which has ended"
+	}
+	if t.info.Rate > 1 {
+		precision = ", estimated from a sample every " + display.Bytes(int64(t.info.Rate))
+	}
+	t.note(fmt.Sprintf("%s allocated %s, by %s%s.", unit, span, display.Safe(string(t.info.By)), precision))
+	if t.info.Engine == stackcollect.EnginePlain {
+		t.note("Plain build: figures lag to the last collection, and are 0 between collections.")
+	}
+}
+
+func (t *table) write(row Row) error {
+	values, total := make(map[string]int64, len(row.Groups)), t.valueOf(row.Total)
+	for name, amount := range row.Groups {
+		values[name] = t.valueOf(amount)
+	}
+	t.activity.add(values, total)
+	if next := t.arrange(values, total); !slices.Equal(next, t.columns) {
+		t.columns = next
+		t.header()
+	}
+	t.text.WriteString(row.Time.Local().Format(t.timeFormat))
+	for i, n := range cells(t.columns, values, total) {
+		t.cell(strconv.FormatInt(n, 10), t.columns[i].width)
+	}
+	t.text.WriteByte('\n')
+	return t.flush()
+}
+
+func (t *table) valueOf(a Amount) int64 {
+	if t.layout.Bytes {
+		return a.Bytes
+	}
+	return a.Objects
+}
+
+func (t *table) header() {
+	shown := named(t.columns)
+	for _, c := range shown {
+		if full := display.Safe(c.name); c.title != full && !t.explained[c.title+c.name] {
+			t.explained[c.title+c.name] = true
+			t.note(c.title + " is " + full)
+		}
+	}
+	if len(shown) < len(t.layout.Only) {
+		t.note("No room, so counted in OTHER: " + display.Safe(strings.Join(t.layout.Only[len(shown):], ", ")))
+	}
+	fmt.Fprintf(&t.text, "%-*s", len(t.timeFormat), "TIME")
+	for _, c := range t.columns {
+		t.cell(c.title, c.width)
+	}
+	t.text.WriteByte('\n')
+}
+
+func (t *table) cell(text string, width int) {
+	t.text.WriteString(strings.Repeat(" ", gap+width-widthOf(text)))
+	t.text.WriteString(text)
+}
+
+func (t *table) note(text string) {
+	const prefix = "# "
+	for _, line := range wrap(text, t.terminalWidth()-len(prefix)) {
+		t.text.WriteString(prefix + line + "\n")
+	}
+}
+
+func (t *table) terminalWidth() int {
+	if t.layout.Width == nil {
+		return 0
+	}
+	return t.layout.Width()
+}
+
+func (t *table) flush() error {
+	_, err := t.text.WriteTo(t.w)
+	return err
+}

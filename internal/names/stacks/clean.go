@@ -1,0 +1,163 @@
+// Package stacks turns the stack that an engine saw into the stack that a
+// profile shows, the same way for every engine.
+package stacks
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/allocprof/allocprof/internal/names/pcindex"
+	"github.com/allocprof/allocprof/stackcollect"
+)
+
+const module = "github.com/allocprof/allocprof/"
+
+// CallUser calls f. The library calls users' code only through it: an
+// allocation whose nearest library frame is any other is the profiler's own.
+func CallUser(f func()) { f() }
+
+// callUserNames has CallUser's name in every release. Recordings are named from
+// the binaries that wrote them, so a name is never taken off this list.
+var callUserNames = []string{"internal/names/stacks.CallUser", "internal/stacks.CallUser"}
+
+type role uint8
+
+const (
+	user      role = iota
+	allocator      // mallocgc and its variants
+	collector      // the ways into the garbage collector
+	runtimeCode
+	bookkeeper // runtime code that allocates for its own tables and caches
+	goexit
+	library
+	callUser
+)
+
+// Cleaner cleans stacks, looking each address up once. It is not safe for
+// concurrent use.
+type Cleaner struct {
+	depth     int
+	symbolize func(uintptr) stackcollect.Frame
+	index     pcindex.Index
+	roles     []role // by number in index
+	kept      []uintptr
+}
+
+// NewCleaner returns a Cleaner that keeps depth frames.
+func NewCleaner(depth int, symbolize func(uintptr) stackcollect.Frame) *Cleaner {
+	return &Cleaner{depth: depth, symbolize: symbolize}
+}
+
+// Cleaned is a stack as a profile shows it.
+type Cleaned struct {
+	// Stack starts at the allocating line, and is valid until the next Clean.
+	Stack     []uintptr
+	Truncated bool
+	// Own says that the profiler or the garbage collector made the allocation
+	// for itself, so it is to be left out.
+	Own bool
+	// Bookkeeping says that the runtime made it for a table or a cache of its
+	// own, on behalf of whichever goroutine came by.
+	Bookkeeping bool
+}
+
+// Clean drops the frames of the allocator and of the library from pcs, which
+// has an address for each call, inlined ones too, as from runtime.Callers.
+// cut says that pcs already stops short of the root.
+func (c *Cleaner) Clean(pcs []uintptr, cut bool) Cleaned {
+	kept, insideUserCode := c.kept[:0], false
+	leaf, cause := c.leaf(pcs)
+	if cause == collector {
+		// It borrows whichever goroutine happens to be allocating, and would
+		// make that line's count wrong now and then.
+		return Cleaned{Own: true}
+	}
+	for _, pc := range pcs[leaf:] {
+		switch c.role(pc) {
+		case goexit:
+			cut = false
+		case callUser:
+			insideUserCode = true
+		case library:
+			if !insideUserCode {
+				return Cleaned{Own: true}
+			}
+		default:
+			kept = append(kept, pc)
+		}
+	}
+	c.kept = kept
+	return Cleaned{Stack: kept[:min(len(kept), c.depth)], Truncated: cut || len(kept) > c.depth, Bookkeeping: cause == bookkeeper}
+}
+
+// leaf returns the index of the first frame outside the runtime. Where the
+// runtime allocates for itself, it is the first frame outside the allocator.
+// cause is collector, bookkeeper or user.
+func (c *Cleaner) leaf(pcs []uintptr) (index int, cause role) {
+	afterAllocator, cause := 0, user
+	for i, pc := range pcs {
+		switch c.role(pc) {
+		case allocator:
+			afterAllocator = i + 1
+		case collector:
+			return i, collector
+		case bookkeeper:
+			cause = bookkeeper
+		case runtimeCode, goexit:
+		default:
+			return i, cause
+		}
+	}
+	return afterAllocator, cause
+}
+
+func (c *Cleaner) role(pc uintptr) role {
+	n := c.index.Number(uint64(pc))
+	if n == len(c.roles) {
+		c.roles = append(c.roles, roleOf(c.symbolize(pc)))
+	}
+	return c.roles[n]
+}
+
+var bookkeepers = []string{
+	"runtime.newproc", "runtime.malg", "runtime.allgadd", "runtime.allocm", "runtime.newm", "runtime.procresize",
+	"runtime.acquireSudog", "runtime.newdefer", "runtime.(*timers).addHeap",
+	"runtime.itabAdd", "runtime.buildTypeAssertCache", "runtime.buildInterfaceSwitchCache",
+}
+
+func roleOf(f stackcollect.Frame) role {
+	name := f.Function
+	if inModule, ok := strings.CutPrefix(name, module); ok {
+		switch {
+		case slices.Contains(callUserNames, inModule):
+			return callUser
+		case strings.HasSuffix(f.File, "_test.go"):
+			return user
+		case hasAnyPrefix(inModule, "sampler.", "sampler/", "stackcollect.", "dump.", "internal/"):
+			return library
+		}
+		return user
+	}
+	switch {
+	case name == "runtime.goexit":
+		return goexit
+	case name == "runtime.GC" || hasAnyPrefix(name, "runtime.gcStart", "runtime.gcAssistAlloc", "runtime.gcBgMark"):
+		return collector
+	case hasAnyPrefix(name, "runtime.mallocgc", "runtime.newobject", "runtime.newarray", "runtime.makeslice", "runtime.growslice", "runtime.allocprof"):
+		return allocator
+	case hasAnyPrefix(name, bookkeepers...):
+		return bookkeeper
+	case hasAnyPrefix(name, "runtime.", "internal/runtime/"):
+		return runtimeCode
+	}
+	return user
+}
+
+func hasAnyPrefix(s string, prefixes ...string) bool {
+	for _, prefix := range prefixes {
+		if strings.HasPrefix(s, prefix) {
+			return true
+		}
+	}
+	return false
+}

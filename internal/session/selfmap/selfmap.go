@@ -1,0 +1,50 @@
+// Package selfmap says where this process's code is loaded.
+package selfmap
+
+import (
+	"os"
+	"runtime"
+	"slices"
+	"sync"
+
+	"github.com/allocprof/allocprof/internal/names/elfimage"
+	"github.com/allocprof/allocprof/internal/names/procmaps"
+	"github.com/allocprof/allocprof/stackcollect"
+)
+
+// Mappings returns the files of code that were loaded at the first call, the
+// one with the Go code first. Without /proc there is only that one, and it
+// spans every address.
+func Mappings() []stackcollect.Mapping { return slices.Clone(loaded()) }
+
+var loaded = sync.OnceValue(func() []stackcollect.Mapping {
+	executable, _ := os.Executable()
+	text, _ := os.ReadFile("/proc/self/maps")
+	regions, _ := procmaps.Parse(string(text))
+	mappings := procmaps.Mappings(regions)
+
+	pc, _, _, _ := runtime.Caller(0)
+	at := slices.IndexFunc(mappings, func(m stackcollect.Mapping) bool { return m.Start <= uint64(pc) && uint64(pc) < m.Limit })
+	if at < 0 {
+		return []stackcollect.Mapping{{Limit: uint64(^uintptr(0)), File: executable, BuildID: buildID(executable)}}
+	}
+	mappings = slices.Concat(mappings[at:at+1], mappings[:at], mappings[at+1:])
+	for i := range mappings {
+		path := mappings[i].File
+		if path == executable+" (deleted)" {
+			path = "/proc/self/exe" // still the file that was loaded
+		}
+		mappings[i].BuildID = buildID(path)
+	}
+	return mappings
+})
+
+// buildID returns the GNU build id of an ELF file in hex, or "" if it has none.
+func buildID(path string) string {
+	file, err := elfimage.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	return file.GNUBuildID()
+}
