@@ -31,6 +31,8 @@ func (x *x86Fields) describeOneByte(in *instruction, next uint64) {
 		in.effects[0] = effect{op: opAdd, reg: x.reg, base: x.rm, offset: x.displacement}
 	case op == 0x8D && size == 8 && x.pcRelative && !x.elsewhere:
 		in.effects[0] = effect{op: opConstant, reg: x.reg, offset: int64(next) + x.displacement}
+	case op == 0x8B && size == 8 && x.pcRelative && !x.elsewhere:
+		in.effects[0] = effect{op: opLoadAt, reg: x.reg, offset: int64(next) + x.displacement}
 	case (op == 0x81 || op == 0x83) && size == 8 && !x.memory && x.digit == 0: // ADD
 		in.effects[0] = effect{op: opAdd, reg: x.rm, base: x.rm, offset: x.immediate}
 	case op >= 0x80 && op <= 0x83 && x.digit == 7, op == 0x84, op == 0x85, op == 0xA8, op == 0xA9: // CMP, TEST

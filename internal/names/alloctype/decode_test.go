@@ -16,7 +16,7 @@ import (
 func written(in instruction) uint32 {
 	mask := in.clobbers
 	for _, e := range in.effects {
-		if e.op == opConstant || e.op == opAdd || e.op == opLoad {
+		if e.op == opConstant || e.op == opAdd || e.op == opLoad || e.op == opLoadAt {
 			mask |= 1 << e.reg
 		}
 	}

@@ -24,6 +24,7 @@ const (
 	opConstant           // reg = offset
 	opAdd                // reg = base + offset
 	opLoad               // reg = the word at base + offset
+	opLoadAt             // reg = the word at the address offset
 	opStore              // the word at base + offset = reg
 	opSpoil              // width bytes at base + offset change
 )

@@ -86,6 +86,20 @@ func (n *Namer) Name(a Allocation) string {
 	return n.namePart(r, passed)
 }
 
+// Descriptor returns the address of the type that the allocator was passed for
+// an object, or for the elements of a slice; or 0.
+func (n *Namer) Descriptor(a Allocation) uint64 {
+	if a.Passed != 0 {
+		return uint64(a.Passed)
+	}
+	if r := n.findRequest(a.Stack); r.makes == object || r.makes == slice {
+		if t := n.typeAtCallSite(r); t != nil {
+			return t.addr
+		}
+	}
+	return 0
+}
+
 // namePart names what it can of a map or a channel whose type is unknown.
 func (n *Namer) namePart(r request, passed *descriptor) string {
 	switch {

@@ -89,6 +89,8 @@ func (s *state) apply(in *instruction, stack register, addresses *addressTable) 
 			results[i] = address
 		case opLoad:
 			results[i] = s.load(address, addresses)
+		case opLoadAt:
+			results[i] = addresses.load(value{origin: constant, offset: e.offset})
 		case opStore:
 			s.store(address, 8, s.registers[e.reg])
 		case opSpoil:
@@ -98,7 +100,7 @@ func (s *state) apply(in *instruction, stack register, addresses *addressTable) 
 	written := in.clobbers
 	s.forget(in.clobbers)
 	for i, e := range in.effects {
-		if e.op == opConstant || e.op == opAdd || e.op == opLoad {
+		if e.op == opConstant || e.op == opAdd || e.op == opLoad || e.op == opLoadAt {
 			s.registers[e.reg] = results[i]
 			written |= 1 << e.reg
 		}

@@ -20,7 +20,7 @@ type function struct {
 	entry     uint64
 	name      string
 	followed  bool   // or else it has no calls
-	calls     []call // of allocators and generic functions, by address
+	calls     []call // that are of interest, by address
 	addresses []value
 }
 
@@ -46,6 +46,7 @@ func (f *function) callBefore(pc uint64) *call {
 type tracer struct {
 	image   Image
 	machine *machine
+	keeps   func(callee string) bool
 
 	code    []instruction
 	pcs     []uint64 // of each instruction, then of the end
@@ -58,10 +59,15 @@ type tracer struct {
 	addresses addressTable
 }
 
+// trace keeps the calls of allocators and of generic functions.
 func trace(image Image, m *machine, entry uint64) *function {
+	return traceCalls(image, m, entry, func(callee string) bool { return allocatorNamed(callee).makes != nothing || isGeneric(callee) })
+}
+
+func traceCalls(image Image, m *machine, entry uint64, keeps func(callee string) bool) *function {
 	name, _, _ := image.Func(entry)
 	f := &function{entry: entry, name: name}
-	t := &tracer{image: image, machine: m, callees: map[uint64]string{}}
+	t := &tracer{image: image, machine: m, keeps: keeps, callees: map[uint64]string{}}
 	t.addresses.indexes = map[value]int32{}
 	if f.followed = t.decode(entry) && t.findJoins(); !f.followed {
 		return f
@@ -242,7 +248,7 @@ func (t *tracer) call(i int, s *state, found func(call)) bool {
 		return false
 	}
 	result := value{origin: callResult, index: int32(i)}
-	if found != nil && (allocatorNamed(callee).makes != nothing || isGeneric(callee)) {
+	if found != nil && t.keeps(callee) {
 		c := call{returnsTo: t.pcs[i] + uint64(t.code[i].size), target: target, callee: callee, result: result}
 		for arg, r := range t.machine.args {
 			c.args[arg] = s.registers[r]

@@ -13,6 +13,7 @@ import (
 const (
 	recordEntry      = 0
 	recordName       = 4
+	recordArguments  = 8
 	recordStackTable = 16
 	recordFileTable  = 20
 	recordLineTable  = 24
@@ -23,6 +24,7 @@ const (
 	recordFixedSize  = 44
 
 	inlineIndexTable = 2
+	stackObjectsData = 2
 	inlineTreeData   = 3
 	absent           = 1<<32 - 1
 )
@@ -114,6 +116,20 @@ func (f function) extent() Function {
 
 func (f function) field(offset uint64) uint64 {
 	return uint64(f.binary.image.Order.Uint32(f.record[offset:]))
+}
+
+// data returns one of the function's blocks of data, or nil. Its length is not
+// recorded, so others follow it.
+func (f function) data(number uint64) []byte {
+	if uint64(f.record[recordDataCount]) <= number {
+		return nil
+	}
+	all := f.binary.module.funcData
+	offset := f.field(recordFixedSize + 4*(f.field(recordTableCount)+number))
+	if offset == absent || offset > uint64(len(all)) {
+		return nil
+	}
+	return all[offset:]
 }
 
 func (f function) id() byte { return f.record[recordID] }

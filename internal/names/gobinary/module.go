@@ -21,6 +21,8 @@ type module struct {
 	quantum         uint64 // bytes in the shortest instruction
 	text            uint64
 	types, typesEnd uint64
+	readOnly        uint64 // what the offsets of pointer masks count from
+	data, bss       Range
 }
 
 // Positions in moduledata, in words. A slice takes three.
@@ -34,6 +36,8 @@ const (
 	wordMinPC     = 20
 	wordMaxPC     = 21
 	wordText      = 22
+	wordData      = 26
+	wordBSS       = 28
 	wordTypes     = 37
 )
 
@@ -64,6 +68,8 @@ func readModule(image *elfimage.Image, release int) (module, error) {
 		funcData: image.From(word(wordFuncData)),
 		quantum:  uint64(header[6]),
 		text:     word(wordText), types: word(wordTypes), typesEnd: word(wordTypesEnd),
+		readOnly: word(wordFuncData - 1),
+		data:     Range{word(wordData), word(wordData + 1)}, bss: Range{word(wordBSS), word(wordBSS + 1)},
 	}
 	if !whole || m.funcData == nil {
 		return module{}, errors.New("a table lies outside the file")

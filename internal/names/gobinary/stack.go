@@ -128,19 +128,12 @@ func (f function) innermost(pc uint64) (c call) {
 	return c
 }
 
-// inlineTree returns the table from address to node, and the nodes. The tree's
-// length is not recorded, so other data follows them.
+// inlineTree returns the table from address to node, and the nodes.
 func (f function) inlineTree() (indexes uint64, tree []byte) {
-	tables := f.field(recordTableCount)
-	if tables <= inlineIndexTable || f.record[recordDataCount] <= inlineTreeData {
+	if tree = f.data(inlineTreeData); tree == nil || f.field(recordTableCount) <= inlineIndexTable {
 		return 0, nil
 	}
-	data := f.binary.module.funcData
-	offset := f.field(recordFixedSize + 4*(tables+inlineTreeData))
-	if offset == absent || offset > uint64(len(data)) {
-		return 0, nil
-	}
-	return f.field(recordFixedSize + 4*inlineIndexTable), data[offset:]
+	return f.field(recordFixedSize + 4*inlineIndexTable), tree
 }
 
 // specialIDs are the marks of the functions that unwinding treats specially.

@@ -1,0 +1,124 @@
+package alloctype
+
+import (
+	"encoding/binary"
+	"path"
+	"reflect"
+	"strings"
+)
+
+// A stripped binary has neither names nor types for its global variables. Its
+// code still shows who uses each, and often as what.
+
+// References calls found for each instruction in code, which lies at start,
+// that loads from, stores to or takes an address within [low, high).
+func References(arch string, code []byte, start, low, high uint64, found func(pc, address uint64)) {
+	report := func(at int, address uint64) {
+		if low <= address && address < high {
+			found(start+uint64(at), address)
+		}
+	}
+	switch arch {
+	case "amd64":
+		// A MOV, LEA or MOVUPS that is relative to the next instruction. Other
+		// bytes may look like one, but hardly lead into the range.
+		for at := 2; at+5 <= len(code); at++ {
+			if code[at]&0xC7 != 5 {
+				continue
+			}
+			prefix, op := code[at-2], code[at-1]
+			if prefix&0xF8 == 0x48 && (op == 0x89 || op == 0x8B || op == 0x8D) || prefix == 0x0F && op&^1 == 0x10 {
+				report(at, start+uint64(at+5)+uint64(int32(binary.LittleEndian.Uint32(code[at+1:]))))
+			}
+		}
+	case "arm64":
+		// An ADRP gives the page, and the next instruction the rest.
+		for at := 0; at+8 <= len(code); at += 4 {
+			if code[at+3]&0x9F != 0x90 {
+				continue
+			}
+			page, rest := arm64.decode(code[at:], start+uint64(at)).effects[0], arm64.decode(code[at+4:], 0).effects[0]
+			if page.op == opConstant && rest.op != opNone && rest.op != opConstant && rest.base == page.reg {
+				report(at, uint64(page.offset+rest.offset))
+			}
+		}
+	}
+}
+
+// GlobalTypes calls found with the type of each address that the function at
+// entry is certain to use as a receiver, a map, or a slice that it appends to.
+// That may be a field of a variable.
+func (l *Layouts) GlobalTypes(entry uint64, found func(address uint64, t *Type)) {
+	image := l.types.image
+	m := machines[image.Arch()]
+	if m == nil {
+		return
+	}
+	f := traceCalls(image, m, entry, func(callee string) bool {
+		return strings.Contains(callee, ".(*") || strings.HasPrefix(callee, "runtime.")
+	})
+	typeIn := func(v value) *Type {
+		if v.origin != constant {
+			return nil
+		}
+		return l.At(uint64(v.offset))
+	}
+	loaded := func(v value, t *Type) {
+		if v.origin == loadedThrough && v.offset == 0 && f.addresses[v.index].origin == constant {
+			found(uint64(f.addresses[v.index].offset), t)
+		}
+	}
+	word := l.types.wordSize
+	for _, c := range f.calls {
+		switch {
+		case strings.HasPrefix(c.callee, "runtime.map"):
+			if t := typeIn(c.args[0]); t != nil && t.Kind == reflect.Map {
+				loaded(c.args[1], t)
+			}
+		case strings.HasPrefix(c.callee, "runtime.growslice"):
+			if t := typeIn(c.args[allocators["runtime.growslice"].typeArg]); t != nil {
+				loaded(c.args[0], &Type{Name: "[]" + t.Name, Kind: reflect.Slice, Size: 3 * word, Pointers: true, Elem: t})
+			}
+		case c.args[0].origin == constant || c.args[0].origin == loadedThrough:
+			method := c.callee
+			if inlined, _, _ := image.Func(c.returnsTo - 1); isGeneric(method) && strings.HasPrefix(inlined, "sync.(*Map).") {
+				method = inlined
+			}
+			if t := l.Receiver(method); t != nil && c.args[0].origin == constant {
+				found(uint64(c.args[0].offset), t)
+			} else if t != nil {
+				loaded(c.args[0], l.PointerTo(t))
+			}
+		}
+	}
+}
+
+// Receiver returns T for a method named like "net/http.(*T).Close", or nil.
+func (l *Layouts) Receiver(method string) *Type {
+	pkg, rest, isMethod := strings.Cut(method, ".(*")
+	name, selector, _ := strings.Cut(rest, ").")
+	// A function literal in a method has the method's name, and more.
+	if !isMethod || strings.Contains(selector, ".") {
+		return nil
+	}
+	if t := l.Struct(path.Base(pkg) + "." + name); t != nil && l.packageOf(l.structs[t.Name]) == pkg {
+		return t
+	}
+	return nil
+}
+
+// packageOf reads the import path of a named struct, which follows its fields'
+// slice in the descriptor.
+func (l *Layouts) packageOf(addr uint64) string {
+	d := l.types
+	offset := d.read(addr+d.headerSize()+4*d.wordSize, 4)
+	if offset == nil {
+		return ""
+	}
+	return d.nameAt(d.bounds.start + uint64(d.order.Uint32(offset)))
+}
+
+// PointerTo returns a type that points to t.
+func (l *Layouts) PointerTo(t *Type) *Type {
+	return &Type{Name: "*" + t.Name, Kind: reflect.Pointer, Size: l.types.wordSize, Pointers: true, Elem: t}
+}
