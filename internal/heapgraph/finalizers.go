@@ -1,0 +1,138 @@
+package heapgraph
+
+import (
+	"cmp"
+
+	"github.com/allocprof/allocprof/internal/heapgraph/graphfile"
+	"github.com/allocprof/allocprof/internal/heapgraph/objects"
+)
+
+// addOthers adds the roots that the runtime keeps outside the heap.
+func (r *roots) addOthers() {
+	linkFor := func(text string) *link { return r.rootLink(r.paths.child(0, Step{Text: text}), r.shapes.unknown) }
+	links := map[uint64]*link{
+		graphfile.GraphRootFinalizer:  linkFor("finalizer functions"),
+		graphfile.GraphRootCleanup:    linkFor("cleanups"),
+		graphfile.GraphRootQueued:     linkFor("finalizers and cleanups waiting to run"),
+		graphfile.GraphRootWeakHandle: r.weakLink(linkFor("handles of weak pointers")),
+		graphfile.GraphRootRuntime:    r.weakLink(linkFor("the runtime")),
+	}
+	for _, root := range r.graph.Roots {
+		l := cmp.Or(links[root.Kind], links[graphfile.GraphRootRuntime])
+		if root.Kind == graphfile.GraphRootQueued && root.Type != 0 {
+			l = r.variant(l, variantKey{dynamic: root.Type, asserted: true})
+		}
+		r.add(tierFinalizerFunctions, l, root.TargetEdge)
+	}
+}
+
+// addFinalizers takes the objects that only their finalizers keep. One that is
+// part of a cycle is kept for ever; the others go with the next collections.
+func (r *roots) addFinalizers() {
+	var unreached []objects.Root
+	cycles := cycleFinder{search: r.search, inCycle: newBitset(len(r.states))}
+	for _, root := range r.graph.Roots {
+		if id := r.graph.Edges[root.ObjectEdge].To; root.Kind == graphfile.GraphRootFinalizer && id != objects.None && r.states[id].class == 0 {
+			unreached = append(unreached, root)
+			cycles.explore(id)
+		}
+	}
+	cycles.clear()
+	for _, inCycle := range []bool{true, false} {
+		step := Step{Text: "no root: waiting for its finalizer", Note: "the next collections free it"}
+		if inCycle {
+			step = Step{Text: "no root: a finalizer in a cycle", Note: "never freed"}
+		}
+		links := map[uint64]*link{}
+		for _, root := range unreached {
+			id := r.graph.Edges[root.ObjectEdge].To
+			if cycles.inCycle.has(id) != inCycle || r.states[id].class != 0 {
+				continue
+			}
+			if links[root.Type] == nil {
+				path, sh := r.paths.child(0, step), r.shapes.unknown
+				if t := r.program.typeAt(root.Type); t != nil {
+					path, sh = r.paths.child(path, Step{Text: ", set on (" + t.Spelling() + ")"}), r.shapes.target(t, nil)
+				}
+				links[root.Type] = r.rootLink(path, sh)
+			}
+			r.arrive(arrival{links[root.Type], root.ObjectEdge}, true)
+		}
+		r.drain()
+		r.finishEdges()
+	}
+}
+
+// cycleFinder finds the strongly connected components among the objects that
+// the search has not reached, by Gabow's path-based method. It borrows their
+// gates: 0 before a visit, then the position in open plus 1, and then closed.
+type cycleFinder struct {
+	*search
+	inCycle    bitset
+	open       []objects.ID // visited, and not yet in a component
+	boundaries []uint32     // positions in open at which a component may start
+	calls      []cycleCall
+}
+
+type cycleCall struct {
+	object objects.ID
+	edge   uint32 // the next to follow
+}
+
+const closed = ^uint32(0)
+
+func (f *cycleFinder) explore(start objects.ID) {
+	if f.states[start].gate == 0 {
+		f.enter(start)
+	}
+	for len(f.calls) > 0 {
+		call := &f.calls[len(f.calls)-1]
+		if call.edge == f.graph.EdgesOf(call.object).End {
+			f.leave(call.object)
+			continue
+		}
+		to := f.graph.Edges[call.edge].To
+		call.edge++
+		switch {
+		case to == objects.None || f.states[to].class != 0 || f.states[to].gate == closed:
+		case f.states[to].gate == 0:
+			f.enter(to)
+		default:
+			f.inCycle.add(to)
+			for f.boundaries[len(f.boundaries)-1] >= f.states[to].gate {
+				f.boundaries = f.boundaries[:len(f.boundaries)-1]
+			}
+		}
+	}
+}
+
+func (f *cycleFinder) enter(id objects.ID) {
+	f.boundaries = append(f.boundaries, uint32(len(f.open)))
+	f.open = append(f.open, id)
+	f.states[id].gate = uint32(len(f.open))
+	f.calls = append(f.calls, cycleCall{id, f.graph.EdgesOf(id).First})
+}
+
+func (f *cycleFinder) leave(id objects.ID) {
+	f.calls = f.calls[:len(f.calls)-1]
+	start := f.boundaries[len(f.boundaries)-1]
+	if start+1 != f.states[id].gate {
+		return
+	}
+	component := f.open[start:]
+	for _, member := range component {
+		if f.states[member].gate = closed; len(component) > 1 {
+			f.inCycle.add(member)
+		}
+	}
+	f.open, f.boundaries = f.open[:start], f.boundaries[:len(f.boundaries)-1]
+}
+
+// clear gives the gates back.
+func (f *cycleFinder) clear() {
+	for id := range f.states {
+		if f.states[id].class == 0 {
+			f.states[id].gate = 0
+		}
+	}
+}

@@ -1,0 +1,125 @@
+package heapgraph
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/allocprof/allocprof/internal/heapgraph/objects"
+	"github.com/allocprof/allocprof/internal/heapgraph/variables"
+)
+
+// globalSlots is the slots of a module's data or bss.
+type globalSlots struct {
+	objects.Block
+	addresses []uint64 // in the binary
+	variables []*variables.Global
+	taken     []bool
+}
+
+// allGlobals lets a variable in the bss lead to data, and the other way.
+type allGlobals []*globalSlots
+
+func (r *roots) addGlobals() {
+	var all allGlobals
+	data, bss := r.program.binary.Globals()
+	for _, block := range r.graph.Globals {
+		if address := block.Address - r.program.bias; !data.Holds(address) && !bss.Holds(address) {
+			r.addPlugin(block)
+			continue
+		}
+		g := &globalSlots{Block: block, taken: make([]bool, block.End-block.First)}
+		for _, e := range r.graph.Edges[block.First:block.End] {
+			g.addresses = append(g.addresses, block.Address-r.program.bias+uint64(e.Word)*r.shapes.wordSize)
+		}
+		all = append(all, g)
+	}
+	for _, g := range all {
+		g.variables = r.program.variables.Globals(g.addresses)
+	}
+	// The variables come first, and name the nameless data that they lead to.
+	for _, nameless := range []bool{false, true} {
+		for _, g := range all {
+			for i, v := range g.variables {
+				if isNameless(v) == nameless && !g.taken[i] {
+					c, tier := r.globalClass(v)
+					r.addGlobal(all, g, i, c, v.Address, tier)
+				}
+			}
+		}
+	}
+}
+
+// isNameless reports whether v may be the compiler's copy of a composite literal.
+func isNameless(v *variables.Global) bool { return v.Name == "" && (v.UsedAt == 0 || v.Nearby) }
+
+func (r *roots) addPlugin(block objects.Block) {
+	c := r.variableClass(r.paths.unnamedChild(0, Step{Text: "a plugin's globals"}), nil)
+	for i := block.First; i < block.End; i++ {
+		r.add(tierLibraryGlobals, r.linkAt(c, 0, inUse, r.graph.Detail(r.graph.Edges[i]).Type), i)
+	}
+}
+
+// addGlobal adds the i-th slot of g, which lies in a value of class c at start.
+func (r *roots) addGlobal(all allGlobals, g *globalSlots, i int, c *class, start uint64, tier int) {
+	g.taken[i] = true
+	edge := g.First + uint32(i)
+	e := r.graph.Edges[edge]
+	d := r.graph.Detail(e)
+	l := r.linkAt(c, (g.addresses[i]-start)/r.shapes.wordSize, inUse, d.Type)
+	if e.To != objects.None {
+		if tier == tierOfLastResort {
+			r.weak.push(arrival{r.weakLink(l), edge})
+		} else {
+			r.add(tier, l, edge)
+		}
+		return
+	}
+	if l.shape.form != formValue && l.shape.form != formArray || r.paths.nodes[l.path].Depth > depthLimit/2 {
+		return
+	}
+	target := d.Offset - r.program.bias
+	for _, in := range all {
+		first, _ := slices.BinarySearch(in.addresses, target)
+		for j := first; j < len(in.addresses) && in.addresses[j]-target < l.shape.typ.Size; j++ {
+			if !in.taken[j] && isNameless(in.variables[j]) {
+				r.addGlobal(all, in, j, r.classOf(l.path, l.shape, c), target, tier)
+			}
+		}
+	}
+}
+
+// tierOfLastResort is for the list of all pools, which would otherwise share
+// what each of them holds.
+const tierOfLastResort = -1
+
+func (r *roots) weakLink(l *link) *link {
+	sl := *l.slot
+	sl.weak = true
+	return &link{from: l.from, slot: &sl, path: l.path, shape: l.shape}
+}
+
+func (r *roots) globalClass(v *variables.Global) (*class, int) {
+	owner := v.Name
+	var root pathID
+	switch frames := r.program.binary.FramesAt(v.UsedAt); {
+	case v.Name != "":
+		root = r.paths.child(0, Step{Text: withoutDirectory(v.Name), File: v.Name})
+	case len(frames) == 0:
+		root = r.paths.unnamedChild(0, Step{Text: "an unnamed global"})
+	default:
+		f := frames[0]
+		what := "global"
+		if v.Nearby {
+			what = "global near one"
+		} else if v.Type != nil && v.Type.Spelling() != "" {
+			what += " " + v.Type.Spelling()
+		}
+		owner = f.Function
+		root = r.paths.unnamedChild(0, Step{Text: fmt.Sprintf("(%s used by %s at %s)", what, withoutDirectory(f.Function), fileAndLine(f)), File: f.File, Line: f.Line})
+	}
+	tier := [...]int{tierUserGlobals, tierLibraryGlobals, tierRuntimeGlobals, tierRuntimeGlobals}[authorOf(owner)]
+	if slices.Contains([]string{"sync.allPools", "sync.oldPools", "sync.(*Pool).pinSlow", "sync.poolCleanup"}, owner) {
+		tier = tierOfLastResort
+	}
+	return r.variableClass(root, v.Type), tier
+}

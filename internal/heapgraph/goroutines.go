@@ -1,0 +1,253 @@
+package heapgraph
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/allocprof/allocprof/internal/display"
+	"github.com/allocprof/allocprof/internal/heapgraph/graphfile"
+	"github.com/allocprof/allocprof/internal/heapgraph/objects"
+	"github.com/allocprof/allocprof/internal/heapgraph/variables"
+	"github.com/allocprof/allocprof/stackcollect"
+)
+
+// code is what is known of an instruction that a frame is at.
+type code struct {
+	calls  []stackcollect.Frame // innermost first
+	author author               // the best of those
+	pieces []variables.Piece
+}
+
+// group is the goroutines that are at one line. They are one root.
+type group struct {
+	path     pathID
+	function string
+	count    int64
+	statuses tally
+	creators tally
+	defers   map[uint64]*deferGroup // by pc
+	classes  map[localKey]*class
+}
+
+type localKey struct {
+	code  *code
+	piece *variables.Piece // nil for all that has no name
+}
+
+type deferGroup struct {
+	closure *link
+	record  *class
+}
+
+// tally counts texts.
+type tally map[string]int
+
+// most describes the commonest, with "mostly" before it unless it is the only one.
+func (t tally) most() string {
+	best := ""
+	for text, n := range t {
+		if n > t[best] || n == t[best] && text < best {
+			best = text
+		}
+	}
+	if len(t) > 1 && best != "" {
+		return "mostly " + best
+	}
+	return best
+}
+
+type goroutines struct {
+	*roots
+	codes    map[uint64]*code
+	groups   map[pathID]*group
+	deferred map[pathID]int64
+}
+
+func (r *roots) addGoroutines() {
+	all := goroutines{r, map[uint64]*code{}, map[pathID]*group{}, map[pathID]int64{}}
+	for i := range r.graph.Goroutines {
+		all.add(&r.graph.Goroutines[i])
+	}
+	for _, g := range all.groups {
+		facts := []string{counted(g.count, "goroutine", "goroutines"), g.statuses.most(), g.creators.most()}
+		r.paths.nodes[g.path].Note = joinNotes(facts...)
+	}
+	for path, calls := range all.deferred {
+		r.paths.nodes[path].Note = counted(calls, "deferred call", "deferred calls")
+	}
+}
+
+func counted(n int64, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return display.Count(n) + " " + many
+}
+
+// codeAt takes an address inside an instruction.
+func (all *goroutines) codeAt(pc uint64) *code {
+	c := all.codes[pc]
+	if c == nil {
+		linked := pc - all.program.bias
+		c = &code{calls: all.program.binary.FramesAt(linked), author: goRuntime, pieces: all.program.variables.Locals(linked)}
+		for _, call := range c.calls {
+			c.author = min(c.author, authorOf(call.Function))
+		}
+		all.codes[pc] = c
+	}
+	return c
+}
+
+func (all *goroutines) codeOf(f *objects.Frame) *code {
+	if f.Flags&graphfile.GraphFrameInterrupted != 0 {
+		return all.codeAt(f.PC)
+	}
+	// A goroutine that has not started is at its function's entry.
+	if _, entry := all.program.binary.FunctionAt(f.PC - all.program.bias); entry == f.PC-all.program.bias {
+		return all.codeAt(f.PC)
+	}
+	return all.codeAt(f.PC - 1)
+}
+
+// groupOf goes by the innermost call that is the user's, or the next best.
+func (all *goroutines) groupOf(g *objects.Goroutine) *group {
+	var at *code
+	for i := range g.Frames {
+		if c := all.codeOf(&g.Frames[i]); at == nil || c.author < at.author {
+			at = c
+		}
+	}
+	step, function := Step{Text: "the runtime's goroutines"}, ""
+	if at != nil && at.author != goRuntime {
+		f := at.calls[slices.IndexFunc(at.calls, func(f stackcollect.Frame) bool { return authorOf(f.Function) == at.author })]
+		step, function = Step{Text: "goroutines at " + fileAndLine(f), File: f.File, Line: f.Line}, f.Function
+	}
+	path := all.paths.child(0, step)
+	if all.groups[path] == nil {
+		all.groups[path] = &group{path, function, 0, tally{}, tally{}, map[uint64]*deferGroup{}, map[localKey]*class{}}
+	}
+	return all.groups[path]
+}
+
+func (all *goroutines) add(g *objects.Goroutine) {
+	in := all.groupOf(g)
+	in.count++
+	in.statuses[g.Status]++
+	creator := ""
+	if calls := all.codeAt(g.CreatedAt - 1).calls; len(calls) > 0 {
+		creator = "started at " + fileAndLine(calls[0])
+	}
+	in.creators[creator]++
+
+	itself := all.variableClass(all.paths.child(in.path, Step{Text: ": (the goroutine)"}), all.program.structNamed("runtime.g"))
+	if all.own(g.Object, itself) && itself.shape.form == formValue {
+		all.later = append(all.later, visit{object: g.Object, start: uint32(all.graph.Object(g.Object).Header / all.shapes.wordSize)})
+	}
+	if all.graph.Edges[g.ContextEdge].To != objects.None {
+		all.roots.add(tierStacks, all.rootLink(all.paths.child(in.path, Step{Text: ": (its function)"}), all.anyClosure()), g.ContextEdge)
+	}
+	for _, d := range g.Defers {
+		all.addDefer(in, d)
+	}
+	// What a caller still holds, it will hold for longer than its callees do.
+	for i := len(g.Frames) - 1; i >= 0; i-- {
+		all.addFrame(in, &g.Frames[i])
+	}
+}
+
+func (r *roots) anyClosure() *shape { return r.shapes.get(shapeKey{form: formAnyClosure}) }
+
+func (all *goroutines) addDefer(in *group, d objects.Defer) {
+	found := in.defers[d.PC]
+	if found == nil {
+		step := Step{Text: ": defer"}
+		if calls := all.codeAt(d.PC - 1).calls; len(calls) > 0 {
+			step = Step{Text: ": defer at " + fileAndLine(calls[0]), File: calls[0].File, Line: calls[0].Line}
+		}
+		path := all.paths.child(in.path, step)
+		found = &deferGroup{all.rootLink(path, all.anyClosure()), all.variableClass(path, all.program.structNamed("runtime._defer"))}
+		in.defers[d.PC] = found
+	}
+	all.deferred[found.record.path]++
+	all.own(d.Record, found.record)
+	all.roots.add(tierStacks, found.closure, d.ClosureEdge)
+}
+
+func (all *goroutines) addFrame(in *group, f *objects.Frame) {
+	c, w := all.codeOf(f), all.shapes.wordSize
+	tier := tierStacks
+	if c.author > standardLibrary {
+		tier = tierRuntimeFrames
+	}
+	for _, o := range f.Objects {
+		at := int64(o.Address - f.Address - f.Size)
+		if p := pieceAt(c.pieces, at); p != nil && p.At == at && p.Offset == 0 && p.Type.Size == o.Size {
+			all.variables[o.ID] = all.localClass(in, c, p)
+		}
+	}
+	for i := f.First; i < f.End; i++ {
+		e := all.graph.Edges[i]
+		if e.To == objects.None {
+			continue
+		}
+		at := int64(uint64(e.Word)*w - f.Size)
+		p, word, dynamic := pieceAt(c.pieces, at), uint64(0), all.graph.Detail(e).Type
+		if p != nil {
+			word = (p.Offset + uint64(at-p.At)) / w
+		}
+		// The compiler may keep the words of one variable far apart.
+		if !continues(c.pieces, p, at, at+int64(w)) {
+			all.graph.ForgetLength(i)
+		}
+		if !continues(c.pieces, p, at, at-int64(w)) {
+			dynamic = 0
+		}
+		all.roots.add(tier, all.linkAt(all.localClass(in, c, p), word, inUse, dynamic), i)
+	}
+}
+
+func pieceAt(pieces []variables.Piece, at int64) *variables.Piece {
+	for i := range pieces {
+		if p := &pieces[i]; uint64(at-p.At) < p.Size {
+			return p
+		}
+	}
+	return nil
+}
+
+// continues reports whether the variable that has p at one place in the frame
+// goes on in order to another.
+func continues(pieces []variables.Piece, p *variables.Piece, at, other int64) bool {
+	return p != nil && slices.ContainsFunc(pieces, func(q variables.Piece) bool {
+		return q.Name == p.Name && uint64(other-q.At) < q.Size && int64(q.Offset)-q.At == int64(p.Offset)-p.At
+	})
+}
+
+func (all *goroutines) localClass(in *group, c *code, p *variables.Piece) *class {
+	known := in.classes[localKey{c, p}]
+	if known != nil {
+		return known
+	}
+	function := ""
+	if len(c.calls) > 0 {
+		function = c.calls[len(c.calls)-1].Function
+	}
+	if p != nil && p.Function != "" {
+		function = p.Function
+	}
+	qualifier := ": "
+	if function != in.function {
+		qualifier += withoutDirectory(function) + "."
+	}
+	// The compiler's own variables start with a dot or a tilde.
+	switch {
+	case p == nil:
+		known = all.variableClass(all.paths.unnamedChild(in.path, Step{Text: qualifier + "?"}), nil)
+	case strings.IndexAny(p.Name, ".~#") == 0:
+		known = all.variableClass(all.paths.unnamedChild(in.path, Step{Text: qualifier + "?"}), p.Type)
+	default:
+		known = all.variableClass(all.paths.child(in.path, Step{Text: qualifier + p.Name}), p.Type)
+	}
+	in.classes[localKey{c, p}] = known
+	return known
+}

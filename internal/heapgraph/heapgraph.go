@@ -1,0 +1,127 @@
+// Package heapgraph says what holds each live object of a heap graph: it gives
+// every object its best path from a root, in the program's own names.
+package heapgraph
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/allocprof/allocprof/internal/display"
+	"github.com/allocprof/allocprof/internal/heapgraph/graphfile"
+	"github.com/allocprof/allocprof/internal/heapgraph/objects"
+	"github.com/allocprof/allocprof/internal/names/alloctype"
+	"github.com/allocprof/allocprof/stackcollect"
+)
+
+// Options say what to make of a graph's samples. The zero value keeps all.
+type Options struct {
+	Depth int // of the allocating stacks
+	// ReadStack, if set, is given each allocating stack as runtime.Callers gave
+	// it to the program. It returns a tag, and whether to use the stack's samples.
+	ReadStack func(pcs []uintptr) (tag string, keep bool)
+}
+
+// Result is the live heap by path.
+type Result struct {
+	Paths  []Path // the first is the empty path, and a parent comes before its children
+	Shares []Share
+
+	Reachable stackcollect.Usage
+	Named     int64 // the bytes of that on paths with no unknown step
+	Objects   int   // in the graph, garbage and stack objects included
+
+	Process graphfile.GraphProgram
+	Walk    graphfile.GraphSummary
+	Rate    int // of the samples, or 0 if there are none or it varies
+	// Notes say what a reader must know, a sentence each.
+	Notes []string
+
+	program *Program
+}
+
+// Analyze reads a graph that program wrote.
+func Analyze(graph io.ReaderAt, program *Program, options Options) (*Result, error) {
+	process, err := graphfile.ReadProgram(io.NewSectionReader(graph, 0, math.MaxInt64))
+	if err != nil {
+		return nil, err
+	}
+	if err := program.match(&process); err != nil {
+		return nil, err
+	}
+	text := program.binary.Text()
+	g, err := objects.Load(graph, program.loaded(text.Start, text.End), program.loaded(program.binary.Types()))
+	if err != nil {
+		return nil, err
+	}
+	sites := newSites(program, g.Sites, &options)
+	s := newSearch(g, program, func(site uint32) *alloctype.Type { return sites.at(site).layout })
+	(&roots{search: s, program: program}).run()
+
+	r := &Result{Shares: s.shares(sites), Objects: g.Len(), Process: process, Walk: g.Summary, program: program}
+	s.explain(r.Shares)
+	r.Paths = s.paths.nodes
+	for _, share := range r.Shares {
+		r.Reachable.Objects += share.Objects
+		if r.Reachable.Bytes += share.Bytes; !r.Paths[share.Path].Unnamed {
+			r.Named += share.Bytes
+		}
+	}
+	r.describeSamples(g.Sites)
+	r.describe()
+	return r, nil
+}
+
+// Frame names an address of a share's stack.
+func (r *Result) Frame(pc uintptr) stackcollect.Frame { return r.program.frame(pc) }
+
+// Steps returns a path, root first.
+func (r *Result) Steps(path uint32) []Step {
+	steps := make([]Step, r.Paths[path].Depth)
+	for ; path != 0; path = r.Paths[path].Parent {
+		steps[r.Paths[path].Depth-1] = r.Paths[path].Step
+	}
+	return steps
+}
+
+func (r *Result) note(format string, a ...any) { r.Notes = append(r.Notes, fmt.Sprintf(format, a...)) }
+
+func (r *Result) describeSamples(sites []graphfile.GraphSite) {
+	if len(sites) == 0 {
+		r.note("No object was sampled, so none has an allocating stack. Objects allocated while a session or a recording runs have one.")
+		return
+	}
+	rate := sites[0].Rate
+	if rate == 0 {
+		r.note("A heap dump does not give its sampling rate. The runtime's default, %s, is assumed for the shares of allocating stacks.", display.Bytes(defaultRate))
+	}
+	if !slices.ContainsFunc(sites, func(s graphfile.GraphSite) bool { return s.Rate != rate }) {
+		r.Rate = int(min(rate, math.MaxInt32))
+	}
+}
+
+func (r *Result) describe() {
+	w := &r.Walk
+	round := func(nanoseconds uint64) time.Duration { return time.Duration(nanoseconds).Round(time.Millisecond / 10) }
+	switch {
+	case !w.Stopped:
+		r.note("The program ran on for the %v that it took to read the heap, and allocated %s. What it moved meanwhile may be missing, or on its old path.",
+			round(w.Duration), display.Bytes(int64(w.Allocated)))
+	case w.Pause != 0:
+		r.note("The program was stopped for %v to dump its heap. A build with allochook is not stopped.", round(w.Pause))
+	}
+	if live := int64(w.LiveBytes); live > 0 && math.Abs(float64(r.Reachable.Bytes-live)) > float64(live)/100 {
+		r.note("The paths reach %s, while the last collection found %s live.", display.Bytes(r.Reachable.Bytes), display.Bytes(live))
+	}
+	if w.Missed > 0 {
+		r.note("The stacks of %s could not be read.", counted(int64(w.Missed), "goroutine", "goroutines"))
+	}
+	if !r.program.variables.HasDWARF() {
+		r.note("The binary has no DWARF, so variables go by their types and by the code that uses them. " +
+			"For their names, link without -s and -w; go test and go run need -ldflags='-s=false -w=false'.")
+	} else if unnamed := r.Reachable.Bytes - r.Named; unnamed > r.Reachable.Bytes/20 {
+		r.note("%s is on paths with a step that has no name, shown as ?.", display.Percent(unnamed, r.Reachable.Bytes))
+	}
+}

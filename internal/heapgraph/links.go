@@ -1,0 +1,162 @@
+package heapgraph
+
+import (
+	"cmp"
+	"strings"
+)
+
+// class is the objects of one shape on one path. What is worked out for one of
+// them serves for all, so the search does no more for an edge than look it up.
+type class struct {
+	number uint32
+	path   pathID
+	shape  *shape
+	parent *class  // that first led to it
+	links  []*link // by slot and region
+}
+
+type classKey struct {
+	path  pathID
+	shape *shape
+}
+
+// region is where in an array a slot lies, for the slice that leads there.
+type region uint8
+
+const (
+	inUse region = iota
+	pastLength
+	beforeStart
+	regions
+)
+
+var regionSteps = [regions]Step{
+	inUse:       {Text: "[i]"},
+	pastLength:  {Text: "[len:cap]", Note: "past its length"},
+	beforeStart: {Text: "[-i]", Note: "before its start"},
+}
+
+// link is the edges from one slot of a class, to objects of one shape.
+type link struct {
+	from  *class
+	slot  *slot
+	path  pathID // before folding
+	shape *shape
+	stale bool // it lies outside its slice
+
+	to *class // nil until an edge has used the link
+	// Variants are the links for a concrete type or a shape that only the edge
+	// or its target tells.
+	variants    map[variantKey]*link
+	lastKey     variantKey
+	lastVariant *link
+}
+
+type variantKey struct {
+	dynamic  uint64
+	shape    *shape
+	asserted bool
+}
+
+func (s *search) classOf(path pathID, sh *shape, parent *class) *class {
+	c := s.classIndex[classKey{path, sh}]
+	if c == nil {
+		c = &class{number: uint32(len(s.classes)), path: path, shape: sh, parent: parent}
+		s.classes, s.classIndex[classKey{path, sh}] = append(s.classes, c), c
+	}
+	return c
+}
+
+// rootLink returns a link from a root straight to objects of a shape.
+func (s *search) rootLink(path pathID, sh *shape) *link {
+	return &link{slot: new(slot), path: path, shape: sh}
+}
+
+// linkAt returns the link for a word of one element of a class. dynamic is the
+// type word before it, or 0.
+func (s *search) linkAt(c *class, word uint64, r region, dynamic uint64) *link {
+	sl := s.shapes.slotAt(c.shape, word)
+	index := sl.number*int(regions) + int(r)
+	if index >= len(c.links) {
+		c.links = append(c.links, make([]*link, index+1-len(c.links))...)
+	}
+	l := c.links[index]
+	if l == nil {
+		l = s.newLink(c, sl, r)
+		c.links[index] = l
+	}
+	if sl.target == nil && dynamic != 0 {
+		return s.variant(l, variantKey{dynamic: dynamic, asserted: sl.typ == nil})
+	}
+	return l
+}
+
+func (s *search) newLink(c *class, sl *slot, r region) *link {
+	l := &link{from: c, slot: sl, path: c.path, shape: cmp.Or(sl.target, s.shapes.unknown), stale: r != inUse}
+	if sh := c.shape; sh.form == formArray && !sh.unindexed && (!sh.inner || s.isIndexed(c)) {
+		l.path = s.paths.child(l.path, regionSteps[r])
+	}
+	for _, step := range sl.steps {
+		l.path = s.paths.child(l.path, step)
+	}
+	return l
+}
+
+// isIndexed tells a program's own slice of containers from a container's array.
+func (*search) isIndexed(c *class) bool {
+	name := baseName(c.shape.typ)
+	return strings.HasPrefix(name, "atomic.") || name == "sync.Map"
+}
+
+// variant returns l with another shape. An asserted shape is not what the
+// source declares, so it gets a step that names it.
+func (s *search) variant(l *link, key variantKey) *link {
+	if l.lastKey == key {
+		return l.lastVariant
+	}
+	v := l.variants[key]
+	if v == nil {
+		v = &link{from: l.from, slot: l.slot, path: l.path, shape: key.shape, stale: l.stale}
+		name := ""
+		if key.shape == nil {
+			dynamic := s.shapes.names.typeAt(key.dynamic)
+			if v.shape = s.shapes.boxed(dynamic); dynamic != nil {
+				name = dynamic.Spelling()
+			}
+		} else if name = cmp.Or(key.shape.function, key.shape.name); key.shape.form == formValue {
+			name = prefixed("*", name)
+		}
+		if key.asserted && name != "" {
+			v.path = s.paths.child(v.path, Step{Text: ".(" + name + ")"})
+		}
+		if l.variants == nil {
+			l.variants = map[variantKey]*link{}
+		}
+		l.variants[key] = v
+	}
+	l.lastKey, l.lastVariant = key, v
+	return v
+}
+
+// classAfter returns the class of a link's targets. The third object of one
+// shape on a path joins the second: the path then shows how the structure
+// repeats, once, however deep it is.
+func (s *search) classAfter(l *link) *class {
+	if l.to != nil {
+		return l.to
+	}
+	var second, first *class
+	if sh := l.shape; !sh.inner && sh != s.shapes.unknown {
+		for c := l.from; c != nil; c = c.parent {
+			if c.shape == sh {
+				second, first = first, c
+			}
+		}
+	}
+	if l.to = second; second == nil {
+		l.to = s.classOf(l.path, l.shape, l.from)
+	} else if second.path != l.path {
+		s.paths.nodes[second.path].repeats = true
+	}
+	return l.to
+}

@@ -1,0 +1,76 @@
+package objects
+
+import (
+	"cmp"
+	"math/bits"
+	"slices"
+)
+
+// addressIndex finds the heap object at an address in constant time, for a heap
+// that is not scattered.
+type addressIndex struct {
+	allocated []bitmapWord
+	sorted    []span // by base; a span that was written twice is here twice
+
+	low     uint64
+	shift   uint
+	buckets []uint32 // how many spans start before each stretch of 1<<shift bytes
+}
+
+// bitmapWord tells which of 64 places in a span hold an object.
+type bitmapWord struct {
+	bits  uint64
+	first ID
+}
+
+func (x *addressIndex) build(spans []span) {
+	x.sorted = slices.DeleteFunc(slices.Clone(spans), func(s span) bool { return s.flags&spanOnStack != 0 })
+	if len(x.sorted) == 0 {
+		return
+	}
+	slices.SortFunc(x.sorted, func(a, b span) int { return cmp.Compare(a.base, b.base) })
+	x.low = x.sorted[0].base
+	width := x.sorted[len(x.sorted)-1].base - x.low
+	for width>>x.shift > 4*uint64(len(x.sorted)) {
+		x.shift++
+	}
+	x.buckets = make([]uint32, width>>x.shift+2)
+	for _, s := range x.sorted {
+		x.buckets[(s.base-x.low)>>x.shift+1]++
+	}
+	for i := 1; i < len(x.buckets); i++ {
+		x.buckets[i] += x.buckets[i-1]
+	}
+}
+
+func (x *addressIndex) find(address uint64) (id ID, offset uint64) {
+	if address < x.low || len(x.sorted) == 0 {
+		return None, 0
+	}
+	bucket := min((address-x.low)>>x.shift, uint64(len(x.buckets)-2))
+	after, end := x.buckets[bucket], x.buckets[bucket+1]
+	for after < end {
+		if middle := after + (end-after)/2; x.sorted[middle].base <= address {
+			after = middle + 1
+		} else {
+			end = middle
+		}
+	}
+	for i := int(after) - 1; i >= max(int(after)-recordsPerSpan, 0); i-- {
+		s := &x.sorted[i]
+		if address-s.base >= s.bytes {
+			break
+		}
+		index := (address - s.base) / s.size
+		if index/64 >= uint64(s.words) {
+			continue
+		}
+		if word, bit := &x.allocated[s.firstWord+uint32(index/64)], uint64(1)<<(index%64); word.bits&bit != 0 {
+			return word.first + ID(bits.OnesCount64(word.bits&(bit-1))), address - s.base - index*s.size
+		}
+	}
+	return None, 0
+}
+
+// recordsPerSpan bounds the search among the records of one span.
+const recordsPerSpan = 16

@@ -1,0 +1,82 @@
+package objects
+
+import "github.com/allocprof/allocprof/internal/heapgraph/graphfile"
+
+// counter is the first reading. It numbers the objects and counts the edges, so
+// that the second can resolve each pointer at once, into arrays that never grow.
+type counter struct {
+	graph     *Graph
+	index     addressIndex
+	stacks    [][]StackObject // of each goroutine
+	siteIndex map[uint64]uint32
+
+	objects, objectEdges, rootEdges, samples uint64
+	heapBytes                                float64
+	edges                                    *uint64 // which of the two a slot adds to
+	lastWord                                 uint64
+}
+
+func (c *counter) Program(p graphfile.GraphProgram) { c.graph.Program = p }
+
+func (c *counter) Span(base, size, count, flags uint64) {
+	g := c.graph
+	if n := len(g.spans); n > 0 && g.spans[n-1].first == g.spans[n-1].end {
+		g.spans = g.spans[:n-1]
+	}
+	g.spans = append(g.spans, span{
+		base: base, size: size, bytes: size * count, first: ID(c.objects), end: ID(c.objects),
+		firstType: uint32(len(g.types)), firstWord: uint32(len(c.index.allocated)), flags: uint8(flags) &^ spanOnStack,
+	})
+	c.edges = &c.objectEdges
+}
+
+func (c *counter) Object(index, typ uint64) {
+	g := c.graph
+	s := &g.spans[len(g.spans)-1]
+	for ; uint64(s.words) <= index/64; s.words++ {
+		c.index.allocated = append(c.index.allocated, bitmapWord{first: ID(c.objects)})
+	}
+	c.index.allocated[len(c.index.allocated)-1].bits |= 1 << (index % 64)
+	if s.flags&graphfile.GraphSpanTyped != 0 {
+		g.types = append(g.types, typ)
+	}
+	if c.objects%objectsPerHint == 0 {
+		g.spanNear = append(g.spanNear, uint32(len(g.spans)-1))
+	}
+	c.objects++
+	c.heapBytes += float64(s.size)
+	s.end++
+}
+
+func (c *counter) Slot(s graphfile.GraphSlot) {
+	*c.edges++
+	c.lastWord = max(c.lastWord, s.Word)
+}
+
+func (c *counter) Globals(_, _ uint64) { c.edges = &c.rootEdges }
+
+func (c *counter) Goroutine(graphfile.GraphGoroutine) {
+	c.stacks = append(c.stacks, nil)
+	c.rootEdges++
+}
+
+func (c *counter) Frame(_, _, _, _ uint64) { c.edges = &c.rootEdges }
+
+func (c *counter) StackObject(address, size uint64) {
+	stack := &c.stacks[len(c.stacks)-1]
+	*stack = append(*stack, StackObject{ID(c.objects), address, size})
+	c.Span(address, size, 1, 0)
+	c.graph.spans[len(c.graph.spans)-1].flags = spanOnStack
+	c.Object(0, 0)
+}
+
+func (c *counter) Defer(_, _, _ uint64) { c.rootEdges++ }
+
+func (c *counter) Root(graphfile.GraphRoot) { c.rootEdges += 2 }
+
+func (c *counter) Site(s graphfile.GraphSite) {
+	c.siteIndex[s.ID] = uint32(len(c.graph.Sites))
+	c.graph.Sites = append(c.graph.Sites, s)
+}
+
+func (c *counter) Sample(_, _ uint64) { c.samples++ }

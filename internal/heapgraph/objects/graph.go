@@ -1,0 +1,168 @@
+// Package objects holds a heap graph in memory: 4 bytes for each object and 12
+// for each pointer, in arrays that the collector need not scan.
+package objects
+
+import "github.com/allocprof/allocprof/internal/heapgraph/graphfile"
+
+// ID numbers the objects of the heap and of the stacks from 0.
+type ID = uint32
+
+// None is the target of a pointer to no object.
+const None = ^ID(0)
+
+// Edge is a pointer.
+type Edge struct {
+	Word uint32 // where it lies in its object, globals or frame
+	To   ID
+	// detail is the offset in To, or with hasDetail an index in Graph.details.
+	detail uint32
+}
+
+const hasDetail = 1 << 31
+
+// Detail is the rest of an [Edge].
+type Detail struct {
+	// Offset is where in its object the edge leads. For an edge to None it is
+	// the address, if the edge is a global or the code of a closure.
+	Offset       uint64
+	Type, Length uint64 // as in [graphfile.GraphSlot]
+}
+
+// Edges is a range of Graph.Edges.
+type Edges struct{ First, End uint32 }
+
+// Object describes one object.
+type Object struct {
+	Edges
+	Size    uint64
+	Header  uint64 // how many of its first bytes are the allocator's
+	Type    uint64 // the descriptor that the allocator keeps, or 0
+	OnStack bool
+}
+
+// Block is memory outside the heap that points into it.
+type Block struct {
+	Edges
+	Address, Size uint64
+}
+
+// Goroutine is a goroutine's roots.
+type Goroutine struct {
+	graphfile.GraphGoroutine
+	Object      ID     // its g
+	ContextEdge uint32 // to the closure that it is about to run
+	Frames      []Frame
+	Defers      []Defer
+}
+
+// Frame is a physical frame.
+type Frame struct {
+	Block
+	PC, Flags uint64
+	Objects   []StackObject
+}
+
+// StackObject is an object in a frame.
+type StackObject struct {
+	ID            ID
+	Address, Size uint64
+}
+
+// Defer is a deferred call.
+type Defer struct {
+	Record      ID
+	ClosureEdge uint32
+	PC          uint64
+}
+
+// Root is a [graphfile.GraphRoot].
+type Root struct {
+	Kind, Type             uint64
+	TargetEdge, ObjectEdge uint32
+}
+
+// Sample says that an object was allocated at Graph.Sites[Site].
+type Sample struct {
+	Object ID
+	Site   uint32
+}
+
+// Graph is a whole heap graph.
+type Graph struct {
+	Program graphfile.GraphProgram
+	Summary graphfile.GraphSummary
+
+	Edges      []Edge
+	Globals    []Block
+	Goroutines []Goroutine
+	Roots      []Root
+	Sites      []graphfile.GraphSite
+	Samples    []Sample // by object, at most one for each
+
+	firstEdge []uint32 // of each object, and then the end
+	details   []Detail
+	spans     []span   // by first object
+	spanNear  []uint32 // the span of every objectsPerHint-th object
+	types     []uint64 // of the objects in typed spans
+}
+
+const objectsPerHint = 32
+
+// span is a run of objects with consecutive IDs.
+type span struct {
+	base, size, bytes uint64
+	first, end        ID
+	firstType         uint32
+	firstWord, words  uint32 // in the bitmap of allocated objects
+	flags             uint8
+}
+
+const spanOnStack = 1 << 7
+
+// Len returns the number of objects.
+func (g *Graph) Len() int { return len(g.firstEdge) - 1 }
+
+// EdgesOf is the quick way to an object's edges.
+func (g *Graph) EdgesOf(id ID) Edges { return Edges{g.firstEdge[id], g.firstEdge[id+1]} }
+
+// Object describes an object.
+func (g *Graph) Object(id ID) Object {
+	i := g.spanNear[id/objectsPerHint]
+	for g.spans[i].end <= id {
+		i++
+	}
+	s := &g.spans[i]
+	o := Object{Edges: g.EdgesOf(id), Size: s.size, OnStack: s.flags&spanOnStack != 0}
+	if s.flags&graphfile.GraphSpanHeader != 0 {
+		o.Header = 8
+	}
+	if s.flags&graphfile.GraphSpanTyped != 0 {
+		o.Type = g.types[s.firstType+id-s.first]
+	}
+	return o
+}
+
+// Detail returns the rest of an edge.
+func (g *Graph) Detail(e Edge) Detail {
+	if e.detail&hasDetail == 0 {
+		return Detail{Offset: uint64(e.detail)}
+	}
+	return g.details[e.detail&^hasDetail]
+}
+
+// ForgetLength drops what turns out to be no length from an edge.
+func (g *Graph) ForgetLength(edge uint32) {
+	if d := g.Detail(g.Edges[edge]); d.Length != 0 {
+		g.Edges[edge].detail = uint32(len(g.details)) | hasDetail
+		g.details = append(g.details, Detail{Offset: d.Offset, Type: d.Type})
+	}
+}
+
+// EachTyped visits the objects whose type the allocator keeps.
+func (g *Graph) EachTyped(visit func(id ID, typ uint64)) {
+	for _, s := range g.spans {
+		for id := s.first; s.flags&graphfile.GraphSpanTyped != 0 && id < s.end; id++ {
+			visit(id, g.types[s.firstType+id-s.first])
+		}
+	}
+}

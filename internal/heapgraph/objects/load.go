@@ -1,0 +1,189 @@
+package objects
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"sort"
+
+	"github.com/allocprof/allocprof/internal/heapgraph/graphfile"
+	"github.com/allocprof/allocprof/internal/names/gobinary"
+)
+
+// Limit is how many objects, and how many pointers, a graph may have.
+const Limit = 1<<31 - 1
+
+// Load reads a graph twice. code and types are where the program had those.
+func Load(file io.ReaderAt, code, types gobinary.Range) (*Graph, error) {
+	g := new(Graph)
+	c := &counter{graph: g, siteIndex: map[uint64]uint32{}}
+	var err error
+	if g.Summary, err = graphfile.Read(io.NewSectionReader(file, 0, math.MaxInt64), c); err != nil {
+		return nil, err
+	}
+	if max(c.objects, c.objectEdges+c.rootEdges, c.lastWord) > Limit || c.heapBytes > 1<<56 {
+		return nil, fmt.Errorf("the heap graph is too large: the limit is %d objects, pointers, and words in one object", Limit)
+	}
+	g.spans = slices.DeleteFunc(g.spans, func(s span) bool { return s.first == s.end }) // only the last can be
+	c.index.build(g.spans)
+	for _, stack := range c.stacks {
+		slices.SortFunc(stack, func(a, b StackObject) int { return cmp.Compare(a.Address, b.Address) })
+	}
+	g.Edges = make([]Edge, c.objectEdges+c.rootEdges)
+	g.firstEdge = make([]uint32, 0, c.objects+1)
+	g.Samples = make([]Sample, 0, c.samples)
+	l := &loader{counted: c, Graph: g, code: code, types: types, nextRootEdge: uint32(c.objectEdges)}
+	if _, err = graphfile.Read(io.NewSectionReader(file, 0, math.MaxInt64), l); err != nil {
+		return nil, err
+	}
+	g.firstEdge = append(g.firstEdge, l.nextObjectEdge)
+	if uint64(g.Len()) != c.objects || uint64(l.nextObjectEdge) != c.objectEdges || int(l.nextRootEdge) != len(g.Edges) {
+		return nil, errors.New("the heap graph changed while it was read")
+	}
+	// A tiny block can have a sample for each object in it.
+	slices.SortStableFunc(g.Samples, func(a, b Sample) int { return cmp.Compare(a.Object, b.Object) })
+	g.Samples = slices.CompactFunc(g.Samples, func(a, b Sample) bool { return a.Object == b.Object })
+	return g, nil
+}
+
+// loader is the second reading.
+type loader struct {
+	*Graph
+	counted     *counter
+	code, types gobinary.Range
+
+	nextObjectEdge, nextRootEdge uint32
+	block                        *Block // that slots belong to, or nil for an object
+	inGlobals                    bool
+	stack                        []StackObject // that slots may point to
+	previous                     graphfile.GraphSlot
+	recentDetails                [1 << 12]uint32
+}
+
+func (*loader) Program(graphfile.GraphProgram) {}
+
+func (*loader) Site(graphfile.GraphSite) {}
+
+func (l *loader) Span(_, _, _, _ uint64) { l.stack, l.inGlobals = nil, false }
+
+func (l *loader) Object(_, _ uint64) {
+	l.firstEdge = append(l.firstEdge, l.nextObjectEdge)
+	l.block, l.previous = nil, graphfile.GraphSlot{}
+}
+
+func (l *loader) Slot(s graphfile.GraphSlot) {
+	// Some of the standard library keeps an interface as two pointers.
+	if s.Type == 0 && l.previous.Word+1 == s.Word && l.types.Holds(l.previous.Target) {
+		s.Type = l.previous.Target
+	}
+	if l.previous = s; l.block != nil {
+		l.block.End = l.addEdge(&l.nextRootEdge, s) + 1
+	} else {
+		l.addEdge(&l.nextObjectEdge, s)
+	}
+}
+
+func (l *loader) addEdge(next *uint32, s graphfile.GraphSlot) (index uint32) {
+	e, d := Edge{Word: uint32(s.Word)}, Detail{Type: s.Type, Length: s.Length}
+	if e.To, d.Offset = l.find(s.Target); e.To == None {
+		if d = (Detail{}); l.inGlobals || s.Word == 0 && l.code.Holds(s.Target) {
+			d = Detail{Offset: s.Target, Type: s.Type}
+		}
+	}
+	if e.detail = uint32(d.Offset); d.Type|d.Length|d.Offset/hasDetail != 0 {
+		e.detail = l.intern(d) | hasDetail
+	}
+	if int(*next) < len(l.Edges) {
+		l.Edges[*next] = e
+	}
+	*next++
+	return *next - 1
+}
+
+// intern may store a detail twice, which costs less than a map would.
+func (l *loader) intern(d Detail) uint32 {
+	const odd = 0x9e3779b97f4a7c15
+	recent := &l.recentDetails[((d.Offset*odd+d.Type)*odd+d.Length)*odd>>52]
+	if int(*recent) >= len(l.details) || l.details[*recent] != d {
+		*recent = uint32(len(l.details))
+		l.details = append(l.details, d)
+	}
+	return *recent
+}
+
+// find looks at the stack of the current goroutine alone. Stacks are read at
+// different moments, so two may have had the same addresses.
+func (l *loader) find(address uint64) (id ID, offset uint64) {
+	if len(l.stack) > 0 {
+		if i := sort.Search(len(l.stack), func(i int) bool { return l.stack[i].Address > address }) - 1; i >= 0 {
+			if o := l.stack[i]; address-o.Address < o.Size {
+				return o.ID, address - o.Address
+			}
+		}
+	}
+	return l.counted.index.find(address)
+}
+
+func (l *loader) rootEdge(target uint64) uint32 {
+	return l.addEdge(&l.nextRootEdge, graphfile.GraphSlot{Target: target})
+}
+
+func (l *loader) newBlock(address, size uint64) Block {
+	l.previous = graphfile.GraphSlot{}
+	return Block{Edges{l.nextRootEdge, l.nextRootEdge}, address, size}
+}
+
+func (l *loader) Globals(address, size uint64) {
+	l.Graph.Globals = append(l.Graph.Globals, l.newBlock(address, size))
+	l.block, l.stack, l.inGlobals = &l.Graph.Globals[len(l.Graph.Globals)-1], nil, true
+}
+
+func (l *loader) Goroutine(g graphfile.GraphGoroutine) {
+	l.Goroutines = append(l.Goroutines, Goroutine{GraphGoroutine: g})
+	added := l.goroutine()
+	added.Object, _ = l.counted.index.find(g.Address)
+	added.ContextEdge = l.rootEdge(g.Context)
+}
+
+// goroutine returns to the last goroutine.
+func (l *loader) goroutine() *Goroutine {
+	last := len(l.Goroutines) - 1
+	if l.inGlobals = false; last < len(l.counted.stacks) {
+		l.stack = l.counted.stacks[last]
+	}
+	return &l.Goroutines[last]
+}
+
+func (l *loader) Frame(pc, sp, fp, flags uint64) {
+	g := l.goroutine()
+	g.Frames = append(g.Frames, Frame{Block: l.newBlock(sp, fp-sp), PC: pc, Flags: flags})
+	l.block = &g.Frames[len(g.Frames)-1].Block
+}
+
+func (l *loader) StackObject(address, size uint64) {
+	g := l.goroutine()
+	f := &g.Frames[len(g.Frames)-1]
+	f.Objects = append(f.Objects, StackObject{ID(len(l.firstEdge)), address, size})
+	l.Object(0, 0)
+}
+
+func (l *loader) Defer(address, closure, pc uint64) {
+	g := l.goroutine()
+	record, _ := l.counted.index.find(address)
+	g.Defers = append(g.Defers, Defer{record, l.rootEdge(closure), pc})
+}
+
+func (l *loader) Root(r graphfile.GraphRoot) {
+	l.stack, l.inGlobals = nil, false
+	l.Roots = append(l.Roots, Root{r.Kind, r.Type, l.rootEdge(r.Target), l.rootEdge(r.Object)})
+}
+
+func (l *loader) Sample(address, site uint64) {
+	id, _ := l.counted.index.find(address)
+	if index, known := l.counted.siteIndex[site]; known && id != None {
+		l.Samples = append(l.Samples, Sample{id, index})
+	}
+}

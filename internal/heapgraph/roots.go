@@ -1,0 +1,86 @@
+package heapgraph
+
+import (
+	"fmt"
+	"path"
+
+	"github.com/allocprof/allocprof/internal/heapgraph/objects"
+	"github.com/allocprof/allocprof/internal/names/alloctype"
+	"github.com/allocprof/allocprof/stackcollect"
+)
+
+// The tiers of roots, in order: the user's before the runtime's, and globals
+// before stacks.
+const (
+	tierUserGlobals = iota
+	tierLibraryGlobals
+	tierStacks
+	tierTimers
+	tierRuntimeFrames
+	tierRuntimeGlobals
+	tierFinalizerFunctions
+	tiers
+)
+
+// roots names the roots of a graph, and sorts them into tiers.
+type roots struct {
+	*search
+	program *Program
+	tiers   [tiers][]arrival
+	later   []visit // owned objects whose edges are all of last resort
+}
+
+func (r *roots) run() {
+	r.addGlobals()
+	r.addGoroutines()
+	r.addTimers()
+	r.addOthers()
+	for _, tier := range r.tiers {
+		r.tier(tier)
+	}
+	for _, v := range r.later {
+		r.expand(v)
+	}
+	r.finishEdges()
+	r.addFinalizers()
+	r.spreadGates()
+}
+
+func (r *roots) add(tier int, l *link, edge uint32) {
+	if r.graph.Edges[edge].To != objects.None {
+		r.tiers[tier] = append(r.tiers[tier], arrival{l, edge})
+	}
+}
+
+// variableClass stands for a variable, as if it were an object on the path.
+func (r *roots) variableClass(path pathID, t *alloctype.Type) *class {
+	sh := r.shapes.of(formValue, t)
+	if sh == r.shapes.unknown {
+		sh = r.shapes.get(shapeKey{form: formUntyped})
+	}
+	return r.classOf(path, sh, nil)
+}
+
+func fileAndLine(f stackcollect.Frame) string { return fmt.Sprintf("%s:%d", path.Base(f.File), f.Line) }
+
+// addTimers makes a root of the heap of timers that each processor has.
+func (r *roots) addTimers() {
+	p := r.program.structNamed("runtime.p")
+	if p == nil {
+		return
+	}
+	processor := r.shapes.of(formValue, p)
+	timers := r.paths.child(0, Step{Text: "timers", Note: "pending in the runtime"})
+	r.graph.EachTyped(func(id objects.ID, typ uint64) {
+		if r.program.typeAt(typ) != p {
+			return
+		}
+		o := r.graph.Object(id)
+		for i := o.First; i < o.End; i++ {
+			sl := r.shapes.slotAt(processor, uint64(r.graph.Edges[i].Word)-o.Header/r.shapes.wordSize)
+			if sl.target != nil && sl.target.form == formArray && sl.target.typ.Name == "runtime.timerWhen" {
+				r.add(tierTimers, &link{slot: &slot{typ: sl.typ}, path: timers, shape: sl.target}, i)
+			}
+		}
+	})
+}

@@ -1,0 +1,219 @@
+package heapgraph
+
+import (
+	"github.com/allocprof/allocprof/internal/heapgraph/objects"
+	"github.com/allocprof/allocprof/internal/names/alloctype"
+)
+
+// search gives each reachable object its best path, breadth first, and carries
+// types along as it goes. Roots come in tiers, and all that one tier reaches is
+// taken before the next begins.
+//
+// It also finds dominators, though among paths and not among objects. That an
+// object has no one dominator says little: two entries of a map may share it,
+// and yet emptying the map would free it. So each object has a gate: the longest
+// path that every route to it starts with. Clearing the links of any step of
+// the gate frees the object. A gate starts as the object's own path, and each
+// other route shortens it.
+type search struct {
+	graph    *objects.Graph
+	shapes   *shapes
+	paths    paths
+	siteType func(site uint32) *alloctype.Type
+
+	classes    []*class // the first stands for none
+	classIndex map[classKey]*class
+	states     []state // of each object
+
+	sampled   bitset
+	owned     bitset // objects that are part of their root, whoever points to them
+	weakEdges bitset
+	variables map[objects.ID]*class // of the stack objects that have a name
+	pins      pins
+
+	inner     []visit // come before all in the queue
+	queue     queue[visit]
+	postponed queue[arrival] // to the end of the tier, in the hope of a better edge
+	stale     queue[arrival] // to after all roots
+	weak      queue[arrival] // to the very end
+}
+
+type state struct {
+	class uint32
+	gate  pathID
+}
+
+// visit is an object whose edges are yet to be followed, and the view of it.
+type visit struct {
+	object        objects.ID
+	start, length uint32 // in words and in elements
+}
+
+// arrival is an edge that is yet to be followed.
+type arrival struct {
+	link *link
+	edge uint32
+}
+
+func newSearch(g *objects.Graph, n names, siteType func(uint32) *alloctype.Type) *search {
+	s := &search{
+		graph: g, shapes: newShapes(n, g.Program.WordSize), paths: newPaths(), siteType: siteType,
+		classes: []*class{nil}, classIndex: map[classKey]*class{}, states: make([]state, g.Len()),
+		sampled: newBitset(g.Len()), owned: newBitset(g.Len()), weakEdges: newBitset(len(g.Edges)),
+		variables: map[objects.ID]*class{}, pins: pins{has: newBitset(g.Len()), used: map[objects.ID]uint64{}},
+	}
+	for _, sample := range g.Samples {
+		s.sampled.add(sample.Object)
+	}
+	return s
+}
+
+// tier takes all that the roots reach and no earlier tier has.
+func (s *search) tier(roots []arrival) {
+	for _, root := range roots {
+		s.follow(root)
+	}
+	s.drain()
+}
+
+func (s *search) drain() {
+	for {
+		for len(s.inner) > 0 || s.queue.len > 0 {
+			if last := len(s.inner) - 1; last >= 0 {
+				next := s.inner[last]
+				s.inner = s.inner[:last]
+				s.expand(next)
+			} else {
+				s.expand(s.queue.pop())
+			}
+		}
+		if s.postponed.len == 0 {
+			return
+		}
+		s.force(&s.postponed)
+	}
+}
+
+// force follows the edges that wait in a queue.
+func (s *search) force(waiting *queue[arrival]) {
+	for n := waiting.len; n > 0; n-- {
+		s.arrive(waiting.pop(), true)
+	}
+}
+
+// finishEdges follows the edges of last resort.
+func (s *search) finishEdges() {
+	for s.stale.len > 0 || s.weak.len > 0 {
+		if s.stale.len > 0 {
+			s.force(&s.stale)
+		} else {
+			s.force(&s.weak)
+		}
+		s.drain()
+	}
+}
+
+func (s *search) expand(v visit) {
+	c, edges := s.classes[s.states[v.object].class], s.graph.EdgesOf(v.object)
+	for i := edges.First; i < edges.End; i++ {
+		e := s.graph.Edges[i]
+		if e.To == objects.None && c.shape.form != formMapGroups {
+			continue
+		}
+		word, r := s.locate(c.shape, uint64(v.start), uint64(v.length), uint64(e.Word))
+		l := s.linkAt(c, word, r, s.graph.Detail(e).Type)
+		if l.slot.countsEntry {
+			path := &s.paths.nodes[c.path]
+			path.entries, path.atLeast = path.entries+1, path.atLeast || l.slot.mayBeNil
+		}
+		s.follow(arrival{l, i})
+	}
+}
+
+func (s *search) follow(a arrival) {
+	switch to := s.graph.Edges[a.edge].To; {
+	case to == objects.None:
+	case a.link.slot.weak:
+		if s.weakEdges.add(a.edge); s.states[to].class == 0 {
+			s.weak.push(a)
+		}
+	case a.link.stale && s.states[to].class == 0:
+		s.stale.push(a)
+	default:
+		s.arrive(a, false)
+	}
+}
+
+func (s *search) arrive(a arrival, forced bool) {
+	e := s.graph.Edges[a.edge]
+	st := &s.states[e.To]
+	if st.class != 0 && (a.link.slot.weak || s.owned.has(e.To) || st.gate == 0 && !s.pins.has.has(e.To)) {
+		return
+	}
+	v := s.see(a.link, e)
+	switch {
+	case st.class != 0:
+		st.gate = s.paths.common(st.gate, s.classAfter(v.link).path)
+		s.pins.share(e.To, &v)
+	case v.object.OnStack && s.variables[e.To] != nil:
+		s.own(e.To, s.variables[e.To])
+		s.inner = append(s.inner, visit{object: e.To})
+	case v.whole || forced:
+		s.weakEdges.remove(a.edge)
+		s.claim(e.To, &v)
+	default:
+		s.postponed.push(a)
+	}
+}
+
+func (s *search) claim(id objects.ID, v *view) {
+	c := s.classAfter(v.link)
+	s.states[id] = state{c.number, c.path}
+	s.pins.claim(id, v)
+	next := visit{id, uint32(v.start / s.shapes.wordSize), uint32(v.length)}
+	switch {
+	case v.object.First == v.object.End:
+	case c.shape.inner || v.object.OnStack:
+		s.inner = append(s.inner, next)
+	default:
+		s.queue.push(next)
+	}
+}
+
+// own charges an object to a class, whoever points to it. It reports false for
+// one that is taken.
+func (s *search) own(id objects.ID, c *class) bool {
+	if id == objects.None || s.states[id].class != 0 {
+		return false
+	}
+	s.states[id] = state{c.number, c.path}
+	s.owned.add(id)
+	return true
+}
+
+// spreadGates passes each shortened gate on to all that its object leads to. A
+// gate shortens at most depthLimit times, so the work is linear.
+func (s *search) spreadGates() {
+	var pending []objects.ID
+	done := newBitset(len(s.states))
+	for id, st := range s.states {
+		if st.class == 0 || done.has(objects.ID(id)) || st.gate == s.classes[st.class].path {
+			continue
+		}
+		for pending = append(pending, objects.ID(id)); len(pending) > 0; {
+			from := pending[len(pending)-1]
+			pending = pending[:len(pending)-1]
+			done.add(from)
+			gate, edges := s.states[from].gate, s.graph.EdgesOf(from)
+			for i := edges.First; i < edges.End; i++ {
+				to := s.graph.Edges[i].To
+				if to == objects.None || s.weakEdges.has(i) || s.owned.has(to) {
+					continue
+				}
+				if shorter := s.paths.common(s.states[to].gate, gate); shorter != s.states[to].gate {
+					s.states[to].gate, pending = shorter, append(pending, to)
+				}
+			}
+		}
+	}
+}
