@@ -194,9 +194,9 @@ func allocatorProfile(t *testing.T) string {
 
 func TestOtherTableVersion(t *testing.T) {
 	p := newProject(t)
-	version := func(n int) string { return fmt.Sprintf("const Version = %d", n) }
-	newer := p.overlay(filepath.Join(p.root, "internal", "table", "layout.go"), version(table.Version), version(table.Version+1))
-	p.expectRefusal([]string{fmt.Sprint("reads table version ", table.Version+1), fmt.Sprint("writes version ", table.Version)},
+	version := func(n int) string { return fmt.Sprintf("const HooksVersion = %d", n) }
+	newer := p.overlay(filepath.Join(p.root, "internal", "hooks", "table", "link.go"), version(table.HooksVersion), version(table.HooksVersion+1))
+	p.expectRefusal([]string{fmt.Sprint("reads table version ", table.HooksVersion+1), fmt.Sprint("writes version ", table.HooksVersion)},
 		p.allochook, "run", newer, ".")
 }
 

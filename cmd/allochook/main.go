@@ -53,7 +53,7 @@ func run(args []string) error {
 		fmt.Print(usage)
 		return nil
 	case args[0] == "version":
-		fmt.Printf("allochook table version %d, patch %s\n", table.Version, patch.ID())
+		fmt.Printf("allochook table version %d, patch %s\n", table.HooksVersion, patch.ID())
 		return nil
 	case isTool(args):
 		return runTool(args[0], args[1:])

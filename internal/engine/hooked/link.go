@@ -17,9 +17,9 @@ var link *table.Hooks
 func Present() bool { return link != nil }
 
 // usable must hold before any field of link but the version is touched.
-func usable() bool { return link != nil && link.Version == table.Version }
+func usable() bool { return link != nil && link.Version == table.HooksVersion }
 
 func versionError() error {
 	return fmt.Errorf("this library reads table version %d, but the allochook that built the program writes version %d: install allochook from the same release as the library",
-		table.Version, link.Version)
+		table.HooksVersion, link.Version)
 }

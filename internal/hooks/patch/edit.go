@@ -92,35 +92,3 @@ func insert(source []byte, start token.Pos, insertions []insertion) []byte {
 	}
 	return append(edited, source[copied:]...)
 }
-
-// intoRuntime moves a file that imports nothing into package runtime, with
-// "allocprof" before each of its top-level names.
-func intoRuntime(source []byte) ([]byte, error) {
-	file, err := parser.ParseFile(token.NewFileSet(), "", source, parser.SkipObjectResolution)
-	if err != nil {
-		return nil, err
-	}
-	topLevel := map[string]bool{}
-	eachTopLevel(file, func(name string, declaration ast.Node) {
-		function, isFunction := declaration.(*ast.FuncDecl)
-		topLevel[name] = topLevel[name] || !isFunction || function.Recv == nil
-	})
-	member := map[*ast.Ident]bool{}
-	var insertions []insertion
-	for n := range ast.Preorder(file) {
-		switch n := n.(type) {
-		case *ast.Field:
-			for _, name := range n.Names {
-				member[name] = true
-			}
-		case *ast.SelectorExpr:
-			member[n.Sel] = true
-		case *ast.Ident:
-			if topLevel[n.Name] && !member[n] {
-				insertions = append(insertions, insertion{n.Pos(), "allocprof"})
-			}
-		}
-	}
-	renamed := insert(source, file.FileStart, insertions)
-	return bytes.Replace(renamed, []byte("package "+file.Name.Name), []byte("package runtime"), 1), nil
-}

@@ -19,18 +19,19 @@ import (
 
 // The code that edits is here too, only so that ID covers it.
 //
-//go:embed runtime/*.go patch.go edit.go places.go
+//go:embed runtime/*.go patch.go edit.go places.go shared.go
 var sources embed.FS
 
 // ID changes whenever the hooked runtime would.
 func ID() string {
 	hash := sha256.New()
-	hash.Write([]byte(table.LayoutSource))
-	_ = fs.WalkDir(sources, ".", func(name string, _ fs.DirEntry, _ error) error {
-		text, _ := sources.ReadFile(name) // fails for folders only
-		fmt.Fprintf(hash, "%s %d %s", name, len(text), text)
-		return nil
-	})
+	for _, files := range []embed.FS{table.Shared, sources} {
+		_ = fs.WalkDir(files, ".", func(name string, _ fs.DirEntry, _ error) error {
+			text, _ := files.ReadFile(name) // fails for folders only
+			fmt.Fprintf(hash, "%s %d %s", name, len(text), text)
+			return nil
+		})
+	}
 	return hex.EncodeToString(hash.Sum(nil)[:8])
 }
 
@@ -84,12 +85,14 @@ func (e *editor) editFile(name string) (absolute string, edited []byte, err erro
 }
 
 func eachAddition(goos string, visit func(name string, text []byte) error) error {
-	layout, err := intoRuntime([]byte(table.LayoutSource))
+	shared, err := intoRuntime(table.Shared)
 	if err != nil {
 		return err
 	}
-	if err := visit("layout.go", layout); err != nil {
-		return err
+	for _, file := range shared {
+		if err := visit(file.name, file.text); err != nil {
+			return err
+		}
 	}
 	names, err := fs.Glob(sources, "runtime/*.go")
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/allocprof/allocprof/internal/testkit/gocommand"
 )
@@ -90,10 +91,13 @@ func TestTextInCommentsIsNoPlace(t *testing.T) {
 }
 
 func TestIntoRuntime(t *testing.T) {
-	got := must(intoRuntime([]byte("package t\nconst N = 1\ntype A struct{ N [N]B }\ntype B int\nfunc (a *A) M() B { return a.N[N-1] }\n")))
-	want := "package runtime\nconst allocprofN = 1\ntype allocprofA struct{ N [allocprofN]allocprofB }\ntype allocprofB int\n" +
-		"func (a *allocprofA) M() allocprofB { return a.N[allocprofN-1] }\n"
-	if string(got) != want {
+	files := must(intoRuntime(fstest.MapFS{
+		"a.go": {Data: []byte("package t\ntype A struct{ N [N]B }\nfunc (a *A) B() B { return a.N[N-1] }\n")},
+		"b.go": {Data: []byte("package t\nconst N = 1\ntype B int\n")},
+	}))
+	want := "package runtime\ntype allocprofA struct{ N [allocprofN]allocprofB }\nfunc (a *allocprofA) B() allocprofB { return a.N[allocprofN-1] }\n" +
+		"package runtime\nconst allocprofN = 1\ntype allocprofB int\n"
+	if got := string(files[0].text) + string(files[1].text); got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}
 }

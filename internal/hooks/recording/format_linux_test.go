@@ -61,7 +61,7 @@ func shrink(data []byte) []byte {
 	h.MaxSites, h.MaxChunks, h.MaxBlob = h.Sites, h.Chunks+h.Chunks%2, h.Blob
 	small := make([]byte, table.HeaderBytes)
 	_, _ = binary.Encode(small, binary.LittleEndian, &h)
-	return slices.Concat(small, data[firstSites:][:4*h.MaxChunks], data[chunks:][:table.ChunkBytes*h.MaxChunks],
+	return slices.Concat(small, data[table.HeaderBytes:firstSites], data[firstSites:][:4*h.MaxChunks], data[chunks:][:table.ChunkBytes*h.MaxChunks],
 		data[sites:][:table.SiteBytes*h.Sites], data[blob:][:h.Blob])
 }
 
@@ -73,7 +73,7 @@ func TestLayoutIsTheSameOnEveryArchitecture(t *testing.T) {
 	)
 	got := [...]uintptr{unsafe.Sizeof(h), unsafe.Sizeof(s), unsafe.Sizeof(c)}
 	unpadded := [...]uintptr{uintptr(binary.Size(h)), uintptr(binary.Size(s)), uintptr(binary.Size(c))}
-	if want := [...]uintptr{168, table.SiteBytes, table.ChunkBytes}; got != want || unpadded != want {
+	if want := [...]uintptr{368, table.SiteBytes, table.ChunkBytes}; got != want || unpadded != want {
 		t.Errorf("sizes are %v, and %v without padding; want %v", got, unpadded, want)
 	}
 }
@@ -104,7 +104,8 @@ func TestDamage(t *testing.T) {
 		"offset 100: the recording end": whole[:100],
 		"offset 5000: the recording is": whole[:5000],
 		"had not begun":                 with(8, 0),
-		"has version 2":                 with(8, 2),
+		"has version 3":                 with(8, 3),
+		"section 9 lies outside":        with(168, 9),
 		"rate 0":                        with(16, 0),
 		"impossible table":              with(32, 1<<31),
 		"more than the table can hold":  with(44, h.Sites+1),

@@ -111,6 +111,7 @@ func (r *Recording) refresh() error {
 	}
 	copy(r.memory, start)
 	for _, part := range []struct{ at, bytes uint64 }{
+		{table.HeaderBytes, h.SectionBytes},
 		{firstSites, 4 * uint64(h.Chunks)},
 		{sites, table.SiteBytes * uint64(h.Sites)},
 		{chunks, table.ChunkBytes * uint64(h.Chunks)},

@@ -3,9 +3,12 @@ package table
 // This file is compiled twice: here, and into the hooked runtime with
 // "allocprof" before each of its top-level names. So it imports nothing.
 
-// Version changes with anything in this file. Recordings outlive releases, so
-// the reader must go on opening every earlier layout.
-const Version = 1
+// FileVersion changes when a reader of the last layout would misread this one.
+// A new section needs no new version. Recordings outlive releases, so the reader
+// must go on opening every earlier layout.
+//
+// Version 2 only gives a meaning to bytes and bits that version 1 left zero.
+const FileVersion = 2
 
 // Magic opens every table, and so every recording.
 const Magic = "ALLOCREC"
@@ -13,6 +16,7 @@ const Magic = "ALLOCREC"
 // A table is one block of little-endian memory, with offsets and no pointers:
 //
 //	Header, padded to HeaderBytes
+//	SectionBytes bytes   the optional sections
 //	MaxChunks × uint32   the first site of each chunk
 //	MaxChunks × Chunk
 //	MaxSites × Site
@@ -65,6 +69,65 @@ type Header struct {
 	Overhead uint64 // bytes outside the table that follow objects to their end
 
 	Program Program // in a recording only
+
+	// Version 1 ends here.
+
+	// Sections lists the optional sections; kind 0 is an unused entry. It
+	// does not change once the table is open.
+	Sections     [SectionLimit]Section
+	SectionBytes uint64
+}
+
+// Section is a part of a recording that a reader may do without. A reader skips
+// the kinds that it does not know, and the end of a section that is longer than
+// it expects. So a section may gain fields; any other change takes a new kind.
+type Section struct {
+	Kind          SectionKind
+	Offset, Bytes uint32 // from the start of the table
+}
+
+// SectionKind says what a section holds. A number is never used again.
+type SectionKind uint32
+
+// The values of SectionKind.
+const (
+	// SectionGraph is where another process asks for a heap graph, and reads the
+	// reply. It is the only part of a recording that a reader may write to.
+	SectionGraph SectionKind = 1
+	// SectionAccount holds the process's resident memory and its parts.
+	SectionAccount SectionKind = 2
+	// SectionTimeline holds live bytes over time.
+	SectionTimeline SectionKind = 3
+)
+
+const (
+	// SectionLimit is how many sections a table may have.
+	SectionLimit = 16
+	// SectionAlign keeps each section on pages of its own, so that another
+	// process can map one and wake a futex in it.
+	SectionAlign = 4096
+)
+
+// AddSection plans a zeroed section, before the table is laid out. It does
+// nothing if there are SectionLimit already.
+func (h *Header) AddSection(kind SectionKind, bytes uint32) {
+	for i := range h.Sections {
+		if s := &h.Sections[i]; s.Kind == 0 {
+			*s = Section{kind, HeaderBytes + uint32(h.SectionBytes), bytes}
+			h.SectionBytes += (uint64(bytes) + SectionAlign - 1) &^ (SectionAlign - 1)
+			return
+		}
+	}
+}
+
+// Section returns where a section lies. Its Bytes are 0 if there is none.
+func (h *Header) Section(kind SectionKind) Section {
+	for _, s := range &h.Sections {
+		if s.Kind == kind {
+			return s
+		}
+	}
+	return Section{}
 }
 
 // Program identifies the binary that wrote a recording.
@@ -129,55 +192,9 @@ type Chunk [ChunkCells]Cell
 
 // Offsets returns where the parts of the table begin, and its size.
 func (h *Header) Offsets() (firstSites, chunks, sites, blob, size uint64) {
-	firstSites = HeaderBytes
+	firstSites = HeaderBytes + h.SectionBytes
 	chunks = firstSites + 4*uint64(h.MaxChunks)
 	sites = chunks + ChunkBytes*uint64(h.MaxChunks)
 	blob = sites + SiteBytes*uint64(h.MaxSites)
 	return firstSites, chunks, sites, blob, blob + uint64(h.MaxBlob)
-}
-
-// Config says what a table records.
-type Config struct {
-	Rate       int
-	Depth      int
-	MaxSites   int // not counting OverflowSites
-	OnlyScoped bool
-	Owner      uint32 // if not 0, record only this owner's allocations
-}
-
-// Context is what a goroutine's allocations are filed under. The goroutines
-// that it starts inherit it.
-type Context struct {
-	Tag   string
-	Owner uint32
-	Muted bool // the profiler is at work, so record nothing
-}
-
-// Problem is why a table could not be opened, or 0.
-type Problem int
-
-// The values of Problem.
-const (
-	TooManyOpen Problem = iota + 1
-	NoMemory
-)
-
-// Hooks is the runtime's side of the link with the library.
-type Hooks struct {
-	Version uint32 // stays first in every version
-
-	// Open starts filling a new table.
-	Open func(Config) (handle uintptr, memory []byte, problem Problem)
-	// End stops counting allocations. Frees count until Close.
-	End   func(handle uintptr)
-	Close func(handle uintptr)
-
-	Context    func() Context
-	SetContext func(Context)
-	// Labels returns the calling goroutine's pprof labels, read-only, with
-	// keys and values in turn.
-	Labels func() []string
-	// Expand appends an address for each call at a return address: inlined
-	// ones are added and wrappers left out, as in runtime.Callers.
-	Expand func(calls []uintptr, pc uintptr) []uintptr
 }

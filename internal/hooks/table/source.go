@@ -2,9 +2,9 @@
 // checked view of it for readers in the same process or another.
 package table
 
-import _ "embed"
+import "embed"
 
-// LayoutSource is the text of layout.go, for the runtime patch.
+// Shared holds the files that are compiled into the hooked runtime too.
 //
-//go:embed layout.go
-var LayoutSource string
+//go:embed layout.go link.go
+var Shared embed.FS

@@ -15,6 +15,7 @@ const SizeLimit = 2 << 30
 type View struct {
 	Header *Header
 
+	memory     []byte
 	firstSites []uint32
 	chunks     []Chunk
 	sites      []Site
@@ -35,14 +36,19 @@ func ParseHeader(start []byte) (Header, error) {
 	switch {
 	case h.Version == 0:
 		return h, errors.New("offset 8: the program had not begun to record")
-	case h.Version > Version:
-		return h, fmt.Errorf("offset 8: the recording has version %d, and this release reads up to %d", h.Version, Version)
+	case h.Version > FileVersion:
+		return h, fmt.Errorf("offset 8: the recording has version %d, and this release reads up to %d", h.Version, FileVersion)
 	case h.Depth < 1 || h.Depth > FrameLimit || h.Rate < 1 || h.Rate > 1<<30:
 		return h, fmt.Errorf("offset 12: depth %d or rate %d is out of range", h.Depth, h.Rate)
-	case h.MaxSites > SiteLimit || h.MaxChunks%2 != 0 || size >= SizeLimit:
+	case h.MaxSites > SiteLimit || h.MaxChunks%2 != 0 || h.SectionBytes%SectionAlign != 0 || max(size, h.SectionBytes) >= SizeLimit:
 		return h, fmt.Errorf("offset 32: the header describes an impossible table of %d bytes", size)
 	case h.Sites > h.MaxSites || h.Chunks > h.MaxChunks || h.Blob > h.MaxBlob:
 		return h, errors.New("offset 44: the header counts more than the table can hold")
+	}
+	for i, s := range &h.Sections {
+		if s.Kind != 0 && (s.Offset < HeaderBytes || s.Offset%SectionAlign != 0 || uint64(s.Offset)+uint64(s.Bytes) > HeaderBytes+h.SectionBytes) {
+			return h, fmt.Errorf("offset %d: section %d lies outside the room for sections", unsafe.Offsetof(h.Sections)+uintptr(i)*unsafe.Sizeof(s), s.Kind)
+		}
 	}
 	return h, nil
 }
@@ -59,6 +65,7 @@ func NewView(memory []byte) (*View, error) {
 	}
 	return &View{
 		Header:     &array[Header](memory, 0, 1)[0],
+		memory:     memory,
 		firstSites: array[uint32](memory, firstSites, h.MaxChunks),
 		chunks:     array[Chunk](memory, chunks, h.MaxChunks),
 		sites:      array[Site](memory, sites, h.MaxSites),
@@ -71,6 +78,15 @@ func array[T Header | uint32 | Chunk | Site](memory []byte, offset uint64, lengt
 		return nil
 	}
 	return unsafe.Slice((*T)(unsafe.Pointer(&memory[offset])), length)
+}
+
+// Section returns the bytes of a section, or nil if the table has none.
+func (v *View) Section(kind SectionKind) []byte {
+	s := v.Header.Section(kind)
+	if end := uint64(s.Offset) + uint64(s.Bytes); s.Bytes > 0 && end <= uint64(len(v.memory)) {
+		return v.memory[s.Offset:end:end]
+	}
+	return nil
 }
 
 // Sites returns the sites that are complete. Their counts come from Count.

@@ -14,7 +14,7 @@ import (
 //
 //go:linkname allocprofLink allocprof.hooks
 var allocprofLink = &allocprofHooks{
-	Version:    allocprofVersion,
+	Version:    allocprofHooksVersion,
 	Open:       allocprofOpen,
 	End:        allocprofEnd,
 	Close:      allocprofClose,
@@ -68,7 +68,7 @@ type allocprofTable struct {
 func allocprofPlan(config *allocprofConfig, meanFrames, chunks int) allocprofHeader {
 	config.MaxSites = min(config.MaxSites, allocprofSiteLimit-allocprofOverflowSites)
 	header := allocprofHeader{
-		Version:   allocprofVersion,
+		Version:   allocprofFileVersion,
 		Depth:     uint32(config.Depth),
 		Rate:      uint64(config.Rate),
 		Start:     allocprofNow(),
@@ -103,6 +103,14 @@ func allocprofNewTable(config allocprofConfig, header allocprofHeader, memory un
 		return nil
 	}
 	return t
+}
+
+// section returns the memory of a section that the header planned, or nil.
+func (t *allocprofTable) section(kind allocprofSectionKind) unsafe.Pointer {
+	if s := t.header.Section(kind); s.Bytes > 0 {
+		return unsafe.Pointer(&t.memory[s.Offset])
+	}
+	return nil
 }
 
 func allocprofOpen(config allocprofConfig) (handle uintptr, memory []byte, problem allocprofProblem) {

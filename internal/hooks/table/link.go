@@ -1,0 +1,53 @@
+package table
+
+// Like layout.go, this file is also compiled into the hooked runtime.
+
+// HooksVersion changes with anything in this file, and with FileVersion. A
+// library and an allochook of different versions refuse to work together.
+const HooksVersion = 2
+
+// Config says what a table records.
+type Config struct {
+	Rate       int
+	Depth      int
+	MaxSites   int // not counting OverflowSites
+	OnlyScoped bool
+	Owner      uint32 // if not 0, record only this owner's allocations
+}
+
+// Context is what a goroutine's allocations are filed under. The goroutines
+// that it starts inherit it.
+type Context struct {
+	Tag   string
+	Owner uint32
+	Muted bool // the profiler is at work, so record nothing
+}
+
+// Problem is why a table could not be opened, or 0.
+type Problem int
+
+// The values of Problem.
+const (
+	TooManyOpen Problem = iota + 1
+	NoMemory
+)
+
+// Hooks is the runtime's side of the link with the library.
+type Hooks struct {
+	Version uint32 // stays first in every version
+
+	// Open starts filling a new table.
+	Open func(Config) (handle uintptr, memory []byte, problem Problem)
+	// End stops counting allocations. Frees count until Close.
+	End   func(handle uintptr)
+	Close func(handle uintptr)
+
+	Context    func() Context
+	SetContext func(Context)
+	// Labels returns the calling goroutine's pprof labels, read-only, with
+	// keys and values in turn.
+	Labels func() []string
+	// Expand appends an address for each call at a return address: inlined
+	// ones are added and wrappers left out, as in runtime.Callers.
+	Expand func(calls []uintptr, pc uintptr) []uintptr
+}
