@@ -164,7 +164,15 @@ func (in *inputs) cpu(format *outputFormat) (*profile.Profile, error) {
 	return profile.Merge(profiles)
 }
 
-func writeCPUPprof(w io.Writer, p *profile.Profile) error { return p.Write(w) }
+// writeCPUPprof avoids p.Write, which in older versions of pprof drops the error
+// of its last write.
+func writeCPUPprof(w io.Writer, p *profile.Profile) error {
+	zipped := gzip.NewWriter(w)
+	if err := p.WriteUncompressed(zipped); err != nil {
+		return err
+	}
+	return zipped.Close()
+}
 
 func drawCallGraph(ctx context.Context, w io.Writer, format string, p *stackcollect.Profile, opts ...dump.Option) error {
 	var graph strings.Builder

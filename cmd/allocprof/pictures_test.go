@@ -19,7 +19,7 @@ func TestPictures(t *testing.T) {
 		t.Skip("builds allocgraph")
 	}
 	bin, cache, temporary := t.TempDir(), t.TempDir(), t.TempDir()
-	if out, err := exec.Command("go", "build", "-o", bin, "../allocgraph").CombinedOutput(); err != nil {
+	if out, err := exec.Command("go", "build", "-C", "../allocgraph", "-o", bin).CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
 	input := inputFile(t, "in", "main;"+formattest.HostileName+" 7\n")

@@ -2,16 +2,16 @@ package main
 
 import (
 	"bufio"
+	"bytes"
 	"compress/gzip"
 	"context"
+	"encoding/binary"
 	"errors"
 	"flag"
 	"fmt"
 	"io"
 	"strings"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"unicode/utf8"
 
 	"github.com/allocprof/allocprof/internal/display"
 	"github.com/allocprof/allocprof/internal/names/symbols"
@@ -109,21 +109,58 @@ func (r flushingReader) Read(p []byte) (int, error) {
 // textStream undoes gzip, UTF-16 and a byte order mark. It decides by the first
 // byte, which for all of them is no part of an address, so as not to wait for more.
 func textStream(in io.Reader) (io.Reader, error) {
-	buffered := bufio.NewReaderSize(in, 64<<10)
-	first, err := buffered.Peek(1)
+	text := bufio.NewReaderSize(in, 64<<10)
+	first, err := text.Peek(1)
+	if err == nil && first[0] == 0x1f {
+		var unzipped io.Reader
+		if unzipped, err = gzip.NewReader(text); err != nil {
+			return nil, err
+		}
+		text = bufio.NewReader(unzipped)
+		first, err = text.Peek(1)
+	}
 	switch {
 	case errors.Is(err, io.EOF):
 		return strings.NewReader(""), nil
 	case err != nil:
 		return nil, err
-	case first[0] == 0x1f:
-		if in, err = gzip.NewReader(buffered); err != nil {
-			return nil, err
-		}
-	case first[0] < 0x80:
-		return buffered, nil
-	default:
-		in = buffered
+	case first[0] < utf8.RuneSelf:
+		return text, nil
 	}
-	return transform.NewReader(in, unicode.BOMOverride(transform.Nop)), nil
+	skip := func(mark string) bool {
+		if head, _ := text.Peek(len(mark)); string(head) != mark {
+			return false
+		}
+		_, _ = text.Discard(len(mark))
+		return true
+	}
+	switch {
+	case skip("\xff\xfe"):
+		return &utf16Reader{in: text, order: binary.LittleEndian}, nil
+	case skip("\xfe\xff"):
+		return &utf16Reader{in: text, order: binary.BigEndian}, nil
+	}
+	skip("\ufeff")
+	return text, nil
+}
+
+// utf16Reader converts UTF-16 to UTF-8. No address has a surrogate pair, so each
+// half of one becomes U+FFFD.
+type utf16Reader struct {
+	in      io.Reader
+	order   binary.ByteOrder
+	unit    [2]byte
+	pending bytes.Buffer
+}
+
+func (r *utf16Reader) Read(p []byte) (int, error) {
+	if r.pending.Len() == 0 {
+		if _, err := io.ReadFull(r.in, r.unit[:]); errors.Is(err, io.ErrUnexpectedEOF) {
+			return 0, errors.New("standard input is UTF-16, and ends within a character")
+		} else if err != nil {
+			return 0, err
+		}
+		r.pending.WriteRune(rune(r.order.Uint16(r.unit[:])))
+	}
+	return r.pending.Read(p)
 }

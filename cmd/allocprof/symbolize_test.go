@@ -20,12 +20,17 @@ const preparedSample = "../../internal/names/symbols/testdata/chromium"
 
 func TestSymbolizeTakesAnyOrdinaryList(t *testing.T) {
 	const list = "0x55aa00001100\n55AA00001200\n1\n"
-	var zipped bytes.Buffer
-	zipper := gzip.NewWriter(&zipped)
-	_, _ = zipper.Write([]byte(list))
-	_ = zipper.Close()
-	utf16 := "\xff\xfe" + strings.Join(strings.Split(list, ""), "\x00") + "\x00"
-	for _, input := range []string{list, "\ufeff0X55aa00001100\r\n\r\n 55aa00001200\t0x1", zipped.String(), utf16} {
+	zip := func(text string) string {
+		var zipped bytes.Buffer
+		zipper := gzip.NewWriter(&zipped)
+		_, _ = zipper.Write([]byte(text))
+		_ = zipper.Close()
+		return zipped.String()
+	}
+	spaced := strings.Join(strings.Split(list, ""), "\x00")
+	little, big := "\xff\xfe"+spaced+"\x00", "\xfe\xff\x00"+spaced
+	allocprof(t, little+"1", "symbolize", preparedSample).fails(t, exitFailure, "ends within a character")
+	for _, input := range []string{list, "\ufeff0X55aa00001100\r\n\r\n 55aa00001200\t0x1", little, big, zip(list), zip(little)} {
 		if got := allocprof(t, input, "symbolize", preparedSample).succeeds(t); got != "main\nshop::Cart::operator()\n0x0000000000000001\n" {
 			t.Errorf("for %q:\n%s", input, got)
 		}

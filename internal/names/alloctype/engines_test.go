@@ -41,7 +41,7 @@ func TestOtherKindsOfBuild(t *testing.T) {
 		env, flags  []string
 	}{
 		{name: "stripped PIE", flags: []string{"-buildmode=pie", "-ldflags=-s -w"}},
-		{name: "race", needs: "gcc", env: []string{"CGO_ENABLED=1"}, flags: []string{"-race", "-skip=Random|EveryNewObject"}},
+		{name: "race", needs: "gcc", env: []string{"CGO_ENABLED=1"}, flags: []string{"-race", "-skip=EveryNewObject"}},
 		{name: "unoptimized", flags: []string{"-gcflags=all=-N -l"}},
 		{name: "arm64", needs: "qemu-aarch64", env: []string{"GOARCH=arm64", "CGO_ENABLED=0"}, flags: []string{"-exec=qemu-aarch64"}},
 	} {

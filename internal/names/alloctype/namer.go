@@ -4,6 +4,7 @@ import (
 	"reflect"
 	"strings"
 
+	"github.com/allocprof/allocprof/internal/names/machinecode"
 	"github.com/allocprof/allocprof/internal/names/pcindex"
 )
 
@@ -21,7 +22,7 @@ type Allocation struct {
 // safe for concurrent use.
 type Namer struct {
 	image     Image
-	machine   *machine // nil if its code cannot be read
+	machine   *machinecode.Machine // nil if its code cannot be read
 	types     *descriptors
 	index     pcindex.Index
 	frames    []*frame // by number in index
@@ -45,7 +46,7 @@ type madeFrom struct {
 func NewNamer(image Image) *Namer {
 	return &Namer{
 		image:     image,
-		machine:   machines[image.Arch()],
+		machine:   machinecode.Machines[image.Arch()],
 		types:     newDescriptors(image),
 		functions: map[uint64]*function{},
 		names:     map[madeFrom]string{},

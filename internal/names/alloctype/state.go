@@ -1,6 +1,10 @@
 package alloctype
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/allocprof/allocprof/internal/names/machinecode"
+)
 
 type origin uint8
 
@@ -57,7 +61,7 @@ type slot struct {
 // a variable whose address is taken, but the compiler keeps types and
 // dictionaries only in slots of its own.
 type state struct {
-	registers [numRegisters]value
+	registers [machinecode.NumRegisters]value
 	slots     []slot
 }
 
@@ -78,29 +82,29 @@ func (s *state) meet(other *state) (changed bool) {
 }
 
 // apply makes the changes of an instruction, those of a callee aside.
-func (s *state) apply(in *instruction, stack register, addresses *addressTable) {
-	var results [len(in.effects)]value
-	for i, e := range in.effects {
-		address := s.registers[e.base].plus(e.offset)
-		switch e.op {
-		case opConstant:
-			results[i] = value{origin: constant, offset: e.offset}
-		case opAdd:
+func (s *state) apply(in *machinecode.Instruction, stack machinecode.Register, addresses *addressTable) {
+	var results [len(in.Effects)]value
+	for i, e := range in.Effects {
+		address := s.registers[e.Base].plus(e.Offset)
+		switch e.Op {
+		case machinecode.OpConstant:
+			results[i] = value{origin: constant, offset: e.Offset}
+		case machinecode.OpAdd:
 			results[i] = address
-		case opLoad:
+		case machinecode.OpLoad:
 			results[i] = s.load(address, addresses)
-		case opStore:
-			s.store(address, 8, s.registers[e.reg])
-		case opSpoil:
-			s.store(address, int64(e.width), value{})
+		case machinecode.OpStore:
+			s.store(address, 8, s.registers[e.Reg])
+		case machinecode.OpSpoil:
+			s.store(address, int64(e.Width), value{})
 		}
 	}
-	written := in.clobbers
-	s.forget(in.clobbers)
-	for i, e := range in.effects {
-		if e.op == opConstant || e.op == opAdd || e.op == opLoad {
-			s.registers[e.reg] = results[i]
-			written |= 1 << e.reg
+	written := in.Clobbers
+	s.forget(in.Clobbers)
+	for i, e := range in.Effects {
+		if e.Op == machinecode.OpConstant || e.Op == machinecode.OpAdd || e.Op == machinecode.OpLoad {
+			s.registers[e.Reg] = results[i]
+			written |= 1 << e.Reg
 		}
 	}
 	if written&(1<<stack) != 0 {
@@ -117,7 +121,7 @@ func (s *state) forget(registers uint32) {
 }
 
 // moveStack starts afresh from a new stack pointer.
-func (s *state) moveStack(stack register) {
+func (s *state) moveStack(stack machinecode.Register) {
 	for r, v := range s.registers {
 		if v.origin == stackPointer {
 			s.registers[r] = value{}

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"sort"
 	"strings"
+
+	"github.com/allocprof/allocprof/internal/names/machinecode"
 )
 
 // maxFunctionSize bounds the time and memory spent on one function.
@@ -29,7 +31,7 @@ type call struct {
 	target    uint64
 	callee    string
 	result    value
-	args      [maxArgs]value
+	args      [machinecode.MaxArgs]value
 }
 
 func isGeneric(function string) bool { return strings.Contains(function, "[") }
@@ -45,9 +47,9 @@ func (f *function) callBefore(pc uint64) *call {
 
 type tracer struct {
 	image   Image
-	machine *machine
+	machine *machinecode.Machine
 
-	code    []instruction
+	code    []machinecode.Instruction
 	pcs     []uint64 // of each instruction, then of the end
 	callees map[uint64]string
 	cases   []int // the targets of the function's jump tables
@@ -58,7 +60,7 @@ type tracer struct {
 	addresses addressTable
 }
 
-func trace(image Image, m *machine, entry uint64) *function {
+func trace(image Image, m *machinecode.Machine, entry uint64) *function {
 	name, _, _ := image.Func(entry)
 	f := &function{entry: entry, name: name}
 	t := &tracer{image: image, machine: m, callees: map[uint64]string{}}
@@ -87,22 +89,22 @@ func (t *tracer) decode(entry uint64) bool {
 	}
 	pc := entry
 	for len(code) > 0 {
-		in := t.machine.decode(code, pc)
-		if in.size == 0 {
+		in := t.machine.Decode(code, pc)
+		if in.Size == 0 {
 			// Padding follows the last jump. If this is code, some jump leads
 			// into it, and findJoins refuses the function.
-			if n := len(t.code); n == 0 || t.code[n-1].flow != flowStop && t.code[n-1].flow != flowJump {
+			if n := len(t.code); n == 0 || t.code[n-1].Flow != machinecode.FlowStop && t.code[n-1].Flow != machinecode.FlowJump {
 				return false
 			}
 			break
 		}
-		if in.flow == flowCall && in.target != 0 && t.callees[in.target] == "" {
-			if name, at, ok := t.image.Func(in.target); ok && at == in.target {
-				t.callees[in.target] = name
+		if in.Flow == machinecode.FlowCall && in.Target != 0 && t.callees[in.Target] == "" {
+			if name, at, ok := t.image.Func(in.Target); ok && at == in.Target {
+				t.callees[in.Target] = name
 			}
 		}
 		t.code, t.pcs = append(t.code, in), append(t.pcs, pc)
-		code, pc = code[in.size:], pc+uint64(in.size)
+		code, pc = code[in.Size:], pc+uint64(in.Size)
 	}
 	t.pcs = append(t.pcs, entry+uint64(size))
 	return true
@@ -120,10 +122,10 @@ func (t *tracer) findJoins() bool {
 	indirectJumps := 0
 	for _, in := range t.code {
 		switch {
-		case in.flow == flowIndirectJump:
+		case in.Flow == machinecode.FlowIndirectJump:
 			indirectJumps++
-		case (in.flow == flowJump || in.flow == flowBranch) && t.inside(in.target):
-			i, ok := t.indexOf(in.target)
+		case (in.Flow == machinecode.FlowJump || in.Flow == machinecode.FlowBranch) && t.inside(in.Target):
+			i, ok := t.indexOf(in.Target)
 			if !ok {
 				return false
 			}
@@ -138,14 +140,14 @@ func (t *tracer) findJoins() bool {
 // for a target of every indirect jump, which errs on the safe side.
 func (t *tracer) findJumpTables() (tables int) {
 	for i, in := range t.code {
-		e := in.effects[0]
-		if e.op != opConstant {
+		e := in.Effects[0]
+		if e.Op != machinecode.OpConstant {
 			continue
 		}
-		table := uint64(e.offset)
+		table := uint64(e.Offset)
 		if i+1 < len(t.code) { // arm64 adds the offset in the page
-			if low := t.code[i+1].effects[0]; low.op == opAdd && low.base == e.reg && low.reg == e.reg {
-				table += uint64(low.offset)
+			if low := t.code[i+1].Effects[0]; low.Op == machinecode.OpAdd && low.Base == e.Reg && low.Reg == e.Reg {
+				table += uint64(low.Offset)
 			}
 		}
 		at := table
@@ -180,8 +182,8 @@ func readWord(image Image, addr uint64) (uint64, bool) {
 // solve finds the state at each join. It ends because states only lose values.
 func (t *tracer) solve() {
 	first := &state{}
-	first.moveStack(t.machine.stack)
-	for i, r := range t.machine.args {
+	first.moveStack(t.machine.Stack)
+	for i, r := range t.machine.Args {
 		first.registers[r] = value{origin: parameter, index: int32(i)}
 	}
 	t.states = make([]*state, len(t.code))
@@ -202,25 +204,25 @@ func (t *tracer) run(start int, found func(call)) {
 			return
 		}
 		in := &t.code[i]
-		s.apply(in, t.machine.stack, &t.addresses)
-		switch in.flow {
-		case flowCall:
+		s.apply(in, t.machine.Stack, &t.addresses)
+		switch in.Flow {
+		case machinecode.FlowCall:
 			if !t.call(i, s, found) {
 				return
 			}
-		case flowBranch, flowJump:
-			if target, ok := t.indexOf(in.target); ok {
+		case machinecode.FlowBranch, machinecode.FlowJump:
+			if target, ok := t.indexOf(in.Target); ok {
 				t.reach(target, s)
 			}
-			if in.flow == flowJump {
+			if in.Flow == machinecode.FlowJump {
 				return
 			}
-		case flowIndirectJump:
+		case machinecode.FlowIndirectJump:
 			for _, target := range t.cases {
 				t.reach(target, s)
 			}
 			return
-		case flowStop:
+		case machinecode.FlowStop:
 			return
 		}
 	}
@@ -229,11 +231,11 @@ func (t *tracer) run(start int, found func(call)) {
 // call applies the call at instruction i, and reports whether it goes on to
 // the next instruction.
 func (t *tracer) call(i int, s *state, found func(call)) bool {
-	target := t.code[i].target
+	target := t.code[i].Target
 	callee := t.callees[target]
 	switch {
 	case strings.HasPrefix(callee, "runtime.gcWriteBarrier"), strings.HasPrefix(callee, "gcWriteBarrier"):
-		s.forget(t.machine.barrierClobbers)
+		s.forget(t.machine.BarrierClobbers)
 		return true
 	case strings.HasPrefix(callee, "runtime.morestack"): // restarts the function with the same arguments
 		return false
@@ -243,14 +245,14 @@ func (t *tracer) call(i int, s *state, found func(call)) bool {
 	}
 	result := value{origin: callResult, index: int32(i)}
 	if found != nil && (allocatorNamed(callee).makes != nothing || isGeneric(callee)) {
-		c := call{returnsTo: t.pcs[i] + uint64(t.code[i].size), target: target, callee: callee, result: result}
-		for arg, r := range t.machine.args {
+		c := call{returnsTo: t.pcs[i] + uint64(t.code[i].Size), target: target, callee: callee, result: result}
+		for arg, r := range t.machine.Args {
 			c.args[arg] = s.registers[r]
 		}
 		found(c)
 	}
-	s.forget(^uint32(1 << t.machine.stack))
-	s.registers[t.machine.args[0]] = result
+	s.forget(^uint32(1 << t.machine.Stack))
+	s.registers[t.machine.Args[0]] = result
 	return true
 }
 

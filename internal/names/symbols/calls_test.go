@@ -3,24 +3,7 @@ package symbols
 import (
 	"strings"
 	"testing"
-
-	"golang.org/x/arch/x86/x86asm"
 )
-
-func TestX86CallLength(t *testing.T) {
-	for modRM := range 256 {
-		for sib := range 256 {
-			code := []byte{0xff, byte(modRM), byte(sib), 0, 0, 0, 0, 0}
-			want := 0
-			if decoded, err := x86asm.Decode(code, 64); err == nil && decoded.Op == x86asm.CALL {
-				want = decoded.Len
-			}
-			if got := x86CallLength(code); got != want {
-				t.Fatalf("% x is a call of %d bytes, want %d", code, got, want)
-			}
-		}
-	}
-}
 
 // The disassembler is the oracle: each of its calls must pass
 // for one, and hardly any other instruction may.

@@ -1,53 +1,53 @@
-package alloctype
+package oracles
 
 import (
 	"encoding/binary"
 	"math/rand/v2"
-	"reflect"
-	"runtime"
 	"strings"
 	"testing"
 
 	"golang.org/x/arch/arm64/arm64asm"
 	"golang.org/x/arch/x86/x86asm"
+
+	"github.com/allocprof/allocprof/internal/names/machinecode"
 )
 
 // written returns the registers that the tracer takes in to change.
-func written(in instruction) uint32 {
-	mask := in.clobbers
-	for _, e := range in.effects {
-		if e.op == opConstant || e.op == opAdd || e.op == opLoad {
-			mask |= 1 << e.reg
+func written(in machinecode.Instruction) uint32 {
+	mask := in.Clobbers
+	for _, e := range in.Effects {
+		if e.Op == machinecode.OpConstant || e.Op == machinecode.OpAdd || e.Op == machinecode.OpLoad {
+			mask |= 1 << e.Reg
 		}
 	}
 	return mask
 }
 
-func x86Register(arg x86asm.Arg) (register, bool) {
+func x86Register(arg x86asm.Arg) (machinecode.Register, bool) {
 	switch r, _ := arg.(x86asm.Reg); {
 	case r >= x86asm.AL && r <= x86asm.BL:
-		return register(r - x86asm.AL), true
+		return machinecode.Register(r - x86asm.AL), true
 	case r >= x86asm.AH && r <= x86asm.R15B:
-		return register(r - x86asm.AH), true
+		return machinecode.Register(r - x86asm.AH), true
 	case r >= x86asm.AX && r <= x86asm.R15:
-		return register(r-x86asm.AX) % 16, true
+		return machinecode.Register(r-x86asm.AX) % 16, true
 	}
 	return 0, false
 }
 
 // compareAMD64 checks an instruction that x86asm knows against it.
-func compareAMD64(t *testing.T, code []byte, pc uint64, got instruction) {
+func compareAMD64(t *testing.T, code []byte, pc uint64, got machinecode.Instruction) {
 	t.Helper()
 	want, err := x86asm.Decode(code, 64)
 	if err != nil || want.Op == 0 {
 		return
 	}
-	if got.size != want.Len {
-		t.Fatalf("% x (%v): size %d, want %d", code[:want.Len], want, got.size, want.Len)
+	if got.Size != want.Len {
+		t.Fatalf("% x (%v): size %d, want %d", code[:want.Len], want, got.Size, want.Len)
 	}
 	if relative, ok := want.Args[0].(x86asm.Rel); ok && want.Op != x86asm.XBEGIN {
-		if target := pc + uint64(want.Len) + uint64(relative); got.target != target {
-			t.Fatalf("% x (%v): target %#x, want %#x", code[:want.Len], want, got.target, target)
+		if target := pc + uint64(want.Len) + uint64(relative); got.Target != target {
+			t.Fatalf("% x (%v): target %#x, want %#x", code[:want.Len], want, got.Target, target)
 		}
 	}
 	switch want.Op {
@@ -62,17 +62,22 @@ func compareAMD64(t *testing.T, code []byte, pc uint64, got instruction) {
 	if r, ok := x86Register(want.Args[0]); ok && written(got)&(1<<r) == 0 {
 		t.Fatalf("% x (%v): the write of register %d is missed", code[:want.Len], want, r)
 	}
-	for _, e := range got.effects {
-		if e.op == opLoad || e.op == opStore {
+	for _, e := range got.Effects {
+		if e.Op == machinecode.OpLoad || e.Op == machinecode.OpStore {
 			memory, _ := want.Args[1].(x86asm.Mem)
-			if e.op == opStore {
+			if e.Op == machinecode.OpStore {
 				memory, _ = want.Args[0].(x86asm.Mem)
 			}
-			if base, _ := x86Register(memory.Base); want.Op != x86asm.MOV || base != e.base || memory.Index != 0 || int32(memory.Disp) != int32(e.offset) {
+			if base, _ := x86Register(memory.Base); want.Op != x86asm.MOV || base != e.Base || memory.Index != 0 || int32(memory.Disp) != int32(e.Offset) {
 				t.Fatalf("% x (%v): effect %+v", code[:want.Len], want, e)
 			}
 		}
 	}
+}
+
+// isPrefix includes the escapes to other opcode maps, and REX.
+func isPrefix(b byte) bool {
+	return b&0xf0 == 0x40 || strings.IndexByte("\x0f\x26\x2e\x36\x3e\x62\x64\x65\x66\x67\xc4\xc5\xf0\xf2\xf3", b) >= 0
 }
 
 func TestRandomAMD64AgreesWithX86asm(t *testing.T) {
@@ -84,13 +89,13 @@ func TestRandomAMD64AgreesWithX86asm(t *testing.T) {
 		}
 		code = append(code, []string{"", "", "", "\x0F", "\x0F", "\x0F\x38", "\x0F\x3A"}[random.IntN(7)]...)
 		opcode := byte(random.Uint32())
-		if oneByteLayouts[opcode] == 'x' && !strings.Contains(string(code), "\x0F") {
+		if isPrefix(opcode) && !strings.Contains(string(code), "\x0F") {
 			continue // a second prefix
 		}
 		code = binary.LittleEndian.AppendUint64(append(code, opcode), random.Uint64())
 		code = binary.LittleEndian.AppendUint64(code, random.Uint64())
-		got := decodeAMD64(code, 0x1000)
-		if got.size == 0 || code[0] == 0x66 && got.flow != flowNext { // makers of processors differ on these
+		got := machinecode.Machines["amd64"].Decode(code, 0x1000)
+		if got.Size == 0 || code[0] == 0x66 && got.Flow != machinecode.FlowNext { // makers of processors differ on these
 			continue
 		}
 		decoded++
@@ -101,14 +106,14 @@ func TestRandomAMD64AgreesWithX86asm(t *testing.T) {
 	}
 }
 
-func armRegister(arg arm64asm.Arg) (register, bool) {
+func armRegister(arg arm64asm.Arg) (machinecode.Register, bool) {
 	r, ok := arg.(arm64asm.Reg)
 	if withSP, isSP := arg.(arm64asm.RegSP); isSP {
 		r, ok = arm64asm.Reg(withSP), true
 	} else if r == arm64asm.XZR || r == arm64asm.WZR {
 		return 0, false
 	}
-	return register(r % 32), ok && r <= arm64asm.XZR
+	return machinecode.Register(r % 32), ok && r <= arm64asm.XZR
 }
 
 func TestRandomARM64AgreesWithArm64asm(t *testing.T) {
@@ -121,10 +126,10 @@ func TestRandomARM64AgreesWithArm64asm(t *testing.T) {
 			continue
 		}
 		compared++
-		got, op := decodeARM64(code, pc), want.Op.String()
+		got, op := machinecode.Machines["arm64"].Decode(code, pc), want.Op.String()
 		var writes []arm64asm.Arg
 		switch {
-		case got.flow != flowNext, strings.HasPrefix(op, "ST"), strings.HasPrefix(op, "CCM"), op == "CMP", op == "CMN", op == "TST":
+		case got.Flow != machinecode.FlowNext, strings.HasPrefix(op, "ST"), strings.HasPrefix(op, "CCM"), op == "CMP", op == "CMN", op == "TST":
 		case op == "LDP", op == "LDNP", op == "LDPSW", op == "LDXP", op == "LDAXP":
 			writes = []arm64asm.Arg{want.Args[0], want.Args[1]}
 		default:
@@ -137,8 +142,8 @@ func TestRandomARM64AgreesWithArm64asm(t *testing.T) {
 					writes = append(writes, arg.Base)
 				}
 			case arm64asm.PCRel:
-				if got.flow != flowNext && got.target != pc+uint64(arg) ||
-					op == "ADRP" && written(got) != 0 && got.effects[0].offset != pc+int64(arg) {
+				if got.Flow != machinecode.FlowNext && got.Target != pc+uint64(arg) ||
+					op == "ADRP" && written(got) != 0 && got.Effects[0].Offset != pc+int64(arg) {
 					t.Fatalf("%v: decoded as %+v", want, got)
 				}
 			}
@@ -154,38 +159,17 @@ func TestRandomARM64AgreesWithArm64asm(t *testing.T) {
 	}
 }
 
-// Every direct call of newobject in compiled code is passed a type that the
-// tracer must find, whatever else the function holds.
-func TestEveryNewObjectInThisBinaryIsTraced(t *testing.T) {
-	if !codeIsReadable {
-		t.Skip("call sites are not read on this platform")
-	}
-	n, calls := NewNamer(Self()), 0
-	_, last, _ := n.image.Func(uint64(reflect.ValueOf(runtime.GC).Pointer()))
-	for pc := last; ; pc += 16 {
-		name, entry, ok := n.image.Func(pc)
-		if !ok {
-			break
-		}
-		if entry == last {
-			continue
-		}
-		last = entry
-		f := trace(n.image, n.machine, entry)
-		file, _ := runtime.FuncForPC(uintptr(entry)).FileLine(uintptr(entry))
-		if strings.HasSuffix(file, ".go") && !f.followed {
-			t.Errorf("%s cannot be followed", name)
-		}
-		passesOnItsArgument := strings.HasPrefix(name, "reflect.") || isMapCode(name)
-		for i, c := range f.calls {
-			if c.callee == "runtime.newobject" && !isGeneric(name) && !passesOnItsArgument {
-				if calls++; n.typeIn(site{call: &f.calls[i], in: f}, c.args[0]) == nil {
-					t.Errorf("%s+%#x: no type", name, c.returnsTo-entry)
-				}
+func TestX86CallLength(t *testing.T) {
+	for modRM := range 256 {
+		for sib := range 256 {
+			code := []byte{0xff, byte(modRM), byte(sib), 0, 0, 0, 0, 0}
+			want := 0
+			if decoded, err := x86asm.Decode(code, 64); err == nil && decoded.Op == x86asm.CALL {
+				want = decoded.Len
+			}
+			if got := machinecode.X86CallLength(code); got != want {
+				t.Fatalf("% x is a call of %d bytes, want %d", code, got, want)
 			}
 		}
-	}
-	if calls < 100 {
-		t.Errorf("only %d calls were found", calls)
 	}
 }

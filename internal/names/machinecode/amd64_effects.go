@@ -1,7 +1,7 @@
-package alloctype
+package machinecode
 
 // describeOneByte fills in what an instruction of the one-byte map does.
-func (x *x86Fields) describeOneByte(in *instruction, next uint64) {
+func (x *x86Fields) describeOneByte(in *Instruction, next uint64) {
 	op, size := x.opcode, x.operandSize()
 	sizeByLowBit := size // in most pairs of opcodes, the even one works on a byte
 	if op&1 == 0 {
@@ -20,19 +20,19 @@ func (x *x86Fields) describeOneByte(in *instruction, next uint64) {
 			x.writeOperand(in, sizeByLowBit)
 		}
 	case op == 0x89 && size == 8 && !x.memory:
-		in.effects[0] = effect{op: opAdd, reg: x.rm, base: x.reg}
+		in.Effects[0] = Effect{Op: OpAdd, Reg: x.rm, Base: x.reg}
 	case op == 0x8B && size == 8 && !x.memory:
-		in.effects[0] = effect{op: opAdd, reg: x.reg, base: x.rm}
+		in.Effects[0] = Effect{Op: OpAdd, Reg: x.reg, Base: x.rm}
 	case op == 0x89 && size == 8 && x.baseAndOffset():
-		in.effects[0] = effect{op: opStore, reg: x.reg, base: x.rm, offset: x.displacement}
+		in.Effects[0] = Effect{Op: OpStore, Reg: x.reg, Base: x.rm, Offset: x.displacement}
 	case op == 0x8B && size == 8 && x.baseAndOffset():
-		in.effects[0] = effect{op: opLoad, reg: x.reg, base: x.rm, offset: x.displacement}
+		in.Effects[0] = Effect{Op: OpLoad, Reg: x.reg, Base: x.rm, Offset: x.displacement}
 	case op == 0x8D && size == 8 && x.baseAndOffset():
-		in.effects[0] = effect{op: opAdd, reg: x.reg, base: x.rm, offset: x.displacement}
+		in.Effects[0] = Effect{Op: OpAdd, Reg: x.reg, Base: x.rm, Offset: x.displacement}
 	case op == 0x8D && size == 8 && x.pcRelative && !x.elsewhere:
-		in.effects[0] = effect{op: opConstant, reg: x.reg, offset: int64(next) + x.displacement}
+		in.Effects[0] = Effect{Op: OpConstant, Reg: x.reg, Offset: int64(next) + x.displacement}
 	case (op == 0x81 || op == 0x83) && size == 8 && !x.memory && x.digit == 0: // ADD
-		in.effects[0] = effect{op: opAdd, reg: x.rm, base: x.rm, offset: x.immediate}
+		in.Effects[0] = Effect{Op: OpAdd, Reg: x.rm, Base: x.rm, Offset: x.immediate}
 	case op >= 0x80 && op <= 0x83 && x.digit == 7, op == 0x84, op == 0x85, op == 0xA8, op == 0xA9: // CMP, TEST
 	case op >= 0x80 && op <= 0x83, op == 0x88, op == 0x89, op == 0xC0, op == 0xC1, op == 0xC6, op == 0xC7,
 		op >= 0xD0 && op <= 0xD3, op >= 0xFE && x.digit < 2:
@@ -62,33 +62,33 @@ func (x *x86Fields) describeOneByte(in *instruction, next uint64) {
 	case op >= 0x50 && op <= 0x57: // PUSH
 		in.clobber(rsp)
 	case op >= 0x70 && op <= 0x7F:
-		in.flow, in.target = flowBranch, target
+		in.Flow, in.Target = FlowBranch, target
 	case op >= 0xE0 && op <= 0xE3: // LOOP
-		in.flow, in.target = flowBranch, target
+		in.Flow, in.Target = FlowBranch, target
 		in.clobber(rcx)
 	case op == 0xE9, op == 0xEB:
-		in.flow, in.target = flowJump, target
+		in.Flow, in.Target = FlowJump, target
 	case op == 0xE8:
-		in.flow, in.target = flowCall, target
+		in.Flow, in.Target = FlowCall, target
 	case op == 0xFF && x.digit == 2:
-		in.flow = flowCall
+		in.Flow = FlowCall
 	case op == 0xFF && x.digit == 4:
-		in.flow = flowIndirectJump
+		in.Flow = FlowIndirectJump
 	case op == 0xC2, op == 0xC3, op == 0xCC:
-		in.flow = flowStop
+		in.Flow = FlowStop
 	default:
-		in.clobbers = ^uint32(0)
+		in.Clobbers = ^uint32(0)
 	}
 }
 
 // describeTwoByte fills in what an instruction that starts with 0x0F does.
-func (x *x86Fields) describeTwoByte(in *instruction, next uint64) {
+func (x *x86Fields) describeTwoByte(in *Instruction, next uint64) {
 	op, size := x.opcode, x.operandSize()
 	switch {
 	case op == 0x0B: // UD2
-		in.flow = flowStop
+		in.Flow = FlowStop
 	case op >= 0x80 && op <= 0x8F:
-		in.flow, in.target = flowBranch, next+uint64(x.immediate)
+		in.Flow, in.Target = FlowBranch, next+uint64(x.immediate)
 	case op >= 0x90 && op <= 0x9F: // SETcc
 		x.writeOperand(in, 1)
 	case op == 0x0D, op >= 0x18 && op <= 0x1F, op == 0xA3, op == 0xBA && x.digit == 4: // prefetch, NOP, BT
@@ -116,13 +116,13 @@ func (x *x86Fields) describeTwoByte(in *instruction, next uint64) {
 	case op >= 0x10 && op <= 0x16, op >= 0x28 && op <= 0x2F, op >= 0x51 && op <= 0x77, op >= 0x7C && op <= 0x7E,
 		op == 0xC2, op == 0xC4, op == 0xC6, op >= 0xD0 && op != 0xF7: // only vector registers change
 	default:
-		in.clobbers = ^uint32(0)
+		in.Clobbers = ^uint32(0)
 	}
 }
 
 // describeVector covers the rare extensions by assuming that they write
 // whatever they name, and CX, which the string comparisons write.
-func (x *x86Fields) describeVector(in *instruction) {
+func (x *x86Fields) describeVector(in *Instruction) {
 	const widest = 64
 	in.clobber(x.reg, rcx)
 	if x.vector {
@@ -136,14 +136,14 @@ func (x *x86Fields) baseAndOffset() bool {
 	return x.memory && x.hasBase && !x.indexed && !x.elsewhere
 }
 
-func (x *x86Fields) write(in *instruction, r register, size int) {
+func (x *x86Fields) write(in *Instruction, r Register, size int) {
 	if size == 1 && !x.hasREX && r >= rsp {
 		r -= rsp // AH to BH
 	}
 	in.clobber(r)
 }
 
-func (x *x86Fields) writeOperand(in *instruction, size int) {
+func (x *x86Fields) writeOperand(in *Instruction, size int) {
 	if x.memory {
 		x.spoil(in, size)
 	} else {
@@ -151,8 +151,8 @@ func (x *x86Fields) writeOperand(in *instruction, size int) {
 	}
 }
 
-func (x *x86Fields) spoil(in *instruction, size int) {
+func (x *x86Fields) spoil(in *Instruction, size int) {
 	if x.baseAndOffset() {
-		in.effects[0] = effect{op: opSpoil, base: x.rm, offset: x.displacement, width: int32(size)}
+		in.Effects[0] = Effect{Op: OpSpoil, Base: x.rm, Offset: x.displacement, Width: int32(size)}
 	}
 }

@@ -1,4 +1,4 @@
-package alloctype
+package machinecode
 
 import (
 	"encoding/binary"
@@ -6,17 +6,17 @@ import (
 )
 
 const (
-	armTemporary register = 27
+	armTemporary Register = 27
 	// armSP is register 31 as an address. As data it is zero, and never tracked.
-	armSP register = 31
+	armSP Register = 31
 )
 
-var arm64 = machine{
-	decode: decodeARM64,
-	stack:  armSP,
-	args:   [maxArgs]register{0, 1, 2, 3, 4, 5, 6, 7, 8},
+var arm64 = Machine{
+	Decode: decodeARM64,
+	Stack:  armSP,
+	Args:   [MaxArgs]Register{0, 1, 2, 3, 4, 5, 6, 7, 8},
 	// The result, the assembler's and the linker's temporaries, and the link.
-	barrierClobbers: 1<<25 | 1<<armTemporary | 1<<16 | 1<<17 | 1<<30,
+	BarrierClobbers: 1<<25 | 1<<armTemporary | 1<<16 | 1<<17 | 1<<30,
 }
 
 // armWord is an A64 instruction.
@@ -27,63 +27,63 @@ func (w armWord) bit(i uint) bool             { return w.bits(i, 1) != 0 }
 func (w armWord) signed(low, count uint) int64 {
 	return int64(int32(w) << (32 - low - count) >> (32 - count))
 }
-func (w armWord) register(low uint) register { return register(w.bits(low, 5)) }
+func (w armWord) register(low uint) Register { return Register(w.bits(low, 5)) }
 func (w armWord) is(mask, want uint32) bool  { return uint32(w)&mask == want }
 
-func decodeARM64(code []byte, pc uint64) instruction {
+func decodeARM64(code []byte, pc uint64) Instruction {
 	if len(code) < 4 {
-		return instruction{}
+		return Instruction{}
 	}
-	w, in := armWord(binary.LittleEndian.Uint32(code)), instruction{size: 4}
+	w, in := armWord(binary.LittleEndian.Uint32(code)), Instruction{Size: 4}
 	switch {
 	case w.is(0x1C000000, 0x14000000):
 		w.describeControl(&in, pc)
 	case w.is(0x0A000000, 0x08000000):
 		w.describeMemory(&in)
 	case w.is(0x1E000000, 0): // undefined: padding, and the trap after a call that never returns
-		in.flow = flowStop
+		in.Flow = FlowStop
 	default:
 		w.describeArithmetic(&in, pc)
 	}
 	return in
 }
 
-func (w armWord) describeControl(in *instruction, pc uint64) {
+func (w armWord) describeControl(in *Instruction, pc uint64) {
 	switch {
 	case w.is(0xFC000000, 0x14000000): // B
-		in.flow, in.target = flowJump, pc+uint64(4*w.signed(0, 26))
+		in.Flow, in.Target = FlowJump, pc+uint64(4*w.signed(0, 26))
 	case w.is(0xFC000000, 0x94000000): // BL
-		in.flow, in.target = flowCall, pc+uint64(4*w.signed(0, 26))
+		in.Flow, in.Target = FlowCall, pc+uint64(4*w.signed(0, 26))
 	case w.is(0xFF000000, 0x54000000), w.is(0x7E000000, 0x34000000): // B.cond, CBZ, CBNZ
-		in.flow, in.target = flowBranch, pc+uint64(4*w.signed(5, 19))
+		in.Flow, in.Target = FlowBranch, pc+uint64(4*w.signed(5, 19))
 	case w.is(0x7E000000, 0x36000000): // TBZ, TBNZ
-		in.flow, in.target = flowBranch, pc+uint64(4*w.signed(5, 14))
+		in.Flow, in.Target = FlowBranch, pc+uint64(4*w.signed(5, 14))
 	case w.is(0xFFFFFC1F, 0xD63F0000): // BLR
-		in.flow = flowCall
+		in.Flow = FlowCall
 	case w.is(0xFFFFFC1F, 0xD61F0000): // BR
-		in.flow = flowIndirectJump
+		in.Flow = FlowIndirectJump
 	case w.is(0xFFFFFC1F, 0xD65F0000), w.is(0xFFE0001F, 0xD4200000): // RET, BRK
-		in.flow = flowStop
+		in.Flow = FlowStop
 	case w == 0xD503201F, w.is(0xFFFFF01F, 0xD503301F): // NOP, barriers
 	default:
-		in.clobbers = ^uint32(0)
+		in.Clobbers = ^uint32(0)
 	}
 }
 
-func (w armWord) describeArithmetic(in *instruction, pc uint64) {
+func (w armWord) describeArithmetic(in *Instruction, pc uint64) {
 	to, from := w.register(0), w.register(5)
 	switch {
 	case w.is(0x9F000000, 0x90000000) && to != armSP: // ADRP
 		pages := w.signed(5, 19)<<2 | int64(w.bits(29, 2))
-		in.effects[0] = effect{op: opConstant, reg: to, offset: int64(pc&^0xFFF) + pages<<12}
+		in.Effects[0] = Effect{Op: OpConstant, Reg: to, Offset: int64(pc&^0xFFF) + pages<<12}
 	case w.is(0xBF800000, 0x91000000): // ADD and SUB of a constant, 64 bits
 		offset := int64(w.bits(10, 12)) << (12 * w.bits(22, 1))
 		if w.bit(30) {
 			offset = -offset
 		}
-		in.effects[0] = effect{op: opAdd, reg: to, base: from, offset: offset}
+		in.Effects[0] = Effect{Op: OpAdd, Reg: to, Base: from, Offset: offset}
 	case w.is(0xFFE0FFE0, 0xAA0003E0) && to != armSP && w.register(16) != armSP: // MOV
-		in.effects[0] = effect{op: opAdd, reg: to, base: w.register(16)}
+		in.Effects[0] = Effect{Op: OpAdd, Reg: to, Base: w.register(16)}
 	case w.is(0x3F800000, 0x11000000), w.is(0x3FE00000, 0x0B200000),
 		w.is(0x1F800000, 0x12000000) && w.bits(29, 2) != 3: // the forms that can write SP
 		in.clobber(to)
@@ -93,7 +93,7 @@ func (w armWord) describeArithmetic(in *instruction, pc uint64) {
 	}
 }
 
-func (w armWord) describeMemory(in *instruction) {
+func (w armWord) describeMemory(in *Instruction) {
 	data, base, vector := w.register(0), w.register(5), w.bit(26)
 	switch {
 	case w.is(0x3A000000, 0x28000000): // a pair
@@ -108,8 +108,8 @@ func (w armWord) describeMemory(in *instruction) {
 				offset = 0
 			}
 		}
-		in.effects[0] = w.transfer(in, w.bit(22), data, offset, width)
-		in.effects[1] = w.transfer(in, w.bit(22), w.register(10), offset+int64(width), width)
+		in.Effects[0] = w.transfer(in, w.bit(22), data, offset, width)
+		in.Effects[1] = w.transfer(in, w.bit(22), w.register(10), offset+int64(width), width)
 	case w.is(0x3B000000, 0x39000000), w.is(0x3B200000, 0x38000000): // one register at a constant offset
 		width, loads := int32(1)<<w.bits(30, 2), w.bits(22, 2) != 0
 		if vector {
@@ -129,11 +129,11 @@ func (w armWord) describeMemory(in *instruction) {
 				}
 			}
 		}
-		in.effects[0] = w.transfer(in, loads, data, offset, width)
+		in.Effects[0] = w.transfer(in, loads, data, offset, width)
 	case w.is(0x3B200C00, 0x38200800): // one register at an index
 		switch stores := vector && !w.bit(22) || w.bits(22, 2) == 0; {
 		case stores && w.register(16) == armTemporary: // how the assembler reaches far into a frame
-			in.effects[0] = effect{op: opSpoil, base: base, width: math.MaxInt32}
+			in.Effects[0] = Effect{Op: OpSpoil, Base: base, Width: math.MaxInt32}
 		case !stores && !vector:
 			writeData(in, data)
 		}
@@ -147,24 +147,24 @@ func (w armWord) describeMemory(in *instruction) {
 }
 
 // transfer returns the effect of moving one register to or from memory.
-func (w armWord) transfer(in *instruction, loads bool, data register, offset int64, width int32) effect {
-	e := effect{reg: data, base: w.register(5), offset: offset, width: width}
+func (w armWord) transfer(in *Instruction, loads bool, data Register, offset int64, width int32) Effect {
+	e := Effect{Reg: data, Base: w.register(5), Offset: offset, Width: width}
 	vector := w.bit(26)
 	wholeRegister := !vector && width == 8 && data != armSP
 	switch {
 	case loads && wholeRegister:
-		e.op = opLoad
+		e.Op = OpLoad
 	case wholeRegister:
-		e.op = opStore
+		e.Op = OpStore
 	case !loads:
-		e.op = opSpoil
+		e.Op = OpSpoil
 	case !vector:
 		writeData(in, data)
 	}
 	return e
 }
 
-func writeData(in *instruction, registers ...register) {
+func writeData(in *Instruction, registers ...Register) {
 	for _, r := range registers {
 		if r != armSP {
 			in.clobber(r)

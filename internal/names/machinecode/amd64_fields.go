@@ -1,9 +1,9 @@
-package alloctype
+package machinecode
 
 import "encoding/binary"
 
 const (
-	rax register = iota
+	rax Register = iota
 	rcx
 	rdx
 	rbx
@@ -17,11 +17,11 @@ const (
 	r11
 )
 
-var amd64 = machine{
-	decode:          decodeAMD64,
-	stack:           rsp,
-	args:            [maxArgs]register{rax, rbx, rcx, rdi, rsi, r8, r9, r10, r11},
-	barrierClobbers: 1 << r11,
+var amd64 = Machine{
+	Decode:          decodeAMD64,
+	Stack:           rsp,
+	Args:            [MaxArgs]Register{rax, rbx, rcx, rdi, rsi, r8, r9, r10, r11},
+	BarrierClobbers: 1 << r11,
 }
 
 // What follows each opcode, sixteen opcodes to a row:
@@ -69,11 +69,11 @@ type x86Fields struct {
 	repeat    byte // 0xF2, 0xF3 or 0
 	elsewhere bool // a segment or address-size prefix changes the address
 	vector    bool // VEX or EVEX
-	vvvv      register
+	vvvv      Register
 	opcodeMap byte
 	opcode    byte
 
-	reg, rm      register // rm is the base of a memory operand
+	reg, rm      Register // rm is the base of a memory operand
 	digit        byte     // the reg field where it extends the opcode
 	memory       bool
 	hasBase      bool
@@ -83,16 +83,16 @@ type x86Fields struct {
 	immediate    int64
 }
 
-func decodeAMD64(code []byte, pc uint64) instruction {
+func decodeAMD64(code []byte, pc uint64) Instruction {
 	const longest = 15
 	code = code[:min(len(code), longest)]
 	x := x86Fields{rest: code}
 	x.readOpcode()
 	if !x.readOperands() || x.short {
-		return instruction{}
+		return Instruction{}
 	}
-	in := instruction{size: len(code) - len(x.rest)}
-	next := pc + uint64(in.size)
+	in := Instruction{Size: len(code) - len(x.rest)}
+	next := pc + uint64(in.Size)
 	switch {
 	case x.vector || x.opcodeMap > map0F:
 		x.describeVector(&in)
@@ -147,11 +147,11 @@ prefixes:
 		}
 	case 0xC5:
 		last := x.next()
-		x.vector, x.opcodeMap, x.rex, x.vvvv = true, map0F, ^last>>5&rexR, register(^last>>3&15)
+		x.vector, x.opcodeMap, x.rex, x.vvvv = true, map0F, ^last>>5&rexR, Register(^last>>3&15)
 		b = x.next()
 	case 0xC4, 0x62:
 		first, second := x.next(), x.next()
-		x.vector, x.opcodeMap, x.rex, x.vvvv = true, first&7, ^first>>5|second>>4&rexW, register(^second>>3&15)
+		x.vector, x.opcodeMap, x.rex, x.vvvv = true, first&7, ^first>>5|second>>4&rexW, Register(^second>>3&15)
 		if b == 0x62 {
 			x.next()
 			x.indexed = true // EVEX scales its displacements, so the address is not known
@@ -233,11 +233,11 @@ func (x *x86Fields) readModRM() {
 	}
 }
 
-func (x *x86Fields) extend(low, rexBit byte) register {
+func (x *x86Fields) extend(low, rexBit byte) Register {
 	if x.rex&rexBit != 0 {
 		low += 8
 	}
-	return register(low)
+	return Register(low)
 }
 
 func (x *x86Fields) operandSize() int {
