@@ -24,7 +24,9 @@ const (
 func (s *search) confirm() error {
 	s.keep(func(at *site) bool { return s.history.keepsGrowing(at, blameShare) })
 	s.clearReplacements()
-	s.clearSharedBlocks()
+	if err := s.clearSharedBlocks(); err != nil {
+		return err
+	}
 	if err := s.awaitRelease(); err != nil {
 		return err
 	}
@@ -58,30 +60,6 @@ func (s *search) clearReplacements() {
 	inHeap := slices.DeleteFunc(s.culprits(), func(at *site) bool { return !at.inGoHeap() })
 	if !s.wholeHeap && s.history.onlyReplaces(inHeap) {
 		s.keep(func(at *site) bool { return !at.inGoHeap() })
-	}
-}
-
-// clearSharedBlocks drops tiny blocks if a neighbour's memory grows too. On the
-// plain build such a block is charged to whoever put the first object in it,
-// though another goroutine's object may be what keeps it alive.
-func (s *search) clearSharedBlocks() {
-	if s.history.alwaysAlone() {
-		return
-	}
-	isTiny := func(at *site) bool { return at.inGoHeap() && maybeSharedBlocks(s.history.latest().live[at]) }
-	var neighbourGrows bool
-	var ownTiny float64
-	for at := range s.history.latest().live {
-		rate := s.history.lastRate(at)
-		neighbourGrows = neighbourGrows || at.foreign && rate > 0 && isTiny(at)
-		if !at.foreign && at != s.sum && isTiny(at) {
-			ownTiny += rate
-		}
-	}
-	if neighbourGrows {
-		s.keep(func(at *site) bool {
-			return at.foreign || !isTiny(at) && (at != s.sum || 2*ownTiny < s.history.lastRate(s.sum))
-		})
 	}
 }
 

@@ -26,7 +26,7 @@ func (s *search) finding() *finding {
 		"A goroutine is counted as 2 KiB, the least that its stack takes.")
 	found.noteIf(slices.ContainsFunc(culprits, func(at *site) bool {
 		grown := s.history.lastGrowth(at)
-		return at.inGoHeap() && maybeSharedBlocks(grown) && grown.Objects%int64(found.runs) != 0
+		return at.inGoHeap() && maybeSharedBlocks(grown) && (grown.Objects%int64(found.runs) != 0 || !s.history.alwaysAlone())
 	}), tinyNote)
 	return found
 }

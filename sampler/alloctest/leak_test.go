@@ -200,6 +200,49 @@ func TestNeighbourCannotLeakThroughSharedBlocks(t *testing.T) {
 	}
 }
 
+// keepsTiny returns a function that leaks one object of type T a run.
+func keepsTiny[T any]() func() {
+	kept := make([]*T, 0, 1<<16)
+	return func() { kept = append(kept, new(T)) }
+}
+
+// inStep returns a function that has an older goroutine call work, and waits.
+func inStep(t *testing.T, work func()) func() {
+	turn, done := make(chan bool), make(chan bool)
+	var worker sync.WaitGroup
+	worker.Go(func() {
+		for range turn {
+			work()
+			done <- true
+		}
+	})
+	t.Cleanup(func() { close(turn); worker.Wait() })
+	return func() { turn <- true; <-done }
+}
+
+// On one processor the neighbour never begins a block of its own, as on a machine
+// too busy to move goroutines about.
+func TestSharedBlocksOnOneProcessor(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	for name, c := range map[string]struct{ garbage, kept func() }{
+		"8 and 4":  {func() { discard(new(int64)) }, keepsTiny[int32]()},
+		"8 and 8":  {func() { discard(new(int64)) }, keepsTiny[int64]()},
+		"15 and 1": {func() { discard(new([15]byte)) }, keepsTiny[byte]()},
+	} {
+		t.Run(name, func(t *testing.T) {
+			neighbour := inStep(t, c.kept)
+			failure := leakFailure(t, func() { c.garbage(); neighbour() }, alloctest.Runs(10))
+			if strings.Contains(failure, "TestSharedBlocksOnOneProcessor.func") && !strings.Contains(failure, "on another goroutine") {
+				t.Errorf("garbage is blamed:\n%s", failure)
+			}
+		})
+	}
+	t.Run("f's own leak is still found", func(t *testing.T) {
+		leak, neighbour := keepsTiny[int64](), inStep(t, func() { discard(new(int64)) })
+		wantAll(t, leakFailure(t, func() { leak(); neighbour() }, alloctest.Runs(10)), "memory leak", "keepsTiny")
+	})
+}
+
 func TestWorkerThatPredatesTheCheck(t *testing.T) {
 	jobs, done := make(chan bool), make(chan bool)
 	defer close(jobs)

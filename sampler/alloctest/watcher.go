@@ -67,14 +67,20 @@ func newWatcher(f func(), c *config) (*watcher, error) {
 // It returns how many runs are left.
 func (w *watcher) run(n int, heapLimit int64) int {
 	heap := liveHeapSample()
+	// Which line is charged for a shared block must not depend on what ran before.
+	padTinyBlock(tinyBlock)
 	for done := 1; done <= n; done++ {
-		session.Own(w.owner, w.f)
-		w.runsSoFar++
+		w.runOnce()
 		if heapLimit != 0 && (done < 16 || done%16 == 0) && readLiveHeap(heap) > heapLimit {
 			return n - done
 		}
 	}
 	return 0
+}
+
+func (w *watcher) runOnce() {
+	session.Own(w.owner, w.f)
+	w.runsSoFar++
 }
 
 func liveHeapSample() []metrics.Sample { return []metrics.Sample{{Name: "/gc/heap/live:bytes"}} }
