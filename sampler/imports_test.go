@@ -38,7 +38,7 @@ func TestProgramsLinkLittle(t *testing.T) {
 	for _, path := range linked {
 		light := under(path, module, "github.com/google/pprof/profile", "golang.org/x/sys", "github.com/cespare/xxhash/v2")
 		if name, standard := strings.CutPrefix(path, "std:"); standard {
-			light = !under(name, "net/http", "testing", "text/template", "html/template", "runtime/cgo")
+			light = !under(name, "net/http", "testing", "text/template", "html/template", "runtime/cgo", "debug/elf", "debug/dwarf")
 		}
 		if !light {
 			t.Errorf("every user of the library would link %s", path)

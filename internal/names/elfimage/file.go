@@ -4,11 +4,12 @@ package elfimage
 
 import (
 	"debug/elf"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+
+	"github.com/allocprof/allocprof/internal/names/buildid"
 )
 
 // File is an open ELF file.
@@ -106,40 +107,7 @@ func (f *File) PointerSize() int {
 }
 
 // GoBuildID returns what "go tool buildid" prints, or "".
-func (f *File) GoBuildID() string { return string(f.note("Go\x00\x00", 4)) }
+func (f *File) GoBuildID() string { return buildid.Go(f.Content) }
 
 // GNUBuildID returns the linker's build id in hex, as pprof shows it, or "".
-func (f *File) GNUBuildID() string { return hex.EncodeToString(f.note("GNU\x00", 3)) }
-
-func (f *File) note(owner string, kind uint32) []byte {
-	// Go's linker leaves the GNU note out of the segment, and a stripped file
-	// may have no sections.
-	var ranges [][2]uint64
-	for _, s := range f.Sections {
-		if s.Type == elf.SHT_NOTE {
-			ranges = append(ranges, [2]uint64{s.Offset, s.FileSize})
-		}
-	}
-	for _, p := range f.Progs {
-		if p.Type == elf.PT_NOTE {
-			ranges = append(ranges, [2]uint64{p.Off, p.Filesz})
-		}
-	}
-	const headerSize, longestSearch = 12, 4096
-	padded := func(n uint64) uint64 { return (n + 3) &^ 3 }
-	for _, r := range ranges {
-		notes, _ := f.Bytes(r[0], min(r[1], longestSearch))
-		for len(notes) >= headerSize {
-			start := headerSize + padded(uint64(f.ByteOrder.Uint32(notes)))
-			end := start + uint64(f.ByteOrder.Uint32(notes[4:]))
-			if end > uint64(len(notes)) {
-				break
-			}
-			if string(notes[headerSize:start]) == owner && f.ByteOrder.Uint32(notes[8:]) == kind {
-				return notes[start:end]
-			}
-			notes = notes[min(padded(end), uint64(len(notes))):]
-		}
-	}
-	return nil
-}
+func (f *File) GNUBuildID() string { return buildid.GNU(f.Content) }

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/allocprof/allocprof/internal/names/elfimage"
+	"github.com/allocprof/allocprof/internal/names/buildid"
 	"github.com/allocprof/allocprof/internal/names/procmaps"
 	"github.com/allocprof/allocprof/stackcollect"
 )
@@ -41,10 +41,14 @@ var loaded = sync.OnceValue(func() []stackcollect.Mapping {
 
 // buildID returns the GNU build id of an ELF file in hex, or "" if it has none.
 func buildID(path string) string {
-	file, err := elfimage.Open(path)
+	// A mapped file may be a device, and opening one could block.
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	file, err := os.Open(path)
 	if err != nil {
 		return ""
 	}
 	defer file.Close()
-	return file.GNUBuildID()
+	return buildid.GNU(file)
 }
