@@ -43,6 +43,7 @@ func startBrowser(t *testing.T) *browser {
 	t.Cleanup(func() { _ = os.RemoveAll(dataDir) })
 	cmd := exec.Command(path, "--headless", "--disable-gpu", "--disable-quic", "--no-first-run",
 		"--disable-background-networking", "--disable-component-update", "--disable-sync",
+		"--disable-features=BackForwardCache", // so that Back loads a page anew, as it does from the handler
 		"--remote-debugging-pipe", "--window-size=1300,1400", "--user-data-dir="+dataDir, "about:blank")
 	if os.Geteuid() == 0 {
 		cmd.Args = append(cmd.Args, "--no-sandbox")
@@ -147,9 +148,29 @@ func (b *browser) open(page string) {
 	if err := os.WriteFile(path, []byte(page), 0o600); err != nil {
 		b.t.Fatal(err)
 	}
+	b.navigate((&url.URL{Scheme: "file", Path: path}).String())
+}
+
+func (b *browser) navigate(address string) {
+	b.t.Helper()
 	var navigation struct{ LoaderID string }
-	b.call("Page.navigate", params{"url": (&url.URL{Scheme: "file", Path: path}).String()}, &navigation)
+	b.call("Page.navigate", params{"url": address}, &navigation)
 	for b.loaded != navigation.LoaderID {
+		b.receive()
+	}
+}
+
+// back presses the Back button, and waits for the page before to load.
+func (b *browser) back() {
+	b.t.Helper()
+	var history struct {
+		CurrentIndex int
+		Entries      []struct{ ID int }
+	}
+	b.call("Page.getNavigationHistory", nil, &history)
+	left := b.loaded
+	b.call("Page.navigateToHistoryEntry", params{"entryId": history.Entries[history.CurrentIndex-1].ID}, nil)
+	for b.loaded == left {
 		b.receive()
 	}
 }

@@ -19,8 +19,12 @@ var (
 	reportStyle string
 	//go:embed report/elements.js
 	reportElements string
+	//go:embed report/address.js
+	reportAddress string
 	//go:embed report/model.js
 	reportModel string
+	//go:embed report/search.js
+	reportSearch string
 	//go:embed report/tree.js
 	reportTree string
 	//go:embed report/flame.js
@@ -29,6 +33,8 @@ var (
 	reportLifetimes string
 	//go:embed report/table.js
 	reportTable string
+	//go:embed report/summary.js
+	reportSummary string
 	//go:embed report/main.js
 	reportMain string
 )
@@ -50,7 +56,10 @@ func writeHTML(w *bufio.Writer, p *stackcollect.Profile, c *config) error {
 	between, tail, _ := strings.Cut(rest, "/*script*/")
 	_, _ = w.WriteString(head + reportStyle + body)
 	_, _ = w.Write(data)
-	for _, part := range []string{between, reportElements, reportModel, reportTree, reportFlame, reportLifetimes, reportTable, reportMain, tail} {
+	for _, part := range []string{
+		between, reportElements, reportAddress, reportModel, reportSearch, reportTree,
+		reportFlame, reportLifetimes, reportTable, reportSummary, reportMain, tail,
+	} {
 		_, _ = w.WriteString(part)
 	}
 	return nil

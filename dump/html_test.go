@@ -78,6 +78,10 @@ func TestReportInABrowser(t *testing.T) {
 		{"opening", testOpening}, {"values", testValues}, {"zoom", testZoom}, {"search", testSearch},
 		{"sorting", testSorting}, {"groups", testGroups}, {"keyboard", testKeyboard}, {"themes", testThemes},
 		{"hostile names", testHostileNames}, {"odd profiles", testOddProfiles}, {"100000 stacks", testManyStacks},
+		{"address", testAddress}, {"exact function", testExactFunction}, {"matches are marked", testMatchesAreMarked},
+		{"show more", testShowMoreByKeyboard}, {"narrow screen", testNarrowScreen}, {"lifetimes", testLifetimes},
+		{"negative frees", testNegativeFrees}, {"totals agree", testTotalsAgree}, {"diff table", testDiffTable},
+		{"meanings", testMeanings}, {"cut share", testCutShare}, {"recent", testRecent},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			page.t = t
@@ -115,7 +119,7 @@ func testValues(r reportPage) {
 	r.choose("measures", "free")
 	r.wantColumn("free", "4.00 MiB", "12.5 KiB±75%")
 	r.choose("measures", "inuse")
-	r.choose("directions", "leaf")
+	r.choose("directions", "allocations")
 	r.wantFlame(1, "main.Order 50|main.mapArena 32|[]byte 10|main.parse 6|(overflow) 2")
 	r.wantFlame(2, "main.newOrder 50|main.main 32|main.parse 10|main.parse 6")
 }
@@ -242,7 +246,7 @@ func testHostileNames(r reportPage) {
 
 func testOddProfiles(r reportPage) {
 	r.show(&stackcollect.Profile{})
-	r.want(`[byID("empty").hidden, document.querySelector("[value=peak]").disabled]`, "false,true")
+	r.want(`[flame.empty.hidden, document.querySelector("[value=peak]").disabled]`, "false,true")
 	r.click("#viewport")
 	r.press("ArrowDown", "Enter", "Backspace")
 
@@ -301,4 +305,6 @@ func testManyStacks(r reportPage) {
 	r.typeText(text)
 	r.wantText("#matches", fmt.Sprintf("%s (%s) in %s stacks",
 		display.Count(found.Total.Allocs), display.Percent(found.Total.Allocs, p.Total.Allocs), display.Count(int64(len(found.Entries)))))
+	r.press("Enter")
+	r.wantMention("#filters", text)
 }

@@ -11,12 +11,23 @@ function element(tag, properties, ...children) {
 
 const span = (className, ...children) => element("span", { className }, ...children);
 
-// radios fills a group with choices of {value, content, disabled}.
-function radios(id, choices, chosen, choose) {
+// radios fills a group with choices of {value, content, disabled}. Without
+// autocomplete, the browser does not restore a choice behind the page's back.
+function radios(id, choices, choose) {
   byID(id).replaceChildren(...choices.map(({ value, content, disabled = false }) =>
     element("label", {},
-      element("input", { type: "radio", name: id, value, disabled, checked: value === chosen, onchange: () => choose(value) }),
+      element("input", { type: "radio", name: id, value, disabled, autocomplete: "off", onchange: () => choose(value) }),
       content)));
+}
+
+// memo returns a function that calls compute only when its arguments differ from the last.
+function memo(compute) {
+  let last, result;
+  return (...given) => {
+    if (last?.length !== given.length || given.some((argument, i) => argument !== last[i])) result = compute(...given);
+    last = given;
+    return result;
+  };
 }
 
 const thousands = new Intl.NumberFormat("en-US");

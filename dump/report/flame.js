@@ -1,13 +1,16 @@
-// The flame graph. The canvas is only as tall as its viewport, and is painted
-// again on each scroll, so a stack of any depth fits.
+// A flame graph of any tree from tree.js. The canvas is only as tall as its
+// viewport, and is painted again on each scroll, so a path of any depth fits.
 
-const rowHeight = 20, narrowestBox = 1, narrowestLabel = 26;
+const rowHeight = 20, narrowestBox = 1, narrowestLabel = 26, narrowestMark = 6;
 
 class FlameGraph {
-  constructor(onZoom) {
-    this.onZoom = onZoom;
-    this.viewport = byID("viewport");
-    this.canvas = byID("flame");
+  // The graph fills the element viewport, and describes the selected box in status.
+  constructor(viewport, status, onZoom) {
+    Object.assign(this, { viewport, status, onZoom });
+    this.canvas = element("canvas");
+    this.extent = element("div", {}, this.canvas);
+    this.empty = element("p", { className: "empty", hidden: true });
+    viewport.append(this.extent, this.empty);
     this.rows = []; // of boxes {node, x, width}, left to right
     this.viewport.onscroll = () => { this.hover(null); this.paint(); };
     this.viewport.onkeydown = (event) => this.press(event);
@@ -24,6 +27,8 @@ class FlameGraph {
   // show draws the tree that zoomed is in, with zoomed across the whole width.
   show(root, zoomed) {
     Object.assign(this, { root, zoomed });
+    this.empty.hidden = root.weight > 0;
+    this.empty.textContent = `${measureOf(root.view.value).title}: nothing to draw.`;
     this.hover(null);
     this.layOut();
     const top = zoomed.row * rowHeight - this.viewport.scrollTop;
@@ -31,6 +36,8 @@ class FlameGraph {
     this.select(zoomed);
   }
 
+  // highlight colours the boxes that a search names, and underlines the share of
+  // each other box that it finds. So a tag, or a box too small to draw, shows too.
   highlight(search) {
     this.search = search;
     this.paint();
@@ -53,7 +60,7 @@ class FlameGraph {
       }
       this.rows.push(row);
     }
-    byID("extent").style.height = Math.max((this.rows.length - 1) * rowHeight, this.viewport.clientHeight) + "px";
+    this.extent.style.height = Math.max((this.rows.length - 1) * rowHeight, this.viewport.clientHeight) + "px";
     this.paint();
   }
 
@@ -75,7 +82,7 @@ class FlameGraph {
     const style = getComputedStyle(this.canvas), color = (name) => style.getPropertyValue("--" + name);
     const dark = style.colorScheme === "dark";
     return {
-      text: color("text"), neutral: color("neutral"), match: color("match"), font: "12px " + style.fontFamily,
+      text: color("text"), neutral: color("neutral"), match: color("match"), mark: color("mark"), font: "12px " + style.fontFamily,
       tone: (hue, strength, shade = 0) => dark
         ? `oklch(${43 + shade}% ${0.085 * strength} ${hue})`
         : `oklch(${85 - shade}% ${0.085 * strength} ${hue})`,
@@ -85,12 +92,14 @@ class FlameGraph {
   fill(node, palette) {
     if (this.search?.symbols[node.symbol]) return palette.match;
     if (!node.parent || isPlaceholder(node.name)) return palette.neutral;
-    if (data.isDiff) {
+    const { paths, value } = node.view;
+    if (isSigned(value)) {
       const growth = node.total / node.weight;
       return palette.tone(growth > 0 ? 28 : 150, 1.3 * Math.abs(growth));
     }
-    if (isTypeSymbol(node.symbol)) return palette.neutral;
-    return palette.tone(hueOfFunction[node.symbol], this.search?.text ? 0.3 : 1, node.symbol * 3 % 5 - 2);
+    if (paths.isType(node.symbol)) return palette.neutral;
+    const fades = this.search && this.root.shareFound(this.search) > 0 && !node.shareFound(this.search);
+    return palette.tone(paths.hue(node.symbol), fades ? 0.2 : 1, node.symbol * 3 % 5 - 2);
   }
 
   paintBox(pen, palette, { node, x, width }, y) {
@@ -100,9 +109,14 @@ class FlameGraph {
     pen.beginPath();
     pen.roundRect(x, y, inner, rowHeight - 1, width > 6 ? 2 : 0);
     pen.fill();
+    const found = this.search ? node.shareFound(this.search) : 0;
+    if (found) {
+      pen.fillStyle = palette.mark;
+      pen.fillRect(x, y + rowHeight - 4, Math.min(Math.max(found * inner, narrowestMark), inner), 3);
+    }
     pen.fillStyle = pen.strokeStyle = palette.text;
     if (width >= narrowestLabel) {
-      const isType = isTypeSymbol(node.symbol);
+      const isType = node.view.paths.isType(node.symbol);
       pen.font = (isType ? "italic " : "") + palette.font;
       const label = fit(pen, isType ? node.name : shortName(node.name), width - 9, !isType);
       pen.fillText(label, x + 4, y + rowHeight / 2);
@@ -144,7 +158,10 @@ class FlameGraph {
   describe(node) {
     const { view: { value }, total } = node;
     const amount = [formatValue(value, total), value.endsWith("_objects") && "objects", formatError(total, sum(varianceOf(value), node.entries))];
-    const lines = [`${amount.filter(Boolean).join(" ")}, ${formatShare(total, this.root.weight)} of all${data.isDiff ? " changes" : ""}`];
+    const share = node.parent || !isSigned(value)
+      ? `${formatShare(total, this.root.weight)} of all${data.isDiff ? " changes" : ""}`
+      : `the net of ${formatAmount(value, node.weight)} up and down`;
+    const lines = [`${amount.filter(Boolean).join(" ")}, ${share}`];
     const counterpart = value.endsWith("_space") ? value.replace("_space", "_objects") : value.replace("_objects", "_space");
     const other = sum(counterpart, node.entries);
     if (other) lines.push(counterpart.endsWith("_space") ? formatValue(counterpart, other) : plural(other, "object"));
@@ -154,7 +171,7 @@ class FlameGraph {
 
   select(node) {
     this.selected = node;
-    byID("status").textContent = this.root.weight ? `${node.name}: ${this.describe(node)[0]}` : "";
+    this.status.textContent = this.root.weight ? `${node.name}: ${this.describe(node)[0]}` : "";
     const top = node.row * rowHeight, { scrollTop, clientHeight } = this.viewport;
     this.viewport.scrollTop = Math.max(Math.min(scrollTop, top), top + rowHeight - clientHeight);
     this.paint();
@@ -176,19 +193,6 @@ class FlameGraph {
     event.preventDefault();
   }
 }
-
-// Packages take hues in order of how often they are in stacks, so the common
-// ones differ most. Purple is left for what the search finds.
-const hueOfFunction = (() => {
-  const hues = [62, 255, 160, 28, 205, 105, 280, 135, 45, 230, 182];
-  const uses = new Int32Array(functions.names.length), usesOfPackage = new Map();
-  for (let i = 0; i < stacks.functions.length; i++) uses[stacks.functions[i]]++;
-  const packages = functions.names.map((name) => shortName(name).split(".", 1)[0]);
-  packages.forEach((name, fn) => usesOfPackage.set(name, (usesOfPackage.get(name) ?? 0) + uses[fn]));
-  const ranked = [...usesOfPackage].sort((a, b) => b[1] - a[1]);
-  const hueOfPackage = new Map(ranked.map(([name], rank) => [name, hues[rank % hues.length]]));
-  return packages.map((name) => hueOfPackage.get(name));
-})();
 
 // fit shortens a label to a width. A function loses its package and receiver first.
 function fit(pen, label, width, isFunction) {

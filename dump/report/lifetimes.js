@@ -1,18 +1,29 @@
 // How long objects lived. Each function takes total(name), which gives a figure
 // of the entries in question.
 
+// A pprof file has frees and no ages, and shares of differences would mean nothing.
+const hasLifetimes = data.hasPeak && !data.isDiff &&
+  (data.ages.some((age) => figures.has("age_" + age)) || !figures.has("free_objects"));
+
+const freedOfKnownAge = (total) => data.ages.reduce((freed, age) => freed + total("age_" + age), 0);
+
+// ageBuckets puts every allocated object in one bucket. An optional one is left out when it is too small to see.
 function ageBuckets(total) {
-  const freed = data.ages.map((age, i) => ({
-    label: age,
-    title: `freed at age ${age}`,
-    count: total("age_" + age),
-    color: `color-mix(in oklab, var(--old) ${100 * i / (data.ages.length - 1)}%, var(--young))`,
-  }));
-  return [...freed, { label: "live", title: "still live", count: total("inuse_objects"), color: "var(--survivor)" }];
+  return [
+    ...data.ages.map((age, i) => ({
+      label: age,
+      title: `freed at age ${age}`,
+      count: total("age_" + age),
+      color: `color-mix(in oklab, var(--old) ${100 * i / (data.ages.length - 1)}%, var(--young))`,
+    })),
+    { label: "?", title: "freed at an unknown age", count: Math.max(total("free_objects") - freedOfKnownAge(total), 0), color: "var(--muted)", optional: true },
+    { label: "live", title: "still live", count: total("inuse_objects"), color: "var(--survivor)" },
+    { label: "recent", title: "allocated since the last collection", count: total("recent_objects"), color: "var(--notice)", optional: true },
+  ];
 }
 
 // meanAge is that of the freed objects, or NaN if there are none.
-const meanAge = (total) => total("age_sum") / data.ages.reduce((freed, age) => freed + total("age_" + age), 0);
+const meanAge = (total) => total("age_sum") / freedOfKnownAge(total);
 
 function ageBar(total) {
   const buckets = ageBuckets(total).filter(({ count }) => count > 0);
@@ -21,13 +32,13 @@ function ageBar(total) {
     buckets.map(({ count, color }) => element("i", { style: `flex: ${count}; background: ${color}` })));
 }
 
-function ageHistogram(total) {
+function ageHistogram(total, scope) {
   const buckets = ageBuckets(total), most = Math.max(1, ...buckets.map(({ count }) => count));
   const objects = buckets.reduce((all, { count }) => all + count, 0);
   const percent = (count) => (100 * count < objects ? "<1%" : Math.round(100 * count / objects) + "%");
   return [
-    element("div", {}, "Objects by collections survived"),
-    element("div", { className: "histogram" }, buckets.map(({ label, title, count, color }) =>
+    element("div", {}, "Objects by collections survived", scope && span("muted", ` in ${scope}`)),
+    element("div", { className: "histogram" }, buckets.filter(({ optional, count }) => !optional || 200 * count > objects).map(({ label, title, count, color }) =>
       element("span", { title: `${formatCount(count)} ${title}` },
         span("", count > 0 && percent(count), element("i", { style: `height: ${21 * count / most}px; background: ${count ? color : "var(--line)"}` })),
         label))),

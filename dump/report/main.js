@@ -1,101 +1,131 @@
-// The state of the page, and the controls that change it.
-
-const [openingMeasure, openingUnit] = data.value.split("_");
-const state = {
-  measure: openingMeasure,
-  unit: openingUnit,
-  leafFirst: false,
-  zoom: [], // a path of symbols
-  filters: new Map(), // by title: {grouping, row}
-  groupBy: "Function",
-  search: new Search(""),
-};
-if (data.value === "inuse_space" && !weight("inuse_space", allEntries) && figures.has("alloc_space")) state.measure = "alloc";
-
-const selectedValue = () => `${state.measure}_${state.unit}`;
+// The controls of the page. They only change the state; render shows it.
 
 const groupings = new Map([["Function", functions], ["Stack", byStack], ["Type", types], ["Tag", tags]]);
-if (labelKeys.length) groupings.set("Label", labelGrouping(labelKeys[0]));
 if (memory.names.includes("off-heap")) groupings.set("Memory", memory);
+const groupChoices = [...groupings.keys()];
+if (labelKeys.length) groupChoices.splice(4, 0, "Label");
 
-const flame = new FlameGraph(zoomTo), table = new Table();
-let filtered, tree; // the entries that the filters keep, and their call tree
-
-function showAll() {
-  filtered = allEntries;
-  for (const { grouping, row } of state.filters.values()) filtered = filtered.filter((entry) => grouping.of[entry] === row);
-  tree = callTree(filtered, selectedValue(), state.leafFirst);
-  byID("empty").hidden = tree.weight > 0;
-  byID("empty").textContent = `${measures.find(({ key }) => key === state.measure).title}: nothing to draw.`;
-  zoomTo(tree.follow(state.zoom));
+// groupingTitled takes a key of groupings, or "Label KEY".
+function groupingTitled(title) {
+  if (!groupings.has(title)) groupings.set(title, labelGrouping(title.slice("Label ".length)));
+  return groupings.get(title);
 }
 
-function zoomTo(node) {
-  state.zoom = node.path;
-  flame.show(tree, node);
-  showFilters();
-  showTable();
+const offeredValues = measures.filter(({ key }) => isRecorded(key)).flatMap(({ key }) => [key + "_space", key + "_objects"]);
+
+// openingValue is the one that the data names, unless that is the default and has nothing to show.
+function openingValue() {
+  if (data.value !== "inuse_space" && offeredValues.includes(data.value)) return data.value;
+  return ["inuse_space", "recent_space", "alloc_space"].find((value) => weight(value, allEntries)) ?? "inuse_space";
 }
 
-function showTable() {
-  const value = selectedValue(), { search } = state, scope = [];
-  let entries = filtered;
-  if (state.zoom.length) {
-    entries = onPath(entries, state.zoom, state.leafFirst);
-    scope.push("the zoom");
+const state = new ViewState({
+  value: { initial: openingValue(), choices: offeredValues },
+  first: { initial: "callers", choices: ["callers", "allocations"] },
+  by: { initial: "Function", choices: groupChoices },
+  label: { initial: labelKeys[0] ?? "", choices: labelKeys },
+  sort: { initial: "" }, // a column's key, after "-" if the order is reversed
+  sign: { initial: "both", choices: ["both", "positive", "negative"] },
+  search: { initial: "" },
+  keep: { initial: [] }, // filters, as "Tag: acme"
+  zoom: { initial: [] },
+}, render);
+
+const flame = new FlameGraph(byID("viewport"), byID("status"), (node) => state.go({ zoom: node.keysOf(node.path) }));
+const table = new Table((sort) => state.set({ sort }));
+let tree;
+
+// Each step is done again only when its arguments change.
+const entriesKept = memo((...filters) => filters.reduce(applyFilter, allEntries));
+const treeOf = memo((entries, value, first) => makeTree(entries, value, callPaths(first === "allocations")));
+const searchFor = memo((text) => new Search(text));
+const placesFound = memo((tree, search) => ({ paths: search.places(tree), at: -1 }));
+const entriesInView = memo((entries, zoomed, search) => search.within(zoomed.under(entries)));
+const showSummary = memo((value, entries) => { showTotals(entries); explain(value, entries); });
+const showFlame = memo((tree, zoomed) => flame.show(tree, zoomed));
+const showLifetimes = memo((entries, scope) => byID("lifetimes").replaceChildren(...ageHistogram((name) => sum(name, entries), scope)));
+const showTable = memo((title, entries, value, whole, search) => {
+  table.show({ title, grouping: groupingTitled(title), entries, value, whole, search, onPick: (name) => pick(title, name) });
+});
+
+function render() {
+  const view = state.values, kept = entriesKept(...view.keep), search = searchFor(view.search);
+  tree = treeOf(kept, view.value, view.first);
+  const zoomed = tree.follow(view.zoom), entries = entriesInView(kept, zoomed, search);
+  const scope = [zoomed.parent && "the zoom", !search.isEmpty && "the search", view.keep.length && "the filter"].filter(Boolean).join(" and ");
+
+  showControls(view);
+  showChips(view.keep, zoomed);
+  showSummary(view.value, kept);
+  if (hasLifetimes) showLifetimes(entries, scope);
+  showMatches(kept, search, zoomed);
+  showFlame(tree, zoomed);
+  flame.highlight(search);
+  byID("table-scope").textContent = scope && "Narrowed by " + scope;
+  showTable(view.by === "Label" ? "Label " + view.label : view.by, entries, view.value, tree.weight, search);
+  table.arrange(view.sort, isSigned(view.value) ? view.sign : "both");
+}
+
+// applyFilter keeps nothing if the filter, from a link to another profile, names nothing here.
+function applyFilter(entries, filter) {
+  for (const title of ["Type", "Tag", "Memory", ...labelKeys.map((key) => "Label " + key)]) {
+    if (!filter.startsWith(title + ": ")) continue;
+    const { names, of } = groupingTitled(title), row = names.indexOf(filter.slice(title.length + 2));
+    if (row >= 0) return entries.filter((entry) => of[entry] === row);
   }
-  byID("matches").textContent = "";
-  if (search.text) {
-    entries = search.within(entries);
-    scope.push("the search");
-    byID("matches").textContent = entries.length
-      ? `${formatValue(value, sum(value, entries))} (${formatShare(sum(value, entries), tree.weight)}) in ${plural(entries.length, "stack")}`
-      : "No match";
-  }
-  if (state.filters.size) scope.push("the filter");
-  byID("table-scope").textContent = scope.length ? "Narrowed by " + scope.join(" and ") : "";
-  byID("label-key").hidden = state.groupBy !== "Label";
-  const grouping = groupings.get(state.groupBy), title = state.groupBy === "Label" ? "Label " + byID("label-key").value : state.groupBy;
-  table.show({ ...state, title, grouping, entries, whole: tree.weight, onPick: (row) => pick(title, grouping, row) });
-  if (data.hasPeak) byID("lifetimes").replaceChildren(...ageHistogram((name) => sum(name, filtered)));
+  return new Int32Array();
 }
 
 // pick looks for a function, or keeps only one type, tag or label value.
-function pick(title, grouping, row) {
-  if (grouping === functions) {
-    setSearch(grouping.names[row]);
-  } else {
-    state.filters.set(title, { grouping, row });
-    showAll();
-  }
+function pick(title, name) {
+  const filter = `${title}: ${name}`;
+  state.go(title === "Function" ? { search: exactPrefix + name } : { keep: [...new Set([...state.values.keep, filter])] });
   flame.viewport.focus(); // the row's button is gone
 }
 
-function showFilters() {
-  const chip = (text, remove) => element("button", {
+function showControls({ value, first, by, label, sign, search }) {
+  const [measures, units] = value.split("_");
+  for (const [group, chosen] of Object.entries({ measures, units, directions: first, groupings: by, signs: sign })) {
+    for (const radio of byID(group).querySelectorAll("input")) radio.checked = radio.value === chosen;
+  }
+  byID("signs").hidden = !isSigned(value);
+  Object.assign(byID("label-key"), { hidden: by !== "Label", value: label });
+  if (byID("search").value !== search) byID("search").value = search;
+}
+
+function showChips(filters, zoomed) {
+  const chip = (text, removal) => element("button", {
     type: "button", title: "Remove " + text,
-    onclick: () => { remove(); showAll(); flame.viewport.focus(); },
+    onclick: () => { state.go(removal); flame.viewport.focus(); },
   }, span("", text), span("muted", "×"));
-  const chips = Array.from(state.filters, ([title, { grouping, row }]) => chip(`${title}: ${grouping.names[row]}`, () => state.filters.delete(title)));
-  if (state.zoom.length) chips.push(chip("Zoom: " + flame.zoomed.name, () => { state.zoom = []; }));
+  const chips = filters.map((filter) => chip(filter, { keep: filters.filter((other) => other !== filter) }));
+  if (zoomed.parent) chips.push(chip("Zoom: " + zoomed.name, { zoom: [] }));
   byID("filters").replaceChildren(...chips);
-  for (const { key } of measures) byID("total-" + key).replaceChildren(...measureTotal(key));
 }
 
-function measureTotal(key) {
-  if (key === "peak" && !data.hasPeak) return [element("strong", {}, "–"), span("muted", "not in this profile")];
-  const bytes = sum(key + "_space", filtered), objects = sum(key + "_objects", filtered);
-  return [
-    element("strong", {}, formatValue(key + "_space", bytes), span("error", formatError(bytes, sum(key + "_variance", filtered)))),
-    span("muted", objects || !bytes ? (data.isDiff && objects > 0 ? "+" : "") + plural(objects, "object") : "objects not counted"),
-  ];
+let jumped = null; // the latest jump: {search, zoomed, position}
+
+function showMatches(entries, search, zoomed) {
+  const { value } = tree.view, found = search.isEmpty ? [] : search.within(entries);
+  const total = sum(value, found), canJump = weight(value, found) > 0;
+  byID("matches").textContent = search.isEmpty ? ""
+    : !found.length ? "No match"
+    : !canJump ? `${plural(found.length, "stack")} found, with nothing under ${measureOf(value).title}`
+    : `${formatValue(value, total)} (${formatShare(total, tree.weight)}) in ${plural(found.length, "stack")}`;
+  byID("jumps").hidden = !canJump;
+  byID("position").textContent = jumped?.search === search && jumped.zoomed === zoomed ? jumped.position : "";
 }
 
-function setSearch(text) {
-  byID("search").value = text;
-  state.search = new Search(text);
-  flame.highlight(state.search);
-  showTable();
+// jump zooms to the next place that the search finds, or with -1 to the one before.
+function jump(step) {
+  const search = searchFor(state.values.search);
+  if (search.isEmpty) return;
+  const places = placesFound(tree, search), count = places.paths.length;
+  if (!count) return;
+  places.at = (Math.max(places.at + step, -1) + count) % count;
+  const zoom = tree.keysOf(places.paths[places.at]);
+  jumped = { search, zoomed: tree.follow(zoom), position: `${formatCount(places.at + 1)} of ${formatCount(count)}` };
+  state.go({ zoom });
 }
 
 function setTheme(dark) {
@@ -105,48 +135,30 @@ function setTheme(dark) {
   flame.paint();
 }
 
-function showHeader() {
-  if (data.program) document.title = data.program + " · allocprof";
-  byID("program").textContent = data.program;
-  byID("facts").append(...data.facts.map((fact) => element("li", {}, fact)));
-  const notes = data.notes ?? [];
-  if (data.isDiff) notes.push("Red grew and green shrank. Widths and shares are of both, added up.");
-  for (const note of notes) byID("notes").append(element("li", {}, note));
-  byID("lifetimes").hidden = !data.hasPeak;
-  byID("error-key").hidden = !isSampled;
-}
-
 function addControls() {
   const choices = (...pairs) => pairs.map(([value, content]) => ({ value, content }));
-  const change = (changes) => { Object.assign(state, changes); showAll(); };
-  radios("measures", measures.map(({ key, title }) => ({
-    value: key,
-    content: [span("", title), element("span", { id: "total-" + key, style: "display: contents" })],
-    disabled: key === "peak" && !data.hasPeak,
-  })), state.measure, (measure) => change({ measure }));
-  radios("units", choices(["space", "Bytes"], ["objects", "Objects"]), state.unit, (unit) => change({ unit }));
-  radios("directions", choices(["root", "Callers first"], ["leaf", "Allocations first"]), "root", (top) => change({ leafFirst: top === "leaf", zoom: [] }));
-  radios("groupings", Array.from(groupings.keys(), (title) => ({ value: title, content: title })), state.groupBy, (groupBy) => {
-    state.groupBy = groupBy;
-    showTable();
-  });
+  const [up, down] = data.isDiff ? ["Grew", "Shrank"] : ["Positive", "Negative"];
+  radios("measures", measures.map((measure) => ({ value: measure.key, content: measureCard(measure), disabled: !isRecorded(measure.key) })),
+    (key) => state.set({ value: `${key}_${unitOf(state.values.value)}`, sort: "" }));
+  radios("units", choices(["space", "Bytes"], ["objects", "Objects"]), (unit) => state.set({ value: `${measureOf(state.values.value).key}_${unit}` }));
+  radios("directions", choices(["callers", "Callers first"], ["allocations", "Allocations first"]), (first) => state.set({ first, zoom: [] }));
+  radios("groupings", groupChoices.map((title) => ({ value: title, content: title })), (by) => state.set({ by }));
+  radios("signs", choices(["both", "Both"], ["positive", up], ["negative", down]), (sign) => state.set({ sign }));
   for (const key of labelKeys) byID("label-key").append(new Option(key, key));
-  byID("label-key").onchange = ({ target }) => {
-    groupings.set("Label", labelGrouping(target.value));
-    showTable();
-  };
-  byID("search").oninput = ({ target }) => setSearch(target.value);
+  byID("label-key").onchange = ({ target }) => state.set({ label: target.value });
+  byID("search").oninput = ({ target }) => state.set({ search: target.value });
+  byID("previous").onclick = () => jump(-1);
+  byID("next").onclick = () => jump(1);
   document.onkeydown = (event) => {
     const inSearch = event.target === byID("search");
     if (event.key === "/" && !inSearch) {
       event.preventDefault();
       byID("search").focus();
       byID("search").select();
+    } else if (event.key === "Enter" && inSearch) {
+      jump(event.shiftKey ? -1 : 1);
     } else if (event.key === "Escape") {
-      setSearch("");
-      if (inSearch) return;
-      state.filters.clear();
-      change({ zoom: [] });
+      state.go(inSearch ? { search: "" } : { search: "", keep: [], zoom: [] });
     }
   };
 }
@@ -156,4 +168,4 @@ prefersDark.onchange = () => setTheme(prefersDark.matches);
 setTheme(prefersDark.matches);
 showHeader();
 addControls();
-showAll();
+render();

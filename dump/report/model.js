@@ -6,29 +6,56 @@ const figures = new Map(Object.entries(data.figures).map(([name, list]) => [name
 const zeros = new Float64Array(data.count);
 const figure = (name) => figures.get(name) ?? zeros;
 for (const unit of ["space", "objects"]) {
-  const freed = figure("free_" + unit);
-  figures.set("inuse_" + unit, figure("alloc_" + unit).map((n, entry) => n - freed[entry]));
+  const freed = figure("free_" + unit), recent = figure("recent_" + unit);
+  figures.set("inuse_" + unit, figure("alloc_" + unit).map((n, entry) => n - freed[entry] - recent[entry]));
 }
 const isSampled = figures.has("alloc_variance") || figures.has("inuse_variance");
 // How uncertain the omitted stacks are is not known, so no sum with them shows an error.
 for (const name of ["alloc_variance", "inuse_variance"]) {
   if (data.omitted >= 0 && figures.has(name)) figures.get(name)[data.omitted] = NaN;
 }
-if (isSampled) figures.set("free_variance", figure("alloc_variance").map((n, entry) => Math.max(n - figure("inuse_variance")[entry], 0)));
+
+// A signed value may be negative: in a diff, as net growth, or as the frees of an exported interval.
+const signedFigures = new Set([...figures.keys()].filter((name) => figure(name).some((n) => n < 0)));
+const isSigned = (value) => data.isDiff || signedFigures.has(value);
+const hasRecent = figures.has("recent_space") || figures.has("recent_objects") || data.value.startsWith("recent_");
+
+// The variance that is not Live's belongs to what is freed or recent, in proportion.
+// Negative frees are a remainder and no estimate, so they have none.
+if (isSampled && (data.isDiff ? !hasRecent : !isSigned("free_space"))) {
+  const [live, freed, recent] = ["inuse_variance", "free_space", "recent_space"].map(figure);
+  const rest = figure("alloc_variance").map((n, entry) => Math.max(n - live[entry], 0));
+  const ofRecent = rest.map((n, entry) => (recent[entry] ? n * recent[entry] / (recent[entry] + freed[entry]) : 0));
+  figures.set("recent_variance", ofRecent).set("free_variance", rest.map((n, entry) => n - ofRecent[entry]));
+}
 
 const measures = [
-  { key: "inuse", title: "Live" },
-  { key: "alloc", title: "Allocated" },
-  { key: "free", title: "Freed" },
-  { key: "peak", title: "Peak" },
-];
+  {
+    key: "inuse", title: "Live", caption: "still in use",
+    meaning: "is what was allocated while recording and is still in use: on the Go heap, what the last collection found reachable.",
+  },
+  hasRecent && {
+    key: "recent", title: "Recent", caption: "live or garbage",
+    meaning: "was allocated since the last collection. The next one will tell whether it is live or garbage, so it is in neither Live nor Freed.",
+  },
+  { key: "alloc", title: "Allocated", caption: "freed or not", meaning: "is all that was allocated in the profile's window, whatever became of it." },
+  { key: "free", title: "Freed", caption: "no longer in use", meaning: `is Allocated less Live${hasRecent ? " and Recent" : ""}.` },
+  {
+    key: "peak", title: "Peak", caption: "at the profile's peak",
+    meaning: "is what was live at the one collection that found the most in the whole profile. A stack, type or tag may have held more at another time.",
+  },
+].filter(Boolean);
+
+// A value, such as "inuse_space", is a measure's key and a unit.
+const measureOf = (value) => measures.find(({ key }) => value.startsWith(key + "_"));
+const unitOf = (value) => value.split("_")[1];
+const isRecorded = (key) => key !== "peak" || data.hasPeak;
 
 // varianceOf names the figure that holds a value's variance. Only bytes have one.
 const varianceOf = (value) => value.replace("_space", "_variance").replace("_objects", "_none");
 
-function formatValue(value, n) {
-  return (data.isDiff && n > 0 ? "+" : "") + (value.endsWith("_space") ? formatBytes(n) : formatCount(n));
-}
+const formatAmount = (value, n) => (unitOf(value) === "space" ? formatBytes(n) : formatCount(n));
+const formatValue = (value, n) => (data.isDiff && n > 0 ? "+" : "") + formatAmount(value, n);
 
 const allEntries = Int32Array.from({ length: data.count }, (_, entry) => entry);
 
@@ -39,7 +66,7 @@ function sum(name, entries) {
   return total;
 }
 
-// weight is what shares are taken of. In a diff, growth and shrinkage both add to it.
+// weight is what shares are taken of. Negative figures add to it too.
 function weight(name, entries) {
   const values = figure(name);
   let total = 0;
@@ -73,6 +100,9 @@ const types = grouping(data.types), tags = grouping(data.tags), memory = groupin
 
 const isPlaceholder = (name) => /^\((none|unknown|overflow|omitted|cut)\)$/.test(name);
 
+const cutFunction = functions.names.indexOf("(cut)");
+const isCut = (entry) => stacks.functions[stacks.start[entry]] === cutFunction;
+
 const labelsOfSet = labelSets.names.map((set) => new Map(set.split("\n").slice(0, -1).map((pair) => pair.split("\t"))));
 const labelKeys = [...new Set(labelsOfSet.flatMap((labels) => [...labels.keys()]))].sort();
 
@@ -86,38 +116,7 @@ function labelGrouping(key) {
   return { names: [...numbers.keys()], of: labelSets.of.map((set) => numberOfSet[set]) };
 }
 
-// In the flame graph, a stack ends in the type that it allocated, if that is
-// known. Symbols number the functions and then the types.
+// Symbols number the functions and then the types.
 const symbols = functions.names.concat(types.names);
 const isTypeSymbol = (symbol) => symbol >= functions.names.length;
 const symbolOfType = types.names.map((name, type) => (isPlaceholder(name) ? -1 : functions.names.length + type));
-
-// symbolAt returns the symbol in one row of an entry's path, or -1 past its end.
-function symbolAt(entry, row, leafFirst) {
-  const start = stacks.start[entry], depth = stacks.start[entry + 1] - start, type = symbolOfType[types.of[entry]];
-  const at = leafFirst ? depth - row - (type < 0 ? 1 : 0) : row;
-  return at === depth ? type : at < 0 || at > depth ? -1 : stacks.functions[start + at];
-}
-
-// Search finds text in names, whatever its case.
-class Search {
-  constructor(text) {
-    this.text = text.trim().toLowerCase();
-    this.symbols = Uint8Array.from(symbols, (name) => this.finds(name));
-  }
-
-  finds(name) {
-    return this.text !== "" && name.toLowerCase().includes(this.text);
-  }
-
-  // within returns the entries that have the text in a function, type, tag or label.
-  within(entries) {
-    const [inType, inTag, inLabels] = [types, tags, labelSets].map(({ names }) => names.map((name) => this.finds(name.replaceAll("\t", "="))));
-    return entries.filter((entry) => {
-      for (let at = stacks.start[entry]; at < stacks.start[entry + 1]; at++) {
-        if (this.symbols[stacks.functions[at]]) return true;
-      }
-      return inType[types.of[entry]] || inTag[tags.of[entry]] || inLabels[labelSets.of[entry]];
-    });
-  }
-}

@@ -47,19 +47,19 @@ class Totals {
 const byStack = { names: Array.from(functions.of, (fn) => functions.names[fn]), of: allEntries };
 
 class Table {
-  constructor() {
+  constructor(onSort) {
+    this.onSort = onSort;
     this.table = byID("table");
-    byID("more").onclick = () => this.addRows(moreRows);
+    // The new rows come before the button, where Tab would not find them.
+    byID("more").onclick = () => this.addRows(moreRows)[0].querySelector("button").focus();
   }
 
-  // show takes a view of {title, grouping, entries, measure, unit, whole, search, onPick}.
+  // show takes a view of {title, grouping, entries, value, whole, search, onPick}. arrange then lists its rows.
   show(view) {
-    const { grouping, entries, measure, search } = view;
-    const keepsOrder = this.view?.measure === measure;
+    const { grouping, entries, search } = view;
     this.view = view;
     this.totals = new Totals(grouping, entries);
     this.columns = this.makeColumns();
-    if (!keepsOrder || !this.columns.some(({ key }) => key === this.order.key)) this.order = { key: measure, descending: true };
 
     const present = new Uint8Array(grouping.names.length);
     for (const entry of entries) {
@@ -67,94 +67,114 @@ class Table {
       if (grouping !== functions) continue;
       for (let at = stacks.start[entry]; at < stacks.start[entry + 1]; at++) present[stacks.functions[at]] = 1;
     }
-    this.rows = Array.from(present.keys()).filter((row) => present[row]);
+    this.present = Array.from(present.keys()).filter((row) => present[row]);
     // Every caller of a match is present too, and would bury it.
-    if (grouping === functions && this.rows.some((fn) => search.symbols[fn])) this.rows = this.rows.filter((fn) => search.symbols[fn]);
+    if (grouping === functions && this.present.some((fn) => search.symbols[fn])) this.present = this.present.filter((fn) => search.symbols[fn]);
 
     this.table.tHead.replaceChildren(element("tr", {}, this.columns.map((column) =>
-      element("th", { scope: "col", className: column.key === "name" ? "name" : "" },
-        element("button", { type: "button", name: column.key, title: column.hint ?? "", onclick: () => this.sortBy(column) }, column.title)))));
-    this.sort();
+      element("th", { scope: "col" }, element("button", {
+        type: "button", name: column.key, title: column.hint ?? "",
+        onclick: () => this.onSort((column === this.sortedBy && !this.reversed ? "-" : "") + column.key),
+      }, column.title)))));
   }
 
-  // A column has a key, a title, cell(row), and rank(row) to sort by.
+  // A column has a key, a title, cell(row), and rank(row) to sort by. A narrow
+  // screen shows only those whose role is "name" or "main".
   makeColumns() {
-    const { title, grouping, measure, unit, whole } = this.view, totals = this.totals;
+    const { title, grouping, value, whole } = this.view, totals = this.totals, shown = measureOf(value);
     const flat = (name) => (row) => totals.flat(name)?.[row] ?? 0;
-    const change = (of) => (row) => Math.abs(of(row));
     const cell = (...content) => element("td", {}, ...content);
-    const columns = [{ key: "name", title, rank: (row) => grouping.names[row], cell: (row) => this.nameCell(row) }];
+    const signClass = (value, n) => (!n ? "muted" : !isSigned(value) ? "" : n > 0 ? "positive" : "negative");
+    const amountText = (value, n) => span(signClass(value, n), n ? formatValue(value, n) : "0");
+
+    const columns = [{ key: "name", role: "name", title, rank: (row) => grouping.names[row], cell: (row) => this.nameCell(row) }];
     for (const { key, title } of measures) {
-      if (key === "peak" ? !data.hasPeak : key === "free" && measure !== key) continue;
-      const value = `${key}_${unit}`, amount = flat(value), variance = varianceOf(value);
+      if (!isRecorded(key) || key === "free" && shown.key !== key) continue;
+      const name = `${key}_${unitOf(value)}`, amount = flat(name), variance = varianceOf(name);
       columns.push({
-        key, title, rank: change(amount),
-        cell: (row) => cell(amount(row) ? formatValue(value, amount(row)) : span("muted", "0"),
-          figures.has(variance) && span("error", formatError(amount(row), flat(variance)(row)))),
+        key, title, role: key === shown.key ? "main" : "other", rank: amount, signed: isSigned(name),
+        cell: (row) => cell(amountText(name, amount(row)), figures.has(variance) && span("error", formatError(amount(row), flat(variance)(row)))),
       });
     }
-    const value = `${measure}_${unit}`, shown = flat(value), name = measures.find(({ key }) => key === measure).title;
+    const amount = flat(value);
     columns.push({
-      key: "share", title: name + " %", rank: change(shown),
-      cell: (row) => element("td", { className: "share", style: `background-size: ${100 * Math.abs(shown(row)) / (whole || 1)}% 100%` }, formatShare(shown(row), whole)),
+      key: "share", title: shown.title + " %", role: "other", rank: amount, signed: isSigned(value),
+      cell: (row) => element("td", {
+        className: "share " + signClass(value, amount(row)), style: `background-size: ${100 * Math.abs(amount(row)) / (whole || 1)}% 100%`,
+      }, formatShare(amount(row), whole)),
     });
     if (grouping === functions) {
       const cumulative = totals.cumulative(value);
       columns.push({
-        key: "cum", title: "With callees", hint: `${name}, in the function and in all that it calls`,
-        rank: (row) => Math.abs(cumulative[row]), cell: (row) => cell(formatValue(value, cumulative[row])),
+        key: "cum", title: "With callees", role: "main", hint: `${shown.title}, in the function and in all that it calls`,
+        rank: (row) => cumulative[row], signed: isSigned(value), cell: (row) => cell(amountText(value, cumulative[row])),
       });
     }
     if (isSampled) {
-      columns.push({ key: "samples", title: "Samples", rank: flat("samples"), cell: (row) => cell(formatCount(flat("samples")(row))) });
+      columns.push({ key: "samples", title: "Samples", role: "detail", rank: flat("samples"), cell: (row) => cell(formatCount(flat("samples")(row))) });
     }
-    if (data.hasPeak) {
+    if (hasLifetimes) {
       const age = (row) => meanAge(totals.of(row));
       columns.push({
-        key: "age", title: "Mean age", hint: "Collections that the freed objects survived",
+        key: "age", title: "Mean age", role: "detail", hint: "Collections that the freed objects survived",
         rank: (row) => (age(row) >= 0 ? age(row) : -1), cell: (row) => cell(age(row) >= 0 ? age(row).toFixed(1) : span("muted", "–")),
       }, {
-        key: "lifetimes", title: "Lifetimes", hint: "Sorts by the objects that died in their first collection",
+        key: "lifetimes", title: "Lifetimes", role: "detail", hint: "Sorts by the objects that died in their first collection",
         rank: flat("age_0"), cell: (row) => cell(ageBar(totals.of(row))),
       });
     }
     return columns;
   }
 
-  sortBy({ key }) {
-    this.order = { key, descending: key === this.order.key ? !this.order.descending : key !== "name" };
-    this.sort();
-  }
+  // arrange lists the rows by a column's key, after "-" for the reverse order. With
+  // the sign "positive" or "negative" it lists only such rows, the largest first.
+  arrange(sort, sign) {
+    const { grouping, value } = this.view, keyed = (wanted) => this.columns.find(({ key }) => key === wanted);
+    const main = keyed(measureOf(value).key), chosen = keyed(sort.replace(/^-/, "")), column = chosen ?? main;
+    this.sortedBy = column;
+    this.reversed = Boolean(chosen) && sort.startsWith("-");
+    const descending = (column.key === "name" || sign === "negative" && column.signed === true) === this.reversed;
 
-  sort() {
-    const { key, descending } = this.order, sign = descending ? -1 : 1;
-    const column = this.columns.find((column) => column.key === key);
-    const ranks = new Array(this.view.grouping.names.length).fill(column.key === "name" ? "" : 0);
-    for (const row of this.rows) ranks[row] = column.rank(row);
-    const ties = this.view.grouping === functions ? this.totals.cumulative(`${this.view.measure}_${this.view.unit}`) : this.totals.flat("alloc_space") ?? zeros;
-    this.rows.sort((a, b) => (ranks[a] < ranks[b] ? -sign : ranks[a] > ranks[b] ? sign : ties[b] - ties[a] || a - b));
-    this.columns.forEach((each, i) => {
-      this.table.tHead.rows[0].cells[i].ariaSort = each !== column ? null : descending ? "descending" : "ascending";
-    });
+    const signOf = (row) => Math.sign((column.key === "cum" ? column : main).rank(row));
+    this.rows = this.present.filter((row) => sign === "both" || signOf(row) === (sign === "positive" ? 1 : -1));
+    const order = descending ? -1 : 1, ranks = new Array(grouping.names.length).fill(column.key === "name" ? "" : 0);
+    // Unchanged rows go last, or they would hide all that shrank from all that grew.
+    for (const row of this.rows) ranks[row] = column.signed ? column.rank(row) || order * Infinity : column.rank(row);
+    const ties = grouping === functions ? this.totals.cumulative(value) : this.totals.flat("alloc_space") ?? zeros;
+    this.rows.sort((a, b) => (ranks[a] < ranks[b] ? -order : ranks[a] > ranks[b] ? order : ties[b] - ties[a] || a - b));
+
+    this.columns.forEach((each, i) => Object.assign(this.table.tHead.rows[0].cells[i], {
+      className: this.roleOf(each), ariaSort: each !== column ? null : descending ? "descending" : "ascending",
+    }));
     this.table.tBodies[0].replaceChildren();
     this.shown = 0;
     this.addRows(firstRows);
   }
 
+  roleOf(column) {
+    return column === this.sortedBy && column.role !== "name" ? "main" : column.role;
+  }
+
+  // addRows returns the elements that it added.
   addRows(count) {
-    const rows = this.rows.slice(this.shown, this.shown + count);
-    this.table.tBodies[0].append(...rows.map((row) => element("tr", {}, this.columns.map(({ cell }) => cell(row)))));
-    this.shown += rows.length;
+    const added = this.rows.slice(this.shown, this.shown + count).map((row) => element("tr", {}, this.columns.map((column) => {
+      const cell = column.cell(row);
+      cell.classList.add(this.roleOf(column));
+      return cell;
+    })));
+    this.table.tBodies[0].append(...added);
+    this.shown += added.length;
     byID("more").hidden = this.shown === this.rows.length;
     byID("row-count").textContent = (this.shown < this.rows.length ? formatCount(this.shown) + " of " : "") + plural(this.rows.length, "row");
+    return added;
   }
 
   nameCell(row) {
     const { grouping, onPick } = this.view, name = grouping.names[row];
     const button = element("button", { type: "button", className: "code", title: name }, name);
-    const cell = (...more) => element("td", { className: "name" }, element("div", {}, button, ...more));
+    const cell = (...more) => element("td", {}, element("div", {}, button, ...more));
     if (grouping !== byStack) {
-      button.onclick = () => onPick(row);
+      button.onclick = () => onPick(name);
       return cell();
     }
     button.ariaExpanded = "false";
@@ -172,7 +192,7 @@ class Table {
       entryFacts(entry).map(([kind, text]) => element("div", {}, span("muted", kind + ": "), text)),
       element("ol", { className: "code" }, frames.map((frame) =>
         element("li", {}, functions.names[data.frameFunction[frame]], span("muted", data.framePlace[frame])))),
-      data.hasPeak && ageHistogram(this.totals.of(entry)))));
+      hasLifetimes && ageHistogram(this.totals.of(entry)))));
   }
 }
 

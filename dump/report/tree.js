@@ -1,20 +1,25 @@
-// The call tree behind the flame graph. A node finds its children only when it
-// is wide enough to draw, so the millions of frames under a pixel cost nothing.
+// The tree behind a flame graph. A node finds its children only when it is wide
+// enough to draw, so the millions of frames under a pixel cost nothing.
+//
+// A tree is made of paths: {names, symbolAt(entry, row), isType(symbol), hue(symbol)}.
+// symbolAt returns an index into names, or -1 past the end of the entry's path.
 
-class CallNode {
+class TreeNode {
   constructor(view, parent, symbol, entries) {
-    this.view = view; // {value, leafFirst}
+    this.view = view; // {paths, value}
     this.parent = parent;
     this.row = parent ? parent.row + 1 : 0;
     this.symbol = symbol;
     this.entries = entries;
     this.weight = weight(view.value, entries);
-    this.total = data.isDiff ? sum(view.value, entries) : this.weight;
+    this.total = isSigned(view.value) ? sum(view.value, entries) : this.weight;
     this.expanded = null;
+    this.searched = null;
+    this.found = 0;
   }
 
   get name() {
-    return this.parent ? symbols[this.symbol] : "all";
+    return this.parent ? this.view.paths.names[this.symbol] : "all";
   }
 
   // children are largest first.
@@ -23,7 +28,7 @@ class CallNode {
     const bySymbol = new Map();
     let lastSymbol = -1, members;
     for (const entry of this.entries) {
-      const symbol = symbolAt(entry, this.row, this.view.leafFirst);
+      const symbol = this.view.paths.symbolAt(entry, this.row);
       if (symbol < 0) continue;
       if (symbol !== lastSymbol) {
         lastSymbol = symbol;
@@ -32,7 +37,7 @@ class CallNode {
       }
       members.push(entry);
     }
-    this.expanded = Array.from(bySymbol, ([symbol, entries]) => new CallNode(this.view, this, symbol, entries));
+    this.expanded = Array.from(bySymbol, ([symbol, entries]) => new TreeNode(this.view, this, symbol, entries));
     return this.expanded.sort((a, b) => b.weight - a.weight || a.symbol - b.symbol);
   }
 
@@ -43,24 +48,67 @@ class CallNode {
     return path.reverse();
   }
 
-  // follow goes as far down a path as this tree has it.
-  follow(path) {
+  // keysOf spells a path for the URL, where it stays valid for another profile.
+  keysOf(path) {
+    const { names, isType } = this.view.paths;
+    return path.map((symbol) => (isType(symbol) ? "type " : "") + names[symbol]);
+  }
+
+  // follow goes as far down a list of keys as this tree has them.
+  follow(keys) {
     let node = this;
-    for (const symbol of path) {
-      const next = node.children.find((child) => child.symbol === symbol);
+    for (const key of keys) {
+      const next = node.children.find(({ symbol }) => this.keysOf([symbol])[0] === key);
       if (!next) break;
       node = next;
     }
     return node;
   }
+
+  // under returns those of the entries that pass through this node, whatever their value.
+  under(entries) {
+    const { path, view: { paths } } = this;
+    return path.length ? entries.filter((entry) => path.every((symbol, row) => paths.symbolAt(entry, row) === symbol)) : entries;
+  }
+
+  // shareFound returns the part of the node's weight that a search finds.
+  shareFound(search) {
+    if (this.searched !== search) {
+      this.searched = search;
+      this.found = search.isEmpty ? 0 : weight(this.view.value, search.within(this.entries)) / this.weight;
+    }
+    return this.found;
+  }
 }
 
-function callTree(entries, value, leafFirst) {
+function makeTree(entries, value, paths) {
   const values = figure(value);
-  return new CallNode({ value, leafFirst }, null, -1, entries.filter((entry) => values[entry] !== 0));
+  return new TreeNode({ paths, value }, null, -1, entries.filter((entry) => values[entry] !== 0));
 }
 
-// onPath returns the entries whose paths start with these symbols.
-function onPath(entries, path, leafFirst) {
-  return entries.filter((entry) => path.every((symbol, row) => symbolAt(entry, row, leafFirst) === symbol));
+// Packages take hues in order of how often they are in stacks, so the common
+// ones differ most. Purple is left for what the search finds.
+const hueOfFunction = (() => {
+  const hues = [62, 255, 160, 28, 205, 105, 280, 135, 45, 230, 182];
+  const uses = new Int32Array(functions.names.length), usesOfPackage = new Map();
+  for (let i = 0; i < stacks.functions.length; i++) uses[stacks.functions[i]]++;
+  const packages = functions.names.map((name) => shortName(name).split(".", 1)[0]);
+  packages.forEach((name, fn) => usesOfPackage.set(name, (usesOfPackage.get(name) ?? 0) + uses[fn]));
+  const ranked = [...usesOfPackage].sort((a, b) => b[1] - a[1]);
+  const hueOfPackage = new Map(ranked.map(([name], rank) => [name, hues[rank % hues.length]]));
+  return packages.map((name) => hueOfPackage.get(name));
+})();
+
+// callPaths are the entries' stacks. Each ends in the type that it allocated, if that is known.
+function callPaths(leafFirst) {
+  return {
+    names: symbols,
+    isType: isTypeSymbol,
+    hue: (symbol) => hueOfFunction[symbol],
+    symbolAt(entry, row) {
+      const start = stacks.start[entry], depth = stacks.start[entry + 1] - start, type = symbolOfType[types.of[entry]];
+      const at = leafFirst ? depth - row - (type < 0 ? 1 : 0) : row;
+      return at === depth ? type : at < 0 || at > depth ? -1 : stacks.functions[start + at];
+    },
+  };
 }
