@@ -8,39 +8,28 @@ import (
 
 	"github.com/allocprof/allocprof/dump"
 	"github.com/allocprof/allocprof/internal/display"
+	"github.com/allocprof/allocprof/internal/testkit/browsertest"
 	"github.com/allocprof/allocprof/internal/testkit/profiletest"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 
 // reportPage is a browser that knows its way around the report.
-type reportPage struct{ *browser }
+type reportPage struct{ *browsertest.Browser }
 
 func (r reportPage) show(p *stackcollect.Profile, opts ...dump.Option) {
-	r.t.Helper()
-	r.open(dumped(r.t, dump.HTML, p, opts...))
+	r.T.Helper()
+	r.Open(dumped(r.T, dump.HTML, p, opts...))
 }
 
 func (r reportPage) choose(group, value string) {
-	r.t.Helper()
-	r.click(fmt.Sprintf("#%s label:has([value=%s])", group, value))
-}
-
-func (r reportPage) want(expression, want string) {
-	r.t.Helper()
-	if got := r.eval(expression); got != want {
-		r.t.Errorf("%s:\ngot  %s\nwant %s", expression, got, want)
-	}
-}
-
-func (r reportPage) wantText(selector, want string) {
-	r.t.Helper()
-	r.want(fmt.Sprintf("document.querySelector(%q).textContent", selector), want)
+	r.T.Helper()
+	r.Click(fmt.Sprintf("#%s label:has([value=%s])", group, value))
 }
 
 // wantColumn checks the first cells under a heading of the table.
 func (r reportPage) wantColumn(key string, want ...string) {
-	r.t.Helper()
-	r.want(fmt.Sprintf(`Array.from(document.querySelectorAll("tbody tr"), (row) => {
+	r.T.Helper()
+	r.Want(fmt.Sprintf(`Array.from(document.querySelectorAll("tbody tr"), (row) => {
 		const cell = row.cells[document.querySelector("th:has([name=%s])").cellIndex];
 		return (cell.querySelector("button") ?? cell).textContent;
 	}).slice(0, %d).join("|")`, key, len(want)), strings.Join(want, "|"))
@@ -48,8 +37,8 @@ func (r reportPage) wantColumn(key string, want ...string) {
 
 // wantFlame checks a row of the flame graph, as names and percentages of its width.
 func (r reportPage) wantFlame(row int, want string) {
-	r.t.Helper()
-	r.want(fmt.Sprintf(`flame.rows[%d].map(({node, width}) => node.name + " " + Math.round(100 * width / flame.viewport.clientWidth)).join("|")`, row), want)
+	r.T.Helper()
+	r.Want(fmt.Sprintf(`flame.rows[%d].map(({node, width}) => node.name + " " + Math.round(100 * width / flame.viewport.clientWidth)).join("|")`, row), want)
 }
 
 func boxNamed(name string) string {
@@ -65,12 +54,12 @@ func middleOf(name string) string {
 
 // paintOf returns the colour on the canvas of a box, above its label.
 func (r reportPage) paintOf(name string) string {
-	r.t.Helper()
-	return r.eval(`(({node, x}) => flame.canvas.getContext("2d").getImageData(x + 4, node.row * rowHeight + 3, 1, 1).data)(` + boxNamed(name) + ")")
+	r.T.Helper()
+	return r.Eval(`(({node, x}) => flame.canvas.getContext("2d").getImageData(x + 4, node.row * rowHeight + 3, 1, 1).data)(` + boxNamed(name) + ")")
 }
 
 func TestReportInABrowser(t *testing.T) {
-	page := reportPage{startBrowser(t)}
+	page := reportPage{browsertest.Start(t)}
 	for _, c := range []struct {
 		name string
 		test func(reportPage)
@@ -84,7 +73,7 @@ func TestReportInABrowser(t *testing.T) {
 		{"meanings", testMeanings}, {"cut share", testCutShare}, {"recent", testRecent},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			page.t = t
+			page.T = t
 			c.test(page)
 		})
 	}
@@ -92,18 +81,18 @@ func TestReportInABrowser(t *testing.T) {
 
 func testOpening(r reportPage) {
 	r.show(profiletest.Shop())
-	r.want("document.title", "shop · allocprof")
-	r.wantText("#total-inuse", "100 KiB±13%816 objects")
-	r.wantText("#notes", profiletest.Shop().Caveats()[0])
-	r.wantText("#lifetimes .histogram", "15%0<1%15%2-34-78-1516-3132-6364+80%live")
+	r.Want("document.title", "shop · allocprof")
+	r.WantText("#total-inuse", "100 KiB±13%816 objects")
+	r.WantText("#notes", profiletest.Shop().Caveats()[0])
+	r.WantText("#lifetimes .histogram", "15%0<1%15%2-34-78-1516-3132-6364+80%live")
 	r.wantFlame(1, "main.main 92|(cut) 6|(overflow) 2")
 	r.wantFlame(4, "main.Order 50|main.parse 10")
 	r.wantColumn("name", "main.newOrder", "main.mapArena", "main.parse")
 	r.wantColumn("inuse", "50.0 KiB±25%", "32.0 KiB", "16.0 KiB")
 	r.wantColumn("cum", "50.0 KiB", "32.0 KiB", "16.0 KiB")
 	r.wantColumn("age", "0.5", "–")
-	r.mouse(middleOf("main.newOrder"), "mouseMoved")
-	r.want(`byID("tooltip").innerText`, "main.newOrder\n50.0 KiB ±25%, 50.0% of all\n800 objects\n16 allocations sampled in 1 stack")
+	r.Mouse(middleOf("main.newOrder"), "mouseMoved")
+	r.Want(`byID("tooltip").innerText`, "main.newOrder\n50.0 KiB ±25%, 50.0% of all\n800 objects\n16 allocations sampled in 1 stack")
 }
 
 func testValues(r reportPage) {
@@ -113,7 +102,7 @@ func testValues(r reportPage) {
 	r.choose("units", "objects")
 	r.wantColumn("peak", "500", "2")
 	r.choose("measures", "alloc")
-	r.wantText("#status", "all: 1,020 objects, 100.0% of all")
+	r.WantText("#status", "all: 1,020 objects, 100.0% of all")
 	r.choose("units", "space")
 	r.wantColumn("name", "main.export", "main.newOrder")
 	r.choose("measures", "free")
@@ -126,53 +115,53 @@ func testValues(r reportPage) {
 
 func testZoom(r reportPage) {
 	r.show(profiletest.Shop())
-	r.mouse(middleOf("main.serve"), "mousePressed", "mouseReleased")
+	r.Mouse(middleOf("main.serve"), "mousePressed", "mouseReleased")
 	r.wantFlame(3, "main.newOrder 83|main.parse 17")
 	r.wantColumn("inuse", "50.0 KiB±25%", "10.0 KiB", "0")
 	r.choose("measures", "alloc")
 	r.wantFlame(3, "main.newOrder 86|main.parse 14")
-	r.wantText("#filters", "Zoom: main.serve×")
-	r.click("#filters button")
+	r.WantText("#filters", "Zoom: main.serve×")
+	r.Click("#filters button")
 	r.wantColumn("name", "main.export")
-	r.mouse(middleOf("main.export"), "mousePressed", "mouseReleased")
+	r.Mouse(middleOf("main.export"), "mousePressed", "mouseReleased")
 	r.choose("measures", "inuse") // in which main.export has nothing
-	r.wantText("#filters", "Zoom: main.main×")
+	r.WantText("#filters", "Zoom: main.main×")
 }
 
 func testSearch(r reportPage) {
 	r.show(profiletest.Shop())
-	r.press("/")
-	r.typeText("PARSE")
-	r.wantText("#matches", "16.0 KiB (16.0%) in 2 stacks")
-	r.wantText("#row-count", "1 row")
+	r.Press("/")
+	r.TypeText("PARSE")
+	r.WantText("#matches", "16.0 KiB (16.0%) in 2 stacks")
+	r.WantText("#row-count", "1 row")
 	found := r.paintOf("main.parse")
 	if other := r.paintOf("main.serve"); found == other {
-		r.t.Errorf("a match and its caller are both %s", found)
+		r.T.Errorf("a match and its caller are both %s", found)
 	}
-	r.press("Escape")
+	r.Press("Escape")
 	if r.paintOf("main.parse") == found {
-		r.t.Error("the match is still marked")
+		r.T.Error("the match is still marked")
 	}
-	r.typeText("route=/orders")
-	r.wantText("#matches", "50.0 KiB (50.0%) in 1 stack")
-	r.typeText("(*")
-	r.wantText("#matches", "No match")
+	r.TypeText("route=/orders")
+	r.WantText("#matches", "50.0 KiB (50.0%) in 1 stack")
+	r.TypeText("(*")
+	r.WantText("#matches", "No match")
 }
 
 func testSorting(r reportPage) {
 	r.show(profiletest.Shop())
-	r.click("th [name=cum]")
+	r.Click("th [name=cum]")
 	r.wantColumn("name", "main.main", "main.serve", "main.newOrder")
 	r.choose("groupings", "Type")
 	r.wantColumn("name", "main.Order", "(unknown)", "[]byte", "(overflow)")
-	r.click("th [name=alloc]")
+	r.Click("th [name=alloc]")
 	r.wantColumn("name", "[]byte", "main.Order", "(unknown)", "(overflow)")
-	r.click("th [name=alloc]")
+	r.Click("th [name=alloc]")
 	r.wantColumn("name", "(overflow)", "(unknown)", "main.Order", "[]byte")
-	r.wantText("th[aria-sort=ascending]", "Allocated")
-	r.click("th [name=name]")
+	r.WantText("th[aria-sort=ascending]", "Allocated")
+	r.Click("th [name=name]")
 	r.wantColumn("name", "(overflow)", "(unknown)", "[]byte", "main.Order")
-	r.click("th [name=age]")
+	r.Click("th [name=age]")
 	r.wantColumn("age", "1.0", "0.5", "–")
 }
 
@@ -182,79 +171,79 @@ func testGroups(r reportPage) {
 	r.wantColumn("name", "Go heap", "off-heap")
 	r.choose("groupings", "Label")
 	r.wantColumn("name", "/orders", "(none)", "/search", "(overflow)")
-	r.press("Tab", "ArrowDown")
+	r.Press("Tab", "ArrowDown")
 	r.wantColumn("name", "bulk", "(none)")
 	r.choose("groupings", "Tag")
-	r.click("tbody button")
-	r.wantText("#filters", "Tag: acme×")
-	r.wantText("#total-inuse", "82.0 KiB±15%801 objects")
+	r.Click("tbody button")
+	r.WantText("#filters", "Tag: acme×")
+	r.WantText("#total-inuse", "82.0 KiB±15%801 objects")
 	r.wantFlame(2, "main.serve 61|main.mapArena 39")
 	r.choose("groupings", "Stack")
-	r.wantText("#row-count", "2 rows")
-	r.click("tbody button")
-	r.wantText(".details ol", "main.newOrdershop/main.go:30main.serveshop/main.go:20main.mainshop/main.go:10")
-	r.press("Escape")
-	r.wantText("#row-count", "6 rows")
+	r.WantText("#row-count", "2 rows")
+	r.Click("tbody button")
+	r.WantText(".details ol", "main.newOrdershop/main.go:30main.serveshop/main.go:20main.mainshop/main.go:10")
+	r.Press("Escape")
+	r.WantText("#row-count", "6 rows")
 }
 
 func testKeyboard(r reportPage) {
 	r.show(profiletest.Shop())
-	r.press("Tab", "Tab", "ArrowRight")
-	r.wantText("#status", "all: 4.11 MiB ±0.4%, 100.0% of all")
-	r.press("ArrowLeft", "Tab", "Tab", "Tab", "Tab", "ArrowDown", "ArrowDown", "ArrowRight")
-	r.wantText("#status", "main.mapArena: 32.0 KiB, 32.0% of all")
-	r.press("Enter")
+	r.Press("Tab", "Tab", "ArrowRight")
+	r.WantText("#status", "all: 4.11 MiB ±0.4%, 100.0% of all")
+	r.Press("ArrowLeft", "Tab", "Tab", "Tab", "Tab", "ArrowDown", "ArrowDown", "ArrowRight")
+	r.WantText("#status", "main.mapArena: 32.0 KiB, 32.0% of all")
+	r.Press("Enter")
 	r.wantFlame(2, "main.mapArena 100")
-	r.press("Backspace")
+	r.Press("Backspace")
 	r.wantFlame(2, "main.serve 65|main.mapArena 35")
-	r.press("Escape")
-	r.wantText("#filters", "")
+	r.Press("Escape")
+	r.WantText("#filters", "")
 }
 
 func testThemes(r reportPage) {
 	const background = "getComputedStyle(document.body).backgroundColor"
-	r.call("Emulation.setEmulatedMedia", params{"features": []params{{"name": "prefers-color-scheme", "value": "dark"}}}, nil)
-	defer r.call("Emulation.setEmulatedMedia", nil, nil)
+	r.Call("Emulation.setEmulatedMedia", browsertest.Params{"features": []browsertest.Params{{"name": "prefers-color-scheme", "value": "dark"}}}, nil)
+	defer r.Call("Emulation.setEmulatedMedia", nil, nil)
 	r.show(profiletest.Shop())
-	r.want(background, "rgb(15, 18, 22)")
+	r.Want(background, "rgb(15, 18, 22)")
 	dark := r.paintOf("main.main")
-	r.click("#theme")
-	r.want(background, "rgb(244, 245, 247)")
+	r.Click("#theme")
+	r.Want(background, "rgb(244, 245, 247)")
 	if r.paintOf("main.main") == dark {
-		r.t.Errorf("the flame graph is still %s", dark)
+		r.T.Errorf("the flame graph is still %s", dark)
 	}
 }
 
 func testHostileNames(r reportPage) {
 	for _, name := range []string{profiletest.Hostile, "<!--<script>/*script*/&amp;", "__proto__"} {
 		r.show(profiletest.Named(name))
-		r.wantText("#notes", name)
+		r.WantText("#notes", name)
 		r.wantFlame(2, name+" 100")
-		r.mouse(middleOf(name), "mouseMoved")
-		r.wantText("#tooltip .code", name)
+		r.Mouse(middleOf(name), "mouseMoved")
+		r.WantText("#tooltip .code", name)
 		for _, grouping := range []string{"Type", "Tag", "Label", "Function", "Stack"} {
 			r.choose("groupings", grouping)
 			r.wantColumn("name", name)
-			r.click("tbody button")
+			r.Click("tbody button")
 		}
-		r.wantText("#filters", fmt.Sprintf("Type: %[1]s×Tag: %[1]s×Label %[1]s: %[1]s×", name))
-		r.wantText("#matches", "4.00 KiB (100.0%) in 1 stack")
-		r.wantText(".details li", name+name+":1")
-		r.want(`[document.querySelectorAll("b").length, document.scripts.length]`, "0,2")
+		r.WantText("#filters", fmt.Sprintf("Type: %[1]s×Tag: %[1]s×Label %[1]s: %[1]s×", name))
+		r.WantText("#matches", "4.00 KiB (100.0%) in 1 stack")
+		r.WantText(".details li", name+name+":1")
+		r.Want(`[document.querySelectorAll("b").length, document.scripts.length]`, "0,2")
 	}
 }
 
 func testOddProfiles(r reportPage) {
 	r.show(&stackcollect.Profile{})
-	r.want(`[flame.empty.hidden, document.querySelector("[value=peak]").disabled]`, "false,true")
-	r.click("#viewport")
-	r.press("ArrowDown", "Enter", "Backspace")
+	r.Want(`[flame.empty.hidden, document.querySelector("[value=peak]").disabled]`, "false,true")
+	r.Click("#viewport")
+	r.Press("ArrowDown", "Enter", "Backspace")
 
 	r.show(profiletest.Shop().Filter(func(e *stackcollect.Entry) bool { return e.LiveBytes() == 0 }))
-	r.want(`document.querySelector("#measures :checked").value`, "alloc")
+	r.Want(`document.querySelector("#measures :checked").value`, "alloc")
 
 	r.show(profiletest.Shop().Top(1, stackcollect.InuseSpace))
-	r.wantText("#total-inuse", "100 KiB816 objects")
+	r.WantText("#total-inuse", "100 KiB816 objects")
 	r.wantFlame(1, "main.main 50|(omitted) 50")
 
 	r.show(grewAndShrank())
@@ -267,7 +256,7 @@ func testOddProfiles(r reportPage) {
 	for seed := range uint64(3) {
 		p := profiletest.Random(seed)
 		r.show(p)
-		r.wantText("#total-alloc .muted", display.Count(p.Total.Allocs)+" objects")
+		r.WantText("#total-alloc .muted", display.Count(p.Total.Allocs)+" objects")
 	}
 }
 
@@ -276,8 +265,8 @@ func testOddProfiles(r reportPage) {
 func testManyStacks(r reportPage) {
 	p := profiletest.Large(100_000)
 	r.show(p, dump.ByValue(stackcollect.AllocObjects))
-	r.wantText("#status", "all: "+display.Count(p.Total.Allocs)+" objects, 100.0% of all")
-	r.want(`(function made(node) { return (node.expanded ?? []).reduce((n, child) => n + made(child), 1); })(tree) < 20000`, "true")
+	r.WantText("#status", "all: "+display.Count(p.Total.Allocs)+" objects, 100.0% of all")
+	r.Want(`(function made(node) { return (node.expanded ?? []).reduce((n, child) => n + made(child), 1); })(tree) < 20000`, "true")
 
 	var flat, cum []string
 	groups := p.Group(stackcollect.ByFunction)
@@ -288,23 +277,23 @@ func testManyStacks(r reportPage) {
 		cum = append(cum, display.Count(g.Cum.Allocs))
 	}
 	r.wantColumn("alloc", flat...)
-	r.click("th [name=cum]")
+	r.Click("th [name=cum]")
 	r.wantColumn("cum", cum...)
 
 	r.choose("groupings", "Stack")
-	r.wantText("#row-count", "25 of 100,000 rows")
+	r.WantText("#row-count", "25 of 100,000 rows")
 	r.wantColumn("alloc", display.Count(p.Top(1, stackcollect.AllocObjects).Entries[0].Allocs))
-	r.click("#more")
-	r.wantText("#row-count", "225 of 100,000 rows")
+	r.Click("#more")
+	r.WantText("#row-count", "225 of 100,000 rows")
 
 	const text = "pkg7.Function77"
 	found := p.Filter(func(e *stackcollect.Entry) bool {
 		return slices.ContainsFunc(e.Stack, func(f stackcollect.Frame) bool { return strings.Contains(f.Function, text) })
 	})
-	r.press("/")
-	r.typeText(text)
-	r.wantText("#matches", fmt.Sprintf("%s (%s) in %s stacks",
+	r.Press("/")
+	r.TypeText(text)
+	r.WantText("#matches", fmt.Sprintf("%s (%s) in %s stacks",
 		display.Count(found.Total.Allocs), display.Percent(found.Total.Allocs, p.Total.Allocs), display.Count(int64(len(found.Entries)))))
-	r.press("Enter")
-	r.wantMention("#filters", text)
+	r.Press("Enter")
+	r.WantMention("#filters", text)
 }

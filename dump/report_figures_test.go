@@ -12,20 +12,20 @@ import (
 
 // wantLifetimes checks the bars of the chart that are not empty.
 func (r reportPage) wantLifetimes(want string) {
-	r.t.Helper()
-	r.want(`Array.from(document.querySelectorAll("#lifetimes .histogram > span"), (bar) => [bar.lastChild.data, bar.firstChild.textContent])
+	r.T.Helper()
+	r.Want(`Array.from(document.querySelectorAll("#lifetimes .histogram > span"), (bar) => [bar.lastChild.data, bar.firstChild.textContent])
 		.filter(([, share]) => share).map((bar) => bar.join(" ")).join("|")`, want)
 }
 
 func testLifetimes(r reportPage) {
 	r.show(profiletest.Shop())
 	r.wantLifetimes("0 15%|1 <1%|2-3 5%|live 80%")
-	r.mouse(middleOf("main.mapArena"), "mousePressed", "mouseReleased")
+	r.Mouse(middleOf("main.mapArena"), "mousePressed", "mouseReleased")
 	r.wantLifetimes("live 100%")
-	r.press("Escape", "/")
-	r.typeText("export")
+	r.Press("Escape", "/")
+	r.TypeText("export")
 	r.wantLifetimes("1 100%")
-	r.wantText("#lifetimes .muted", " in the search")
+	r.WantText("#lifetimes .muted", " in the search")
 
 	// Top keeps the count of the frees that it leaves out, but not their ages.
 	r.show(profiletest.Shop().Top(1, stackcollect.AllocSpace))
@@ -36,7 +36,7 @@ func testLifetimes(r reportPage) {
 		fromPprof.Entries[i].Lifetimes = stackcollect.Lifetimes{}
 	}
 	r.show(fromPprof)
-	r.want(`[byID("lifetimes").hidden, document.querySelector("[name=lifetimes]")]`, "true,")
+	r.Want(`[byID("lifetimes").hidden, document.querySelector("[name=lifetimes]")]`, "true,")
 }
 
 // An exported interval has the allocations of 15 seconds, and all that is live.
@@ -45,14 +45,14 @@ func testNegativeFrees(r reportPage) {
 	cache.Stats = stackcollect.Stats{Frees: -12, FreeBytes: -12 << 20}
 	churn.Stats = stackcollect.Stats{Allocs: 18, AllocBytes: 18 << 20, Frees: 18, FreeBytes: 18 << 20}
 	r.show(profiletest.Of(cache, churn))
-	r.want(`[byID("warnings").textContent, byID("signs").hidden]`, ",true")
+	r.Want(`[byID("warnings").textContent, byID("signs").hidden]`, ",true")
 	r.choose("measures", "free")
-	r.wantText("#total-free strong", "6.00 MiB")
-	r.wantText("#status", "all: 6.00 MiB, the net of 30.0 MiB up and down")
-	r.want("flame.rows.flat().map(({node}) => node.total >> 20)", "6,6,18,-12")
+	r.WantText("#total-free strong", "6.00 MiB")
+	r.WantText("#status", "all: 6.00 MiB, the net of 30.0 MiB up and down")
+	r.Want("flame.rows.flat().map(({node}) => node.total >> 20)", "6,6,18,-12")
 	r.wantColumn("free", "18.0 MiB", "-12.0 MiB", "0")
 	r.wantColumn("cum", "18.0 MiB", "-12.0 MiB", "6.00 MiB")
-	r.wantMention("#warnings", "Freed is negative in some stacks")
+	r.WantMention("#warnings", "Freed is negative in some stacks")
 }
 
 // Whatever the source, the card, the graph's root and the table's rows have one total.
@@ -64,7 +64,7 @@ func testTotalsAgree(r reportPage) {
 			p.IsDiff = seed == 1 // or else net growth
 		}
 		r.show(p)
-		r.want(`offeredValues.filter((value) => {
+		r.Want(`offeredValues.filter((value) => {
 			state.set({value, by: "Type"});
 			const rows = table.rows.reduce((total, row) => total + table.sortedBy.rank(row), 0);
 			const card = byID("total-" + measureOf(value).key).textContent;
@@ -78,59 +78,52 @@ func testDiffTable(r reportPage) {
 	after := profiletest.Of(profiletest.Live(1024, "main.grew", "main.main"), profiletest.Live(4096, "main.came", "main.main"))
 	r.show(after.Diff(before))
 	r.wantColumn("inuse", "+4.00 KiB", "+1.00 KiB", "-2.00 KiB", "-8.00 KiB", "0")
-	r.want(`Array.from(document.querySelectorAll("td.main:nth-child(2) span"), (figure) => getComputedStyle(figure).color).slice(1, 3).join(" ")`,
+	r.Want(`Array.from(document.querySelectorAll("td.main:nth-child(2) span"), (figure) => getComputedStyle(figure).color).slice(1, 3).join(" ")`,
 		"rgb(179, 38, 30) rgb(19, 108, 60)")
 	r.choose("signs", "negative")
 	r.wantColumn("name", "main.went", "main.shrank")
-	r.wantText("#row-count", "2 rows")
-	r.click("th [name=cum]")
+	r.WantText("#row-count", "2 rows")
+	r.Click("th [name=cum]")
 	r.wantColumn("name", "main.went", "main.main", "main.shrank")
 	r.choose("signs", "positive")
 	r.wantColumn("name", "main.came", "main.grew")
-	r.wantText("#row-count", "2 rows")
-}
-
-func (r reportPage) wantMention(selector, words string) {
-	r.t.Helper()
-	if text := r.eval(`document.querySelector("` + selector + `").innerText`); !strings.Contains(text, words) {
-		r.t.Errorf("%s lacks %q: %s", selector, words, text)
-	}
+	r.WantText("#row-count", "2 rows")
 }
 
 const explained = `Array.from(document.querySelectorAll("#meanings strong"), ({textContent}) => textContent)`
 
 func testMeanings(r reportPage) {
 	r.show(profiletest.Shop(), dump.ByValue(stackcollect.AllocSpace))
-	r.want(explained, "Allocated")
+	r.Want(explained, "Allocated")
 	r.choose("groupings", "Tag")
-	r.click("tbody [title=zenith]")
-	r.wantText("#total-peak strong", "0 B")
-	r.want(explained, "Live,Allocated,Peak")
-	r.wantMention("#meanings", "may have held more at another time")
+	r.Click("tbody [title=zenith]")
+	r.WantText("#total-peak strong", "0 B")
+	r.Want(explained, "Live,Allocated,Peak")
+	r.WantMention("#meanings", "may have held more at another time")
 }
 
 func testCutShare(r reportPage) {
 	r.show(profiletest.Shop())
-	r.wantMention("#warnings", "6.0% of Live has truncated stacks")
+	r.WantMention("#warnings", "6.0% of Live has truncated stacks")
 	r.choose("units", "objects")
-	r.wantMention("#warnings", "0.4% of Live has truncated stacks")
+	r.WantMention("#warnings", "0.4% of Live has truncated stacks")
 	r.choose("measures", "peak")
-	r.wantText("#warnings", "")
+	r.WantText("#warnings", "")
 }
 
 func testRecent(r reportPage) {
 	r.show(profiletest.Shop())
-	r.want(`document.querySelector("[value=recent]")`, "null")
+	r.Want(`document.querySelector("[value=recent]")`, "null")
 
-	page := dumped(r.t, dump.HTML, profiletest.Of(profiletest.Live(4096, "main.leak"), profiletest.Live(1<<20, "main.churn")))
+	page := dumped(r.T, dump.HTML, profiletest.Of(profiletest.Live(4096, "main.leak"), profiletest.Live(1<<20, "main.churn")))
 	page = strings.Replace(page, `"figures":{`, `"figures":{"recent_space":[1048576,0],"recent_objects":[1,0],`, 1)
-	r.open(page)
-	r.want(`Array.from(byID("measures").children, (card) => card.innerText.split("\n").slice(0, 2).join(" "))`, "Live 4.00 KiB,Recent 1.00 MiB,Allocated 1.00 MiB,Freed 0 B,Peak –")
+	r.Open(page)
+	r.Want(`Array.from(byID("measures").children, (card) => card.innerText.split("\n").slice(0, 2).join(" "))`, "Live 4.00 KiB,Recent 1.00 MiB,Allocated 1.00 MiB,Freed 0 B,Peak –")
 	r.wantFlame(1, "main.leak 100")
 	r.wantColumn("inuse", "4.00 KiB", "0")
 	r.wantColumn("recent", "0", "1.00 MiB")
-	r.want(explained, "Live,Recent")
-	r.open(strings.Replace(page, `"value":"inuse_space"`, `"value":"recent_space"`, 1))
-	r.want(checkedRadios, "recent,space,callers,Function")
+	r.Want(explained, "Live,Recent")
+	r.Open(strings.Replace(page, `"value":"inuse_space"`, `"value":"recent_space"`, 1))
+	r.Want(checkedRadios, "recent,space,callers,Function")
 	r.wantFlame(1, "main.churn 100")
 }

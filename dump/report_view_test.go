@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/allocprof/allocprof/internal/testkit/browsertest"
 	"github.com/allocprof/allocprof/internal/testkit/profiletest"
 	"github.com/allocprof/allocprof/stackcollect"
 )
@@ -14,47 +15,47 @@ const checkedRadios = `Array.from(document.querySelectorAll("div:not([hidden]) >
 
 func testAddress(r reportPage) {
 	r.show(profiletest.Shop())
-	r.want("location.hash", "")
+	r.Want("location.hash", "")
 	r.choose("measures", "peak")
 	r.choose("groupings", "Stack")
-	r.navigate("about:blank")
-	r.back()
-	r.want(checkedRadios, "peak,space,callers,Stack")
-	r.wantText("#status", "all: 2.03 MiB, 100.0% of all")
-	r.wantText("th[aria-sort]", "Peak")
-	r.wantText("th.name", "Stack")
+	r.Navigate("about:blank")
+	r.Back()
+	r.Want(checkedRadios, "peak,space,callers,Stack")
+	r.WantText("#status", "all: 2.03 MiB, 100.0% of all")
+	r.WantText("th[aria-sort]", "Peak")
+	r.WantText("th.name", "Stack")
 
 	r.choose("measures", "alloc")
 	r.choose("groupings", "Label")
-	r.click("tbody tr:nth-child(2) button")
+	r.Click("tbody tr:nth-child(2) button")
 	r.choose("directions", "allocations")
-	r.mouse(middleOf("main.newOrder"), "mousePressed", "mouseReleased")
-	r.click("th [name=name]")
-	r.click("th [name=name]")
-	r.press("/")
-	r.typeText("a&b #c")
+	r.Mouse(middleOf("main.newOrder"), "mousePressed", "mouseReleased")
+	r.Click("th [name=name]")
+	r.Click("th [name=name]")
+	r.Press("/")
+	r.TypeText("a&b #c")
 	const fragment = "#value=alloc_space&first=allocations&by=Label&sort=-name&search=a%26b+%23c&keep=Label+route%3A+%2Forders&zoom=type+main.Order&zoom=main.newOrder"
-	r.want("location.hash", fragment)
+	r.Want("location.hash", fragment)
 	const view = `[document.querySelector("main").innerText, byID("search").value, ` + checkedRadios + `]`
-	before, link := r.eval(view), r.eval("location.href")
-	r.navigate("about:blank")
-	r.navigate(link)
-	r.want(view, before)
+	before, link := r.Eval(view), r.Eval("location.href")
+	r.Navigate("about:blank")
+	r.Navigate(link)
+	r.Want(view, before)
 
 	// Back undoes a zoom.
 	r.show(profiletest.Shop())
-	r.mouse(middleOf("main.serve"), "mousePressed", "mouseReleased")
-	r.wantText("#filters", "Zoom: main.serve×")
-	r.eval(afterHashChange("history.back()"))
-	r.wantText("#filters", "")
+	r.Mouse(middleOf("main.serve"), "mousePressed", "mouseReleased")
+	r.WantText("#filters", "Zoom: main.serve×")
+	r.Eval(afterHashChange("history.back()"))
+	r.WantText("#filters", "")
 
 	// A link may come from another profile.
-	r.eval(afterHashChange(`location.hash = "value=recent_space&by=__proto__&label=x&sort=-x&zoom=main.main&zoom=gone&%"`))
-	r.want(checkedRadios, "inuse,space,callers,Function")
-	r.wantText("#filters", "Zoom: main.main×")
-	r.eval(afterHashChange(`location.hash = "keep=Tag: gone"`))
-	r.wantText("#filters", "Tag: gone×")
-	r.wantText("#row-count", "0 rows")
+	r.Eval(afterHashChange(`location.hash = "value=recent_space&by=__proto__&label=x&sort=-x&zoom=main.main&zoom=gone&%"`))
+	r.Want(checkedRadios, "inuse,space,callers,Function")
+	r.WantText("#filters", "Zoom: main.main×")
+	r.Eval(afterHashChange(`location.hash = "keep=Tag: gone"`))
+	r.WantText("#filters", "Tag: gone×")
+	r.WantText("#row-count", "0 rows")
 }
 
 func afterHashChange(statement string) string {
@@ -68,18 +69,18 @@ func testExactFunction(r reportPage) {
 		profiletest.Live(4096, "main.login", "main.main"), profiletest.Live(1024, "main.hash", "main.login", "main.main"),
 		profiletest.Live(2048, "main.loginAudit", "main.main"), profiletest.Live(512, "main.Login", "main.main"), tagged,
 	))
-	r.click("tbody button")
-	r.want(`byID("search").value`, "func:main.login")
-	r.wantText("#matches", "5.00 KiB (62.5%) in 2 stacks")
-	r.wantText("#row-count", "1 row")
+	r.Click("tbody button")
+	r.Want(`byID("search").value`, "func:main.login")
+	r.WantText("#matches", "5.00 KiB (62.5%) in 2 stacks")
+	r.WantText("#row-count", "1 row")
 	r.wantMarked("main.login", 100)
 	r.wantMarked("main.loginAudit", 0)
 }
 
 // wantMarked checks what percentage of a box's width the canvas has underlined, rounded up to 5.
 func (r reportPage) wantMarked(name string, percent int) {
-	r.t.Helper()
-	r.want(`(({node, x, width}) => {
+	r.T.Helper()
+	r.Want(`(({node, x, width}) => {
 		const pixels = new Uint32Array(flame.canvas.getContext("2d").getImageData(x, (node.row + 1) * rowHeight - 3, width, 1).data.buffer);
 		return 5 * Math.ceil(20 * pixels.filter((pixel) => pixel === 0xff8f12a8).length / width);
 	})(`+boxNamed(name)+")", fmt.Sprint(percent))
@@ -87,33 +88,33 @@ func (r reportPage) wantMarked(name string, percent int) {
 
 func testMatchesAreMarked(r reportPage) {
 	r.show(profiletest.Shop())
-	r.press("/")
-	r.typeText("acme")
+	r.Press("/")
+	r.TypeText("acme")
 	r.wantMarked("all", 85) // 82 KiB of 100
 	r.wantMarked("main.mapArena", 100)
 	r.wantMarked("(cut)", 0)
-	r.press("Enter")
-	r.wantText("#filters", "Zoom: main.Order×")
-	r.press("Escape")
-	r.typeText("export")
-	r.wantText("#matches", "1 stack found, with nothing under Live")
-	r.want(`byID("jumps").hidden`, "true")
+	r.Press("Enter")
+	r.WantText("#filters", "Zoom: main.Order×")
+	r.Press("Escape")
+	r.TypeText("export")
+	r.WantText("#matches", "1 stack found, with nothing under Live")
+	r.Want(`byID("jumps").hidden`, "true")
 
 	r.show(profiletest.Of(
 		profiletest.Live(1<<30, "main.big", "main.a", "main.main"), profiletest.Live(1<<30, "main.big", "main.b", "main.main"),
 		profiletest.Live(64, "main.leaf", "main.small", "main.b", "main.main"), profiletest.Live(32, "main.small", "main.main"),
 	))
-	r.press("/")
-	r.typeText("small")
-	r.want(boxNamed("main.small"), "undefined")
+	r.Press("/")
+	r.TypeText("small")
+	r.Want(boxNamed("main.small"), "undefined")
 	r.wantMarked("main.b", 5)
 	r.wantMarked("main.a", 0)
 	for _, step := range []struct {
 		button, position string
 		row              int
 	}{{"next", "1 of 2", 3}, {"next", "2 of 2", 2}, {"next", "1 of 2", 3}, {"previous", "2 of 2", 2}} {
-		r.click("#" + step.button)
-		r.wantText("#position", step.position)
+		r.Click("#" + step.button)
+		r.WantText("#position", step.position)
 		r.wantFlame(step.row, "main.small 100")
 	}
 }
@@ -124,18 +125,18 @@ func testShowMoreByKeyboard(r reportPage) {
 		entries = append(entries, profiletest.Live(int64(1000-i), fmt.Sprint("f", i)))
 	}
 	r.show(profiletest.Of(entries...))
-	r.eval(`byID("more").focus()`)
-	r.press("Enter")
-	r.want("document.activeElement.textContent", "f25")
-	r.press("Tab")
-	r.want("document.activeElement.textContent", "f26")
-	r.click("#more") // which is the last time, and hides the button
-	r.want("document.activeElement.textContent", "f225")
+	r.Eval(`byID("more").focus()`)
+	r.Press("Enter")
+	r.Want("document.activeElement.textContent", "f25")
+	r.Press("Tab")
+	r.Want("document.activeElement.textContent", "f26")
+	r.Click("#more") // which is the last time, and hides the button
+	r.Want("document.activeElement.textContent", "f225")
 }
 
 func testNarrowScreen(r reportPage) {
-	r.call("Emulation.setDeviceMetricsOverride", params{"width": 375, "height": 2000, "deviceScaleFactor": 1, "mobile": false}, nil)
-	defer r.call("Emulation.clearDeviceMetricsOverride", nil, nil)
+	r.Call("Emulation.setDeviceMetricsOverride", browsertest.Params{"width": 375, "height": 2000, "deviceScaleFactor": 1, "mobile": false}, nil)
+	defer r.Call("Emulation.clearDeviceMetricsOverride", nil, nil)
 	// Text is cut off if it runs past the screen, or past any element that it is in.
 	const cutOff = `(() => {
 		const cut = [], texts = document.createTreeWalker(document.querySelector("main"), NodeFilter.SHOW_TEXT), range = new Range();
@@ -152,14 +153,14 @@ func testNarrowScreen(r reportPage) {
 	long := "example.com/shop/internal/" + strings.Repeat("storage", 6) + ".(*Cache[go.shape.string]).Insert"
 	p.Entries[0].Stack[0].Function = long
 	r.show(p)
-	r.mouse(middleOf(long), "mousePressed", "mouseReleased")
+	r.Mouse(middleOf(long), "mousePressed", "mouseReleased")
 	for _, grouping := range []string{"Function", "Label", "Stack"} {
 		r.choose("groupings", grouping)
-		r.want(cutOff, "true")
+		r.Want(cutOff, "true")
 	}
-	r.click("tbody button")
-	r.want(cutOff, "true")
+	r.Click("tbody button")
+	r.Want(cutOff, "true")
 	r.choose("groupings", "Function")
 	r.choose("measures", "peak")
-	r.want(`document.querySelector("tbody tr").innerText.split(/\s+/)`, long+",31.2,KiB,31.2,KiB")
+	r.Want(`document.querySelector("tbody tr").innerText.split(/\s+/)`, long+",31.2,KiB,31.2,KiB")
 }
