@@ -12,6 +12,10 @@ import (
 	"strings"
 )
 
+// statFile gives, in version 1, the limit of ancestors that a container cannot
+// see. On Amazon ECS, that of the task may be the only one.
+const statFile = "memory.stat"
+
 // Limits reads the limits anew each time, since both kinds can change while a
 // process runs.
 type Limits struct {
@@ -42,12 +46,20 @@ func (l Limits) cgroup() (lowest int64) {
 	const unlimited = 1 << 62
 	for _, file := range l.files {
 		text, _ := fs.ReadFile(l.root, file)
-		limit, err := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64)
+		limit, err := parseLimit(path.Base(file), string(text))
 		if err == nil && limit > 0 && limit < unlimited && (lowest == 0 || limit < lowest) {
 			lowest = limit
 		}
 	}
 	return lowest
+}
+
+func parseLimit(file, text string) (int64, error) {
+	if file == statFile {
+		_, rest, _ := strings.Cut("\n"+text, "\nhierarchical_memory_limit ")
+		text, _, _ = strings.Cut(rest, "\n")
+	}
+	return strconv.ParseInt(strings.TrimSpace(text), 10, 64)
 }
 
 func find(root fs.FS) Limits {
@@ -63,6 +75,7 @@ func find(root fs.FS) Limits {
 			limits.add(string(mounts), "cgroup2", fields[2], "memory.max")
 		case hasMemory(fields[1]):
 			limits.add(string(mounts), "cgroup", fields[2], "memory.limit_in_bytes")
+			limits.add(string(mounts), "cgroup", fields[2], statFile)
 		}
 	}
 	return limits

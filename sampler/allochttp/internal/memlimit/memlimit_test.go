@@ -26,17 +26,22 @@ func TestControlGroups(t *testing.T) {
 		limits Limits
 		want   int64
 	}{
-		"none":            {find(fstest.MapFS{}), 0},
-		"container":       {machine("0::/\n", version2, map[string]string{"memory.max": "1000"}), 1000},
-		"unlimited":       {machine("0::/\n", version2, map[string]string{"memory.max": "max"}), 0},
-		"lower ancestor":  {machine("0::/a/b:c\n", version2, map[string]string{"a/b:c/memory.max": "3000", "a/memory.max": "2000", "x/memory.max": "1"}), 2000},
-		"outside":         {machine("0::/../other\n", version2, map[string]string{"memory.max": "1000"}), 0},
-		"version 1":       {machine("5:cpu:/docker/c1\n4:memory:/docker/c1\n", version1, map[string]string{"memory/memory.limit_in_bytes": "4000"}), 4000},
-		"v1 unlimited":    {machine("4:memory:/docker/c1\n", version1, map[string]string{"memory/memory.limit_in_bytes": "9223372036854771712"}), 0},
-		"another's mount": {machine("4:memory:/docker/c12\n", version1, map[string]string{"memory/memory.limit_in_bytes": "4000"}), 0},
-		"hybrid":          {machine("4:memory:/docker/c1\n0::/\n", version2+version1, map[string]string{"memory/memory.limit_in_bytes": "4000"}), 4000},
-		"blank in a path": {machine("0::/\n", `1 2 0:3 / /sys/fs/cgroup/a\040b rw - cgroup2 none rw`, map[string]string{"a b/memory.max": "5000"}), 5000},
-		"garbage":         {machine("x\n0::/\n", "- - -\n"+version2, map[string]string{"memory.max": "-5"}), 0},
+		"none":           {find(fstest.MapFS{}), 0},
+		"container":      {machine("0::/\n", version2, map[string]string{"memory.max": "1000"}), 1000},
+		"unlimited":      {machine("0::/\n", version2, map[string]string{"memory.max": "max"}), 0},
+		"lower ancestor": {machine("0::/a/b:c\n", version2, map[string]string{"a/b:c/memory.max": "3000", "a/memory.max": "2000", "x/memory.max": "1"}), 2000},
+		"outside":        {machine("0::/../other\n", version2, map[string]string{"memory.max": "1000"}), 0},
+		"version 1":      {machine("5:cpu:/docker/c1\n4:memory:/docker/c1\n", version1, map[string]string{"memory/memory.limit_in_bytes": "4000"}), 4000},
+		"v1 unlimited":   {machine("4:memory:/docker/c1\n", version1, map[string]string{"memory/memory.limit_in_bytes": "9223372036854771712"}), 0},
+		"v1 on ECS": {machine("4:memory:/docker/c1\n", version1, map[string]string{
+			"memory/memory.limit_in_bytes": "9223372036854771712",
+			"memory/memory.stat":           "cache 1\nhierarchical_memory_limit 6000\nhierarchical_memsw_limit 12000\ntotal_cache 1",
+		}), 6000},
+		"v1 stat unlimited": {machine("4:memory:/docker/c1\n", version1, map[string]string{"memory/memory.stat": "hierarchical_memory_limit 9223372036854771712"}), 0},
+		"another's mount":   {machine("4:memory:/docker/c12\n", version1, map[string]string{"memory/memory.limit_in_bytes": "4000"}), 0},
+		"hybrid":            {machine("4:memory:/docker/c1\n0::/\n", version2+version1, map[string]string{"memory/memory.limit_in_bytes": "4000"}), 4000},
+		"blank in a path":   {machine("0::/\n", `1 2 0:3 / /sys/fs/cgroup/a\040b rw - cgroup2 none rw`, map[string]string{"a b/memory.max": "5000"}), 5000},
+		"garbage":           {machine("x\n0::/\n", "- - -\n"+version2, map[string]string{"memory.max": "-5"}), 0},
 	} {
 		if got := c.limits.cgroup(); got != c.want {
 			t.Errorf("%s: got %d, want %d", name, got, c.want)
