@@ -9,6 +9,10 @@ import "github.com/allocprof/allocprof/internal/session"
 // On the hooked build, goroutines that f starts keep the tag. On the plain
 // build it covers f's own goroutine, to about 120 frames deep.
 //
+// A goroutine that outlives f keeps the tag while it works for others. A pool
+// starts such goroutines on first use: net/http's Transport has two for each
+// connection. Call a shared pool inside Scope("", …), or under a tag of its own.
+//
 // A scope counts in every window that it overlaps, also one opened long after it
 // began. With no window open it costs a few calls, and allocates nothing for a
 // tag that it has seen before.
