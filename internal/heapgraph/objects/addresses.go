@@ -10,7 +10,8 @@ import (
 // that is not scattered.
 type addressIndex struct {
 	allocated []bitmapWord
-	sorted    []span // by base; a span that was written twice is here twice
+	sorted    []span        // by base
+	late      map[uint64]ID // by address, the objects of a span's later records
 
 	low     uint64
 	shift   uint
@@ -28,7 +29,17 @@ func (x *addressIndex) build(spans []span) {
 	if len(x.sorted) == 0 {
 		return
 	}
-	slices.SortFunc(x.sorted, func(a, b span) int { return cmp.Compare(a.base, b.base) })
+	slices.SortStableFunc(x.sorted, func(a, b span) int { return cmp.Compare(a.base, b.base) })
+	x.late = map[uint64]ID{}
+	first := x.sorted[0]
+	for _, s := range x.sorted[1:] {
+		if s.base != first.base {
+			first = s
+		} else if s.size == first.size {
+			x.addLate(s)
+		}
+	}
+	x.sorted = slices.CompactFunc(x.sorted, func(a, b span) bool { return a.base == b.base })
 	x.low = x.sorted[0].base
 	width := x.sorted[len(x.sorted)-1].base - x.low
 	for width>>x.shift > 4*uint64(len(x.sorted)) {
@@ -56,21 +67,28 @@ func (x *addressIndex) find(address uint64) (id ID, offset uint64) {
 			end = middle
 		}
 	}
-	for i := int(after) - 1; i >= max(int(after)-recordsPerSpan, 0); i-- {
-		s := &x.sorted[i]
-		if address-s.base >= s.bytes {
-			break
-		}
-		index := (address - s.base) / s.size
-		if index/64 >= uint64(s.words) {
-			continue
-		}
+	s := &x.sorted[after-1]
+	if address-s.base >= s.bytes {
+		return None, 0
+	}
+	index := (address - s.base) / s.size
+	offset = address - s.base - index*s.size
+	if index/64 < uint64(s.words) {
 		if word, bit := &x.allocated[s.firstWord+uint32(index/64)], uint64(1)<<(index%64); word.bits&bit != 0 {
-			return word.first + ID(bits.OnesCount64(word.bits&(bit-1))), address - s.base - index*s.size
+			return word.first + ID(bits.OnesCount64(word.bits&(bit-1))), offset
 		}
+	}
+	if id, isLate := x.late[address-offset]; isLate {
+		return id, offset
 	}
 	return None, 0
 }
 
-// recordsPerSpan bounds the search among the records of one span.
-const recordsPerSpan = 16
+func (x *addressIndex) addLate(s span) {
+	id := s.first
+	for i, word := range x.allocated[s.firstWord:][:s.words] {
+		for rest := word.bits; rest != 0; rest, id = rest&(rest-1), id+1 {
+			x.late[s.base+uint64(64*i+bits.TrailingZeros64(rest))*s.size] = id
+		}
+	}
+}

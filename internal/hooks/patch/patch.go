@@ -14,23 +14,25 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/allocprof/allocprof/internal/heapgraph/graphfile"
 	"github.com/allocprof/allocprof/internal/hooks/table"
 )
 
 // The code that edits is here too, only so that ID covers it.
 //
-//go:embed runtime/*.go patch.go edit.go places.go
+//go:embed runtime/*.go patch.go edit.go places.go shared.go
 var sources embed.FS
 
 // ID changes whenever the hooked runtime would.
 func ID() string {
 	hash := sha256.New()
-	hash.Write([]byte(table.LayoutSource))
-	_ = fs.WalkDir(sources, ".", func(name string, _ fs.DirEntry, _ error) error {
-		text, _ := sources.ReadFile(name) // fails for folders only
-		fmt.Fprintf(hash, "%s %d %s", name, len(text), text)
-		return nil
-	})
+	for _, files := range []embed.FS{table.Shared, graphfile.Shared, sources} {
+		_ = fs.WalkDir(files, ".", func(name string, _ fs.DirEntry, _ error) error {
+			text, _ := files.ReadFile(name) // fails for folders only
+			fmt.Fprintf(hash, "%s %d %s", name, len(text), text)
+			return nil
+		})
+	}
 	return hex.EncodeToString(hash.Sum(nil)[:8])
 }
 
@@ -84,12 +86,19 @@ func (e *editor) editFile(name string) (absolute string, edited []byte, err erro
 }
 
 func eachAddition(goos string, visit func(name string, text []byte) error) error {
-	layout, err := intoRuntime([]byte(table.LayoutSource))
+	shared, err := intoRuntime(table.Shared)
 	if err != nil {
 		return err
 	}
-	if err := visit("layout.go", layout); err != nil {
+	encoder, err := intoRuntime(graphfile.Shared)
+	if err != nil {
 		return err
+	}
+	encoder[0].name = "graphlayout.go"
+	for _, file := range append(shared, encoder...) {
+		if err := visit(file.name, file.text); err != nil {
+			return err
+		}
 	}
 	names, err := fs.Glob(sources, "runtime/*.go")
 	if err != nil {

@@ -5,6 +5,8 @@ import (
 	"path"
 	"reflect"
 	"strings"
+
+	"github.com/allocprof/allocprof/internal/names/machinecode"
 )
 
 // A stripped binary has neither names nor types for its global variables. Its
@@ -37,9 +39,10 @@ func References(arch string, code []byte, start, low, high uint64, found func(pc
 			if code[at+3]&0x9F != 0x90 {
 				continue
 			}
-			page, rest := arm64.decode(code[at:], start+uint64(at)).effects[0], arm64.decode(code[at+4:], 0).effects[0]
-			if page.op == opConstant && rest.op != opNone && rest.op != opConstant && rest.base == page.reg {
-				report(at, uint64(page.offset+rest.offset))
+			decode := machinecode.Machines[arch].Decode
+			page, rest := decode(code[at:], start+uint64(at)).Effects[0], decode(code[at+4:], 0).Effects[0]
+			if page.Op == machinecode.OpConstant && rest.Op != machinecode.OpNone && rest.Op != machinecode.OpConstant && rest.Base == page.Reg {
+				report(at, uint64(page.Offset+rest.Offset))
 			}
 		}
 	}
@@ -50,7 +53,7 @@ func References(arch string, code []byte, start, low, high uint64, found func(pc
 // That may be a field of a variable.
 func (l *Layouts) GlobalTypes(entry uint64, found func(address uint64, t *Type)) {
 	image := l.types.image
-	m := machines[image.Arch()]
+	m := machinecode.Machines[image.Arch()]
 	if m == nil {
 		return
 	}
