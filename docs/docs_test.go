@@ -93,7 +93,7 @@ func TestSamplesCompile(t *testing.T) {
 // TestReadmeCommands runs them as a newcomer would: the first block in a
 // checkout, and the rest in a new module that holds the README's samples.
 func TestReadmeCommands(t *testing.T) {
-	if _, err := os.Stat("../.git"); err != nil || runtime.GOOS != "linux" {
+	if _, err := exec.LookPath("git"); err != nil || runtime.GOOS != "linux" {
 		t.Skip("installs from git, and records on Linux")
 	}
 	readme, home := pages(t)["../README.md"], t.TempDir()
@@ -101,8 +101,16 @@ func TestReadmeCommands(t *testing.T) {
 		writeSample(t, filepath.Join(home, "app"), source)
 	}
 	commands := blocks(readme, "sh")
-	// A clone has a default branch, whatever state this checkout is in.
-	script := `git clone -q .. "$NEWCOMER/allocprof"; cd "$NEWCOMER/allocprof"; git checkout -qB main` + "\n" + commands[0] +
+	// The newcomer's repository has the files as they are now, committed or not.
+	const publish = `
+		mkdir "$NEWCOMER/allocprof"
+		tar -c -C .. --exclude=./.git . | tar -x -C "$NEWCOMER/allocprof"
+		cd "$NEWCOMER/allocprof"
+		git init -q -b main
+		git add -A
+		git -c user.name=test -c user.email=test@example.com commit -qm test
+	`
+	script := publish + commands[0] +
 		`cd ../app; go mod init app` + "\n" + strings.Join(commands[1:], "")
 	out := shell(t, ".", script, "NEWCOMER="+home, "GIT_CONFIG_GLOBAL="+filepath.Join(home, "gitconfig"),
 		"GOBIN="+filepath.Join(home, "bin"), "PATH="+filepath.Join(home, "bin")+":"+os.Getenv("PATH"))

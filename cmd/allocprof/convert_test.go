@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/allocprof/allocprof/internal/format/load"
 	"github.com/allocprof/allocprof/internal/testkit/formattest"
+	"github.com/allocprof/allocprof/internal/testkit/gocommand"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 
@@ -94,7 +94,7 @@ func TestKprofKeepsWholeAddressesAndItsPeriod(t *testing.T) {
 	for _, name := range []string{"out.cpu", "out.pb.gz"} {
 		path := filepath.Join(t.TempDir(), name)
 		allocprof(t, "", "convert", "-o", path, trace).succeeds(t)
-		out, err := exec.Command("go", "tool", "pprof", "-top", "-addresses", "-symbolize=none", path).CombinedOutput()
+		out, err := gocommand.Command("go", "tool", "pprof", "-top", "-addresses", "-symbolize=none", path).CombinedOutput()
 		if err != nil || !strings.Contains(string(out), "of 4ms total") || !strings.Contains(string(out), "ffffffffc0000010") {
 			t.Errorf("go tool pprof on %s: %v\n%s", name, err, out)
 		}

@@ -5,13 +5,13 @@ import (
 	"image/png"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/allocprof/allocprof/internal/testkit/formattest"
+	"github.com/allocprof/allocprof/internal/testkit/gocommand"
 )
 
 func TestPictures(t *testing.T) {
@@ -19,7 +19,7 @@ func TestPictures(t *testing.T) {
 		t.Skip("builds allocgraph")
 	}
 	bin, cache, temporary := t.TempDir(), t.TempDir(), t.TempDir()
-	if out, err := exec.Command("go", "build", "-C", "../allocgraph", "-o", bin).CombinedOutput(); err != nil {
+	if out, err := gocommand.Command("go", "build", "-C", "../allocgraph", "-o", bin).CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
 	input := inputFile(t, "in", "main;"+formattest.HostileName+" 7\n")
@@ -59,7 +59,7 @@ func TestPictures(t *testing.T) {
 }
 
 func TestTheLayoutEngineIsNotLinkedIn(t *testing.T) {
-	out, err := exec.Command("go", "list", "-deps", ".").Output()
+	out, err := gocommand.Command("go", "list", "-deps", ".").Output()
 	if err != nil || !strings.Contains(string(out), "cmd/allocprof/internal/picture") || strings.Contains(string(out), "graphviz") {
 		t.Errorf("error %v, dependencies:\n%s", err, out)
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/allocprof/allocprof/internal/testkit/gocommand"
 	"github.com/allocprof/allocprof/sampler"
 )
 
@@ -49,7 +50,7 @@ func TestOtherKindsOfBuild(t *testing.T) {
 			if _, err := exec.LookPath(build.needs); build.needs != "" && err != nil {
 				t.Skip(err)
 			}
-			cmd := exec.Command("go", slices.Concat([]string{"test", "-short", "-vet=off", "-skip=Random"}, build.flags)...)
+			cmd := gocommand.Command("go", slices.Concat([]string{"test", "-short", "-vet=off", "-skip=Random"}, build.flags)...)
 			cmd.Env = append(os.Environ(), build.env...)
 			if out, err := cmd.CombinedOutput(); err != nil {
 				t.Errorf("%v\n%s", err, out)

@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/allocprof/allocprof/internal/names/alloctype"
+	"github.com/allocprof/allocprof/internal/testkit/gocommand"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 
@@ -58,7 +59,7 @@ func (c build) run(t *testing.T) (path string, r report) {
 	if _, err := exec.LookPath("gcc"); program.Err != nil || c.needsC && err != nil {
 		t.Skip("needs gcc or qemu-aarch64, which is missing")
 	}
-	compile := exec.Command("go", slices.Concat([]string{"build", "-buildvcs=false", "-o", path}, c.flags, []string{"./testdata/stacks"})...)
+	compile := gocommand.Command("go", slices.Concat([]string{"build", "-buildvcs=false", "-o", path}, c.flags, []string{"./testdata/stacks"})...)
 	compile.Env = append(os.Environ(), "GOARCH="+c.arch)
 	if c.needsC {
 		compile.Env = append(compile.Env, "CGO_ENABLED=1")
@@ -97,7 +98,7 @@ func TestAgreesWithTheRunningProgram(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			id, err := exec.Command("go", "tool", "buildid", path).Output()
+			id, err := gocommand.Command("go", "tool", "buildid", path).Output()
 			if err != nil || b.BuildID != strings.TrimSpace(string(id)) || b.GoVersion != r.Version {
 				t.Errorf("build id %q of %s, want %q of %s (%v)", b.BuildID, b.GoVersion, id, r.Version, err)
 			}

@@ -3,7 +3,6 @@ package symbols
 import (
 	"bytes"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -11,6 +10,7 @@ import (
 	"testing/fstest"
 
 	"github.com/allocprof/allocprof/internal/names/elfimage"
+	"github.com/allocprof/allocprof/internal/testkit/gocommand"
 )
 
 func sampleFile(t testing.TB, name string) string {
@@ -97,7 +97,7 @@ func FuzzDirectory(f *testing.F) {
 // smallLibrary returns a shared library without padding, or nil without gcc.
 func smallLibrary(t testing.TB) []byte {
 	library := filepath.Join(t.TempDir(), "small.so")
-	if exec.Command("gcc", "-shared", "-nostdlib", "-Wl,-N,--build-id", "-fPIC", "-o", library, "testdata/cpp/library.c").Run() != nil {
+	if gocommand.Command("gcc", "-shared", "-nostdlib", "-Wl,-N,--build-id", "-fPIC", "-o", library, "testdata/cpp/library.c").Run() != nil {
 		return nil
 	}
 	return must(os.ReadFile(library))(t)

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/allocprof/allocprof/internal/names/procmaps"
+	"github.com/allocprof/allocprof/internal/testkit/gocommand"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 
@@ -54,7 +55,7 @@ func tool(t testing.TB, name string, args ...string) []byte {
 		t.Skipf("needs %s on 64-bit Linux, and no -short", name)
 	}
 	var stderr strings.Builder
-	cmd := exec.Command(name, args...)
+	cmd := gocommand.Command(name, args...)
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()
 	if err != nil {

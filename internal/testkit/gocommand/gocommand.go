@@ -1,5 +1,9 @@
 // Package gocommand builds and runs programs for this module's tests and
 // benchmarks, from anywhere inside the checkout.
+//
+// The test cache cannot see the files that a child process reads, so a test that
+// runs a compiler would stay "ok (cached)" after its sources broke. Each function
+// here makes the calling test depend on every file of the checkout.
 package gocommand
 
 import (
@@ -13,8 +17,20 @@ import (
 // Module is the path of this module.
 const Module = "github.com/allocprof/allocprof"
 
+// Command is exec.Command for a program that reads the checkout, such as go or gcc.
+func Command(program string, args ...string) *exec.Cmd {
+	cmd := exec.Command(program, args...)
+	if _, err := Root(); err != nil {
+		cmd.Err = err
+	}
+	return cmd
+}
+
 // Output runs cmd and returns what it printed. An error holds all its output.
 func Output(cmd *exec.Cmd) (string, error) {
+	if _, err := Root(); err != nil {
+		return "", err
+	}
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()
@@ -22,12 +38,6 @@ func Output(cmd *exec.Cmd) (string, error) {
 		err = fmt.Errorf("%s: %w\n%s%s", cmd, err, out, &stderr)
 	}
 	return string(out), err
-}
-
-// Root returns the folder of the checkout.
-func Root() (string, error) {
-	out, err := Output(exec.Command("go", "list", "-m", "-f", "{{.Dir}}", Module))
-	return strings.TrimSpace(out), err
 }
 
 // GoRoot returns the GOROOT of the go command.
@@ -42,7 +52,7 @@ func Allochook(dir string) (string, error) {
 	return path, Build("go", "cmd/allochook", path)
 }
 
-// Build builds a package of this module with tool, which is "go" or the path of
+// Build builds a package of the checkout with tool, which is "go" or the path of
 // allochook.
 func Build(tool, pkg, output string, flags ...string) error {
 	args := append([]string{"build", "-o", output}, flags...)
