@@ -63,6 +63,10 @@ func (p *project) write(name, text string) {
 	p.must(os.WriteFile(filepath.Join(p.dir, name), []byte(text), 0o644))
 }
 
+func (p *project) script(name, text string) {
+	p.must(os.WriteFile(filepath.Join(p.dir, name), []byte("#!/bin/sh\n"+text+"\n"), 0o755))
+}
+
 func (p *project) try(program string, args ...string) (string, error) {
 	cmd := exec.Command(program, args...)
 	cmd.Dir, cmd.Env = p.dir, append(os.Environ(), p.env...)
@@ -133,6 +137,8 @@ func TestWaysToCall(t *testing.T) {
 
 	p.run(p.allochook, "build", "-C", p.dir, "-o", "built", ".")
 	p.expectProbe(true, "./built")
+	p.run(p.allochook, "-C", filepath.Dir(p.allochook), "build", "-o", "built", "..")
+	p.expectProbe(true, filepath.Join(filepath.Dir(p.allochook), "built"))
 	p.env = []string{"GOBIN=" + p.dir}
 	p.run(p.allochook, "install", ".")
 	p.expectProbe(true, "./probe")
@@ -140,6 +146,10 @@ func TestWaysToCall(t *testing.T) {
 	p.write("main_test.go", "package main\nimport (\"testing\"; \""+gocommand.Module+"/sampler\")\n"+
 		"func TestHooked(t *testing.T) { t.Fatal(\"hooked is\", sampler.Hooked()) }\n")
 	p.expectRefusal([]string{"hooked is true", "exit status 1"}, p.allochook, "test", ".")
+
+	p.run(p.allochook, "vet", ".")
+	p.write("mistake.go", "package main\nfunc same(x int) { x = x }\n")
+	p.expectRefusal([]string{"self-assignment"}, p.allochook, "vet", ".")
 }
 
 // Each set of flags compiles the standard library, so they go in groups.
@@ -203,7 +213,7 @@ func TestOtherTableVersion(t *testing.T) {
 func TestChangedPatchRecompilesRuntime(t *testing.T) {
 	p := newProject(t)
 	p.run(p.allochook, "build", "runtime")
-	broken := p.overlay(filepath.Join(p.root, "internal", "patch", "places.go"), `"gp.labels = nil"`, `"gp.gone = nil"`)
+	broken := p.overlay(filepath.Join(p.root, "internal", "hooks", "patch", "places.go"), `"gp.labels = nil"`, `"gp.gone = nil"`)
 	p.run("go", "build", broken, "-o", "changed", gocommand.Module+"/cmd/allochook")
 	version := strings.TrimSpace(p.run("go", "env", "GOVERSION"))
 	p.expectRefusal([]string{"cannot hook " + version, "lacks `gp.gone = nil` in gdestroy", "plain build"}, "./changed", "build", "runtime")
@@ -220,25 +230,29 @@ func TestUnsupportedRuntimes(t *testing.T) {
 	}
 }
 
-func TestResponseFile(t *testing.T) {
+func TestDevelopmentToolchain(t *testing.T) {
 	p := newProject(t)
-	// This passes each compilation on as the go command does a long one.
-	p.write("long.sh", `
-tool=$1; shift
-case "$tool $1" in
-*/compile\ -o) printf '%s\n' "$@" >"$ARGS/$$"; exec "$ALLOCHOOK" "$tool" "@$ARGS/$$" ;;
-esac
-exec "$ALLOCHOOK" "$tool" "$@"
-`)
-	args := t.TempDir()
-	p.env = []string{"ALLOCHOOK=" + p.allochook, "ARGS=" + args}
-	// The flag is new to the cache, so the runtime is compiled.
-	unique := fmt.Sprint("-gcflags=runtime=-D=/", time.Now().UnixNano())
-	p.run("go", "build", `-toolexec=sh "`+filepath.Join(p.dir, "long.sh")+`"`, unique, "-o", "runtime.a", "runtime")
-	if files, _ := os.ReadDir(args); len(files) == 0 {
-		t.Fatal("no response file was made")
+	for _, version := range []string{"go1.27-devel_0123abc Mon Jan 5 2026", "devel go1.24-0123abc"} {
+		p.script("compile", "echo compile version "+version+" buildID=a/b")
+		p.expectRefusal([]string{"cannot hook " + strings.Fields(version)[0], "development toolchain", "plain build"}, p.allochook, "./compile", "-V=full")
 	}
-	if !strings.Contains(p.read(filepath.Join(p.dir, "runtime.a")), "allocprofSample") {
-		t.Error("the runtime has no hooks")
+}
+
+func TestRecordingTestsAreNeverCached(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("records on Linux")
+	}
+	p := newProject(t)
+	p.must(os.Mkdir(filepath.Join(p.dir, "p"), 0o755))
+	p.write("p/p_test.go", "package p\nimport \"testing\"\nfunc TestNothing(*testing.T) {}\n")
+	p.run(p.allochook, "test", "./p")
+	if out := p.run(p.allochook, "test", "./p"); !strings.Contains(out, "(cached)") {
+		t.Errorf("with no recording, the result should be cached: %s", out)
+	}
+	recording := filepath.Join(t.TempDir(), "test.rec")
+	p.env = []string{"ALLOCPROF_RECORD=" + recording}
+	for range 2 {
+		p.run(p.allochook, "test", "./p")
+		p.must(os.Remove(recording))
 	}
 }

@@ -13,71 +13,142 @@ import (
 	"github.com/allocprof/allocprof/internal/hooks/patch"
 )
 
+// isTool reports whether the go command is calling, with one of its tools or
+// with another wrapper and then the tool.
+func isTool(args []string) bool {
+	return filepath.Base(args[0]) != args[0] || slices.ContainsFunc(args, inToolDir) ||
+		slices.Contains(args, "-###") || slices.Contains(args, "-V=full") || // it asks for a tool's identity
+		os.Getenv("TOOLEXEC_IMPORTPATH") != ""
+}
+
+func inToolDir(path string) bool {
+	dir := os.Getenv("GOTOOLDIR")
+	return dir != "" && filepath.Dir(path) == filepath.Clean(dir)
+}
+
 // runTool runs a tool for the go command, and steps in only where the compiler
 // is asked for its version or given package runtime.
-func runTool(tool string, args []string) error {
-	if strings.TrimSuffix(filepath.Base(tool), ".exe") != "compile" {
-		return become(tool, args)
+func runTool(words []string) error {
+	at := max(slices.IndexFunc(words, inToolDir), 0)
+	c, args := compiler(words[:at+1]), words[at+1:]
+	switch {
+	case strings.TrimSuffix(filepath.Base(words[at]), ".exe") != "compile":
+	case slices.Equal(args, []string{"-V=full"}):
+		return c.printVersion()
+	case len(args) == 1 && strings.HasPrefix(args[0], "@"):
+		// The go command writes none for a wrapper. This one might hide the runtime.
+		return errors.New("another wrapper put the compiler's arguments in a response file: name allochook first in -toolexec")
+	case flagValue(args, "-p") == "runtime":
+		return c.compileRuntime(args)
 	}
-	if slices.Equal(args, []string{"-V=full"}) {
-		return printVersion(tool)
-	}
-	expanded, err := expandResponseFiles(args)
-	if err != nil {
-		return err
-	}
-	if flagValue(expanded, "-p") != "runtime" {
-		return become(tool, args)
-	}
-	return compileRuntime(tool, expanded)
+	return become(words[0], words[1:])
 }
 
-// printVersion adds the patch to the answer that the go command keys its cache
-// by. So plain and hooked builds share one cache, and never need -a.
-func printVersion(compiler string) error {
-	line, err := versionLine(compiler)
-	if err != nil {
-		return err
-	}
-	_, err = fmt.Println(line, "allochook="+patch.ID())
-	return err
+// compiler is the words that run it: any other wrapper, and last its own path.
+type compiler []string
+
+func (c compiler) command(args ...string) *exec.Cmd {
+	return child(c[0], slices.Concat(c[1:], args))
 }
 
-func versionLine(compiler string) (string, error) {
-	cmd := exec.Command(compiler, "-V=full")
-	cmd.Stderr = os.Stderr
+func (c compiler) version() (string, error) {
+	cmd := c.command("-V=full")
+	cmd.Stdout = nil
 	line, err := cmd.Output()
 	return strings.TrimSpace(string(line)), err
 }
 
-func compileRuntime(compiler string, args []string) error {
-	line, err := versionLine(compiler)
+// toolchain asks the compiler itself, since a wrapper may change the answer. It
+// fails for one that cannot be hooked.
+func (c compiler) toolchain() (patch.Toolchain, error) {
+	line, err := c[len(c)-1:].version()
+	if err != nil {
+		return patch.Toolchain{}, err
+	}
+	t := parseToolchain(line)
+	if err := t.Check(); err != nil {
+		return t, refusal(t, err)
+	}
+	return t, nil
+}
+
+func refusal(t patch.Toolchain, cause error) error {
+	return fmt.Errorf("cannot hook %s: %w.\nThe plain build needs no hooks: use the go command by itself", t.Version, cause)
+}
+
+// printVersion adds the patch to the answer that the go command keys its cache
+// by. So plain and hooked builds share one cache, and never need -a.
+func (c compiler) printVersion() error {
+	if _, err := c.toolchain(); err != nil {
+		return err
+	}
+	line, err := c.version()
 	if err != nil {
 		return err
 	}
-	toolchain := parseToolchain(line)
-	refuse := func(cause error) error {
-		return fmt.Errorf("cannot hook %s: %w.\nThe plain build needs no hooks: use the go command by itself", toolchain.Version, cause)
+	const key = " allochook="
+	// GOFLAGS may have put allochook behind itself.
+	switch _, inner, twice := strings.Cut(line, key); {
+	case !twice:
+		line += key + patch.ID()
+	case !strings.HasPrefix(inner, patch.ID()):
+		return errors.New("-toolexec names another version of allochook: use only one")
 	}
-	if err := toolchain.Check(); err != nil {
-		return refuse(err)
-	}
-	firstFile := len(args)
-	for firstFile > 0 && strings.HasSuffix(args[firstFile-1], ".go") {
-		firstFile--
-	}
-	files, err := patch.Runtime{
-		GOOS:  goEnv("GOOS", runtime.GOOS),
-		Dir:   filepath.Join(os.Getenv("GOROOT"), "src", "runtime"),
-		Files: args[firstFile:],
-	}.Apply(filepath.Dir(flagValue(args, "-o"))) // the go command removes that folder
+	_, err = fmt.Println(line)
+	return err
+}
+
+func (c compiler) compileRuntime(args []string) error {
+	toolchain, err := c.toolchain()
 	if err != nil {
-		return refuse(err)
+		return err
 	}
-	if child(compiler, slices.Concat(args[:firstFile], files)).Run() != nil {
-		return refuse(errors.New("its runtime does not compile with the hooks"))
+	flags, files, ok := splitFiles(args)
+	if !ok {
+		return refusal(toolchain, errors.New("the compiler is called in an unknown way, with no -asmhdr"))
 	}
-	return nil
+	source := patch.Runtime{
+		GOOS:     goEnv("GOOS", runtime.GOOS),
+		Dir:      filepath.Join(os.Getenv("GOROOT"), "src", "runtime"),
+		Files:    files,
+		Replaces: overlays(flagValue(flags, "-trimpath"), files),
+	}
+	if !source.IsHooked() {
+		// The go command removes the output's folder.
+		if files, err = source.Apply(filepath.Dir(flagValue(flags, "-o"))); err != nil {
+			return refusal(toolchain, err)
+		}
+	}
+	err = c.command(slices.Concat(flags, files)...).Run()
+	if _, ran := errors.AsType[*exec.ExitError](err); ran {
+		return refusal(toolchain, errors.New("its runtime does not compile with the hooks"))
+	}
+	return err
+}
+
+// splitFiles goes by position, since an overlay's files may have any name. For
+// a package with assembly, the go command's last flag is -asmhdr.
+func splitFiles(args []string) (flags, files []string, ok bool) {
+	at := slices.Index(args, "-asmhdr")
+	if at < 0 {
+		return nil, nil, false
+	}
+	for at = min(at+2, len(args)); at < len(args) && strings.HasPrefix(args[at], "-"); {
+		at++ // another wrapper's
+	}
+	return args[:at], args[at:], true
+}
+
+// overlays returns the base name of the file that each overlay replaces, which
+// the go command tells the compiler as "overlay=>original;...".
+func overlays(trimpath string, files []string) map[string]string {
+	replaces := map[string]string{}
+	for rule := range strings.SplitSeq(trimpath, ";") {
+		if overlay, original, ok := strings.Cut(rule, "=>"); ok && slices.Contains(files, overlay) {
+			replaces[overlay] = filepath.Base(original)
+		}
+	}
+	return replaces
 }
 
 // parseToolchain reads a line like "compile version go1.26.8 X:arenas,jsonv2".

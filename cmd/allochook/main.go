@@ -1,7 +1,7 @@
 // Command allochook builds, tests and runs Go programs with allocprof's hooks
 // in the runtime's allocator and sweeper. It changes nothing in GOROOT.
 //
-//	allochook build|test|run|install [the go command's own flags and arguments]
+//	allochook [-C dir] build|test|run|install|vet [the go command's own flags and arguments]
 //	go build -toolexec=allochook
 package main
 
@@ -10,9 +10,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
-	"strings"
 	"syscall"
 
 	"github.com/allocprof/allocprof/internal/hooks/patch"
@@ -21,11 +19,13 @@ import (
 
 const usage = `allochook runs the go command with allocprof's hooks in the runtime.
 
-usage: allochook build|test|run|install [the go command's flags and arguments]
+usage: allochook [-C dir] build|test|run|install|vet [the go command's flags and arguments]
        allochook version
        go build -toolexec=allochook ...
+       go build -toolexec="allochook other-wrapper" ...
 
 The first build compiles the standard library again; later ones are cached.
+Another -toolexec, given as a flag or in GOFLAGS, runs behind allochook.
 A hooked program records to FILE by itself if ALLOCPROF_RECORD=FILE is set.
 
 Example:
@@ -45,10 +45,10 @@ func main() {
 }
 
 func run(args []string) error {
-	switch {
+	switch command, isGo := parseGoCommand(args); {
 	case len(args) == 0:
-	case slices.Contains([]string{"build", "test", "run", "install"}, args[0]):
-		return runGo(args)
+	case isGo:
+		return command.run()
 	case slices.Contains([]string{"help", "-h", "-help", "--help"}, args[0]):
 		fmt.Print(usage)
 		return nil
@@ -56,66 +56,13 @@ func run(args []string) error {
 		fmt.Printf("allochook table version %d, patch %s\n", table.HooksVersion, patch.ID())
 		return nil
 	case isTool(args):
-		return runTool(args[0], args[1:])
+		return runTool(args)
 	default:
 		fmt.Fprintf(os.Stderr, "allochook: unknown command %q\n\n", args[0])
 	}
 	fmt.Fprint(os.Stderr, usage)
 	os.Exit(2)
 	return nil
-}
-
-// isTool reports whether the go command is calling. It gives its own tools by
-// path, and asks the C compiler, by name, for its identity.
-func isTool(args []string) bool {
-	return filepath.Base(args[0]) != args[0] || slices.Contains(args, "-###")
-}
-
-func runGo(args []string) error {
-	self, err := os.Executable()
-	if err != nil {
-		return fmt.Errorf("cannot find its own executable: %w", err)
-	}
-	args, err = withToolexec(args, self)
-	if err != nil {
-		return err
-	}
-	return become("go", args)
-}
-
-// withToolexec adds the -toolexec flag to the arguments of the go command.
-func withToolexec(args []string, self string) ([]string, error) {
-	for _, arg := range slices.Concat(args, strings.Fields(os.Getenv("GOFLAGS"))) {
-		if arg == "-args" || arg == "--" {
-			break
-		}
-		if flagName(arg) == "toolexec" {
-			return nil, errors.New("-toolexec is already given, and the go command takes only one")
-		}
-	}
-	// The go command splits the value at spaces, and has quotes but no escapes.
-	quote := "'"
-	if strings.Contains(self, quote) {
-		quote = `"`
-	}
-	if strings.Contains(self, quote) {
-		return nil, fmt.Errorf("its own path has both kinds of quote: %s", self)
-	}
-	at := 1
-	if len(args) > 1 && flagName(args[1]) == "C" { // must stay first
-		if at = 2; !strings.Contains(args[1], "=") {
-			at = min(3, len(args))
-		}
-	}
-	return slices.Insert(slices.Clone(args), at, "-toolexec="+quote+self+quote), nil
-}
-
-func flagName(arg string) string {
-	if !strings.HasPrefix(arg, "-") {
-		return ""
-	}
-	name, _, _ := strings.Cut(strings.TrimLeft(arg, "-"), "=")
-	return name
 }
 
 // become replaces this process with the program, so that signals and the exit

@@ -12,6 +12,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/allocprof/allocprof/internal/hooks/table"
@@ -40,6 +41,15 @@ type Runtime struct {
 	GOOS  string
 	Dir   string   // where its source lies
 	Files []string // what the compiler was given
+	// Replaces has the true base name of each file that comes from an -overlay.
+	Replaces map[string]string
+}
+
+// IsHooked reports whether the files are a result of Apply.
+func (r Runtime) IsHooked() bool {
+	return slices.ContainsFunc(r.Files, func(name string) bool {
+		return strings.HasPrefix(filepath.Base(name), "hooked_allocprof_")
+	})
 }
 
 // Apply writes edited and added files into dir, and returns the files to
@@ -53,9 +63,9 @@ func (r Runtime) Apply(dir string) ([]string, error) {
 	}
 	e := editor{found: make([]int, len(places))}
 	for _, name := range r.Files {
-		name, edited, err := e.editFile(name)
+		shownAs, edited, err := r.editFile(&e, name)
 		if err == nil && edited != nil {
-			err = add(name, edited)
+			err = add(shownAs, edited)
 		} else {
 			files = append(files, name)
 		}
@@ -72,16 +82,18 @@ func (r Runtime) Apply(dir string) ([]string, error) {
 	return files, err
 }
 
-func (e *editor) editFile(name string) (absolute string, edited []byte, err error) {
-	if absolute, err = filepath.Abs(name); err != nil {
+func (r Runtime) editFile(e *editor, name string) (shownAs string, edited []byte, err error) {
+	if original, overlaid := r.Replaces[name]; overlaid {
+		shownAs = filepath.Join(r.Dir, original)
+	} else if shownAs, err = filepath.Abs(name); err != nil {
 		return "", nil, err
 	}
-	source, err := os.ReadFile(absolute)
+	source, err := os.ReadFile(name)
 	if err != nil {
 		return "", nil, err
 	}
-	edited, err = e.edit(absolute, source)
-	return absolute, edited, err
+	edited, err = e.edit(shownAs, source)
+	return shownAs, edited, err
 }
 
 func eachAddition(goos string, visit func(name string, text []byte) error) error {

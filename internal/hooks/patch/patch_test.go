@@ -107,6 +107,7 @@ func TestCheck(t *testing.T) {
 		"":                 {Version: "go1.27rc1", Target: "darwin/arm64", Experiments: []string{"nogreenteagc"}},
 		"go1.26 and":       {Version: "go1.28.0", Target: "linux/amd64"},
 		"knows":            {Version: "devel", Target: "linux/amd64"},
+		"development":      {Version: "go1.27-devel_0123abc", Target: "linux/amd64"},
 		"js/wasm":          {Version: "go1.26.0", Target: "js/wasm"},
 		"without a sweep,": {Version: "go1.26.0", Target: "linux/386", Experiments: []string{"runtimefreegc"}},
 	} {

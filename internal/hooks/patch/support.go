@@ -25,6 +25,8 @@ type Toolchain struct {
 // Check says why the toolchain's runtime cannot be hooked, if so.
 func (t Toolchain) Check() error {
 	switch {
+	case strings.Contains(t.Version, "devel"):
+		return fmt.Errorf("it is a development toolchain, and this allochook knows only the releases of %s", strings.Join(releases, " and "))
 	case !slices.Contains(releases, version.Lang(t.Version)):
 		return fmt.Errorf("this allochook knows the runtimes of %s", strings.Join(releases, " and "))
 	case !slices.Contains(targets, t.Target):
