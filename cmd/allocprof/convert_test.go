@@ -25,7 +25,7 @@ func converted(t *testing.T, value stackcollect.Value, name string, args ...stri
 	t.Helper()
 	path := filepath.Join(t.TempDir(), name)
 	allocprof(t, "", append([]string{"convert", "-o", path, "-value", value.String()}, args...)...).succeeds(t)
-	f, err := load.Read(t.Context(), path, load.Options{Value: value})
+	f, err := load.Read(t.Context(), path, load.Options{Value: value.String()})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -10,15 +10,15 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/allocprof/allocprof/internal/format"
 	"github.com/allocprof/allocprof/internal/format/load"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 
 // inputFlags are the flags by which top and convert read their files.
 type inputFlags struct {
-	from, binary, base string
-	maxMiB             int64
-	value              *stackcollect.Value // nil leaves the choice to the file
+	from, binary, base, value string
+	maxMiB                    int64
 }
 
 func declareInputFlags(flags *flag.FlagSet) *inputFlags {
@@ -27,11 +27,7 @@ func declareInputFlags(flags *flag.FlagSet) *inputFlags {
 		f.from = name
 		return load.CheckFormat(name)
 	})
-	flags.Func("value", "rank or draw by `FIGURE`: inuse_space, inuse_objects, alloc_space, alloc_objects, peak_space, peak_objects,\nfree_space or free_objects (default: the file's own choice, or inuse_space)", func(name string) error {
-		value, err := stackcollect.ParseValue(name)
-		f.value = &value
-		return err
-	})
+	flags.StringVar(&f.value, "value", "", "rank or draw by `FIGURE`: inuse_space, inuse_objects, alloc_space, alloc_objects, peak_space, peak_objects,\nfree_space, free_objects, or a sample type of a pprof file (default: the file's own choice, or inuse_space)")
 	flags.StringVar(&f.base, "base", "", "subtract the profile `OLD`, to show what grew")
 	flags.StringVar(&f.binary, "binary", "", "name addresses from `PATH`, a program or a directory from 'allocprof prepare' (default: the mapped files)")
 	flags.Int64Var(&f.maxMiB, "max-mib", load.DefaultMaxBytes>>20, "refuse an input of more than `N` MiB, once decompressed")
@@ -62,24 +58,19 @@ func (f *inputFlags) read(ctx context.Context, std streams, names []string) (*in
 	if first := slices.Index(all, "-"); first >= 0 && slices.Contains(all[first+1:], "-") {
 		return nil, usagef("standard input can be read only once")
 	}
-	opts := load.Options{Format: f.from, Binary: f.binary, MaxBytes: f.maxMiB << 20, Stdin: std.in}
-	if f.value != nil {
-		opts.Value = *f.value
-	}
-	in := &inputs{value: opts.Value}
+	opts := load.Options{Format: f.from, Binary: f.binary, MaxBytes: f.maxMiB << 20, Stdin: std.in, Value: f.value}
+	in := &inputs{}
 	for _, name := range all {
 		file, err := load.Read(ctx, name, opts)
 		if err != nil {
-			return nil, hintAtLimit(err)
+			return nil, blameFlag(err)
 		}
 		in.files = append(in.files, file)
 	}
 	if f.base != "" {
 		in.files, in.base = in.files[:len(names)], in.files[len(names)]
 	}
-	if f.value == nil {
-		in.value = in.files[0].DefaultValue
-	}
+	in.value = in.files[0].Value
 	return in, nil
 }
 
@@ -93,7 +84,11 @@ func isRedirected(in io.Reader) bool {
 	return err == nil && (info.Mode().IsRegular() || info.Mode()&os.ModeNamedPipe != 0)
 }
 
-func hintAtLimit(err error) error {
+// blameFlag points to the flag that would mend an error of reading.
+func blameFlag(err error) error {
+	if _, unknown := errors.AsType[format.UnknownValueError](err); unknown {
+		return usageError{err}
+	}
 	if errors.Is(err, load.ErrTooLarge) {
 		return fmt.Errorf("%w (-max-mib raises it)", err)
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/google/pprof/profile"
 
+	"github.com/allocprof/allocprof/internal/format"
 	"github.com/allocprof/allocprof/internal/format/cpu"
 	"github.com/allocprof/allocprof/internal/format/folded"
 	"github.com/allocprof/allocprof/internal/format/jemalloc"
@@ -32,7 +33,7 @@ type reader struct {
 // readers is in order of detection: the surest signs come first.
 var readers = []reader{
 	{name: "recording", matches: byBytes(recording.Matches), read: readRecording},
-	{name: "json", matches: byText(matchesJSON), read: fromText(readJSON)},
+	{name: "json", matches: matchesJSON, read: fromText(readJSON)},
 	{name: "heap", matches: byText(textheap.Matches), read: fromText(textheap.Read), addresses: true},
 	{name: "jemalloc", matches: byText(jemalloc.Matches), read: fromText(jemalloc.Read), addresses: true},
 	{name: "legacy-cpu", matches: byBytes(cpu.MatchesLegacy), read: cpuFromBytes(cpu.ReadLegacy)},
@@ -80,6 +81,11 @@ func parse(in *input) (*File, error) {
 		return nil, fmt.Errorf("read as %s: %w", r.name, err)
 	}
 	f.Format = r.name
+	if r.name != "pprof" && in.Value != "" { // whose sample types have names of their own
+		if f.Value, err = stackcollect.ParseValue(in.Value); err != nil {
+			return nil, format.UnknownValueError{Name: in.Value}
+		}
+	}
 	if r.addresses && f.Heap != nil {
 		f.Heap, err = nameAddresses(f.Heap, in.Binary)
 	}
@@ -125,10 +131,10 @@ func readRecording(in *input) (*File, error) {
 	return &File{Heap: p}, err
 }
 
-func matchesJSON(head string) bool {
-	rest, isObject := strings.CutPrefix(strings.TrimSpace(head), "{")
+func matchesJSON(in *input) bool {
+	rest, isObject := strings.CutPrefix(strings.TrimSpace(decodeText(in.head)), "{")
 	rest = strings.TrimSpace(rest) // a folded stack may start with "{main}"
-	return isObject && (rest == "" || rest[0] == '"' || rest[0] == '}')
+	return isObject && (rest == "" || rest[0] == '"' || rest[0] == '}') && otherKind(in) == ""
 }
 
 func readJSON(text string) (*stackcollect.Profile, error) {
@@ -164,11 +170,11 @@ func readPprof(in *input) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if cpu.IsCPU(decoded) {
+	if cpu.IsCPU(decoded) && !pprofheap.HasMemory(decoded) {
 		return &File{CPU: decoded}, nil
 	}
-	p, err := pprofheap.Convert(decoded)
-	return &File{Heap: p, DefaultValue: pprofheap.DefaultValue(decoded)}, err
+	p, value, err := pprofheap.Convert(decoded, in.Value)
+	return &File{Heap: p, Value: value}, err
 }
 
 func matchesFolded(in *input) bool { return otherKind(in) == "" && folded.Matches(in.headText()) }
@@ -176,7 +182,8 @@ func matchesFolded(in *input) bool { return otherKind(in) == "" && folded.Matche
 func readFolded(isDiff bool) func(*input) (*File, error) {
 	return func(in *input) (*File, error) {
 		return fromText(func(text string) (*stackcollect.Profile, error) {
-			return folded.Read(text, folded.Options{Objects: !in.Value.IsBytes(), Diff: isDiff})
+			value, _ := stackcollect.ParseValue(in.Value) // bytes, unless it says otherwise
+			return folded.Read(text, folded.Options{Objects: !value.IsBytes(), Diff: isDiff})
 		})(in)
 	}
 }

@@ -23,9 +23,9 @@ type Options struct {
 	// Binary names addresses: a program or a prepared directory. Empty means the
 	// files that the input says were mapped.
 	Binary string
-	// Value is the figure that the caller wants, for a format that has one number
-	// and no unit.
-	Value stackcollect.Value
+	// Value names the figure that the caller wants: a [stackcollect.Value], or a
+	// sample type of a pprof file. Empty leaves the choice to the file.
+	Value string
 	// MaxBytes replaces DefaultMaxBytes if it is not 0.
 	MaxBytes int64
 	// Stdin is what the name "-" reads; nil means os.Stdin.
@@ -37,8 +37,8 @@ type File struct {
 	Name   string // safe to print, and without a URL's password
 	Format string
 
-	Heap         *stackcollect.Profile
-	DefaultValue stackcollect.Value // the figure that the file asks to be shown by
+	Heap  *stackcollect.Profile
+	Value stackcollect.Value // the figure of Options.Value, or else the file's choice
 
 	CPU *profile.Profile
 }

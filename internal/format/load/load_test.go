@@ -84,7 +84,7 @@ func TestEveryFormatIsDetectedFromEverySource(t *testing.T) {
 }
 
 func TestFoldedStacksThatLookLikeSomethingElse(t *testing.T) {
-	for _, line := range []string{"{main};f 5", "<module> 5", "goroutine 7;f 5", strings.Repeat("long;", headSize) + "f 5"} {
+	for _, line := range []string{"{main};f 5", "<module> 5", "goroutine 7;f 5", "v 00005", "desc: x;f 5", strings.Repeat("long;", headSize) + "f 5"} {
 		if f, err := fromStdin(t, line, Options{}); err != nil || f.Heap.Total.LiveBytes() != 5 {
 			t.Errorf("%.20s: %v", line, err)
 		}
@@ -121,6 +121,38 @@ func TestErrorsNameTheInputAndTheCause(t *testing.T) {
 	}
 	_, err = fromStdin(t, files["json"], Options{Format: "kprof"})
 	formattest.WantError(t, err, "standard input: read as kprof: offset 7")
+}
+
+func TestOtherProfilersFilesAreNamed(t *testing.T) {
+	for data, want := range map[string]string{
+		"desc: (none)\ncmd: ./server\ntime_unit: i\n":              "massif",
+		"desc: --depth 5\r\ncmd: ./server 8\r\ntime_unit: B\r\n":   "massif",
+		"v 10500 3\nX ./server\nI 1000 3e8\n":                      "heaptrack",
+		zip("v 10100 2\nx /bin/server\n"):                          "heaptrack",
+		`{"snapshot":{"meta":{"node_fields":["type"]}}}`:           "V8 heap snapshot",
+		"{\n  \"head\": {\"callFrame\": {}}}":                      "V8 sampling heap profile",
+		`{"nodes":[{"id":1,"callFrame":{"functionName":"(root)"}}`: "V8 CPU profile",
+		"FLR\x00\x00\x02\x00\x01\x00\x00\x00\x00":                  "Java Flight Recorder",
+		"JAVA PROFILE 1.0.2\x00\x00\x00\x00\x08":                   "HPROF",
+	} {
+		_, err := fromStdin(t, data, Options{})
+		formattest.WantError(t, err, want)
+	}
+	path := filepath.Join(t.TempDir(), "heaptrack.server.7.zst")
+	if err := os.Rename(fileWith(t, zstdMagic+"\x04\x58"), path); err != nil {
+		t.Fatal(err)
+	}
+	_, err := Read(t.Context(), path, Options{})
+	formattest.WantError(t, err, "a heaptrack file")
+}
+
+func TestJavaAllocations(t *testing.T) {
+	for _, value := range []string{"", "alloc_in_new_tlab_bytes"} {
+		f, err := Read(t.Context(), formattest.Sample(t, "java-alloc-tlab.pb.gz"), Options{Value: value})
+		if err != nil || f.Value != stackcollect.AllocSpace || f.Heap.Total.AllocBytes != 2_097_148 || f.Heap.IsDiff {
+			t.Errorf("-value %q: %+v, error %v", value, f, err)
+		}
+	}
 }
 
 func TestTheLimitIsExact(t *testing.T) {

@@ -3,6 +3,8 @@ package load
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/allocprof/allocprof/internal/format"
@@ -22,14 +24,46 @@ var otherKinds = []struct{ prefix, kind string }{
 	{"\x7fELF", "a program, not a profile: give it with -binary"},
 	{"\x89PNG", "a picture, not a profile"},
 	{"PK\x03\x04", "a zip archive: unpack it first"},
-	{"\x28\xb5\x2f\xfd", "compressed with zstd: decompress it first"},
+	{zstdMagic, "compressed with zstd: decompress it first"},
 	{"\xfd7zXZ", "compressed with xz: decompress it first"},
 	{"BZh9", "compressed with bzip2: decompress it first"},
 	{"\x1f\x8b", "compressed with gzip more than twice"},
 }
 
+// otherProfilers are the formats of other profilers that allocprof does not read.
+// Several would pass for folded stacks or for our JSON.
+var otherProfilers = []struct {
+	start *regexp.Regexp
+	kind  string
+}{
+	{regexp.MustCompile(`^desc: .*\s+(?:desc: .*\s+)*cmd: `), "a Valgrind massif file: read it with ms_print"},
+	{regexp.MustCompile(`^v [[:xdigit:]]{5,6}(?: [[:xdigit:]]+)?\s*\n[xXI] `), heaptrackKind},
+	{regexp.MustCompile(`^\{\s*"snapshot"\s*:`), "a V8 heap snapshot: open it in Chrome's DevTools"},
+	{regexp.MustCompile(`^\{\s*"head"\s*:`), "a V8 sampling heap profile: open it in Chrome's DevTools"},
+	{regexp.MustCompile(`^\{\s*"nodes"\s*:\s*\[\s*\{[^{]*"callFrame"`), "a V8 CPU profile, not a memory profile"},
+	{regexp.MustCompile(`^\{\s*"dhatFileVersion"`), "a DHAT file: open it in Valgrind's dh_view.html"},
+	{regexp.MustCompile(`^FLR\x00`), "a Java Flight Recorder (JFR) file: convert it to pprof or folded stacks first, as async-profiler's jfrconv does"},
+	{regexp.MustCompile(`^JAVA PROFILE 1\.0`), "a Java heap dump (HPROF), not a profile"},
+	{regexp.MustCompile(`^memray\x00`), "a Memray capture: read it with memray"},
+}
+
+const (
+	heaptrackKind = "a heaptrack file: 'heaptrack_print -f FILE -F stacks.folded --flamegraph-cost-type peak' writes folded stacks, which allocprof reads"
+	zstdMagic     = "\x28\xb5\x2f\xfd"
+)
+
 func otherKind(in *input) string {
-	line := format.FirstLine(decodeText(in.head))
+	text := strings.TrimSpace(decodeText(in.head))
+	for _, other := range otherProfilers {
+		if other.start.MatchString(text) {
+			return other.kind
+		}
+	}
+	// Compressed with zstd, as it is by default, only its name tells.
+	if strings.HasPrefix(text, zstdMagic) && strings.HasPrefix(filepath.Base(in.path), "heaptrack.") {
+		return heaptrackKind
+	}
+	line := format.FirstLine(text)
 	for _, other := range otherKinds {
 		if strings.HasPrefix(line, other.prefix) && !isFoldedStack(line) {
 			return other.kind

@@ -1,8 +1,11 @@
 package pprofheap
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/google/pprof/profile"
 
@@ -10,40 +13,114 @@ import (
 	"github.com/allocprof/allocprof/stackcollect"
 )
 
-// columns says where each figure is among a sample's values.
-type columns map[stackcollect.Value]int
-
-// aliases are the names that tcmalloc and pprof's legacy readers give to types.
-var aliases = map[string]stackcollect.Value{
-	"objects": stackcollect.InuseObjects,
-	"space":   stackcollect.InuseSpace,
+// columns says which of a file's sample types each figure is read from.
+type columns struct {
+	at           map[stackcollect.Value]int // indexes into Sample.Value
+	read, unread []memoryType
 }
 
-func columnsOf(p *profile.Profile) (columns, error) {
-	c := columns{}
-	var names []string
+// memoryType is a sample type that counts bytes or objects.
+type memoryType struct {
+	name   string
+	index  int
+	figure stackcollect.Value
+}
+
+// stem is the name less its last word, which is all that differs between the
+// bytes and the objects of one thing.
+func (t memoryType) stem() string { return t.name[:strings.LastIndexAny(t.name, "_-")+1] }
+
+func (t memoryType) isStandard() bool { return t.name == t.figure.String() }
+
+// figureOf says what a sample type measures. Profilers agree on no names, so
+// those that are not Go's are judged by their unit and their words.
+func figureOf(t *profile.ValueType) (figure stackcollect.Value, isMemory bool) {
+	inBytes := t.Unit == "bytes" || t.Unit == "byte"
+	if figure, err := stackcollect.ParseValue(t.Type); err == nil {
+		return figure, inBytes == figure.IsBytes()
+	}
+	words := strings.FieldsFunc(strings.ToLower(t.Type), func(r rune) bool { return !unicode.IsLetter(r) })
+	says := func(wanted ...string) bool {
+		return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(wanted, word) })
+	}
+	live := says("inuse", "live", "retained")
+	allocated := !live && says("alloc", "allocs", "allocated", "allocation", "allocations", "malloc")
+	inObjects := t.Unit == "objects" || t.Unit == "count" && (live || allocated || says("objects", "heap"))
+	switch {
+	case inBytes && allocated:
+		return stackcollect.AllocSpace, true
+	case inBytes:
+		return stackcollect.InuseSpace, true
+	case allocated:
+		return stackcollect.AllocObjects, inObjects
+	}
+	return stackcollect.InuseObjects, inObjects
+}
+
+func memoryTypes(p *profile.Profile) (types []memoryType) {
 	for i, t := range p.SampleType {
-		names = append(names, t.Type+"/"+t.Unit)
-		value, isAlias := aliases[t.Type]
-		if !isAlias {
-			var err error
-			if value, err = stackcollect.ParseValue(t.Type); err != nil {
-				continue
-			}
+		if figure, isMemory := figureOf(t); isMemory {
+			types = append(types, memoryType{t.Type, i, figure})
 		}
-		if value.IsBytes() && t.Unit != "bytes" && t.Unit != "byte" {
-			return nil, fmt.Errorf("the unit of %s is %.40q, not bytes", t.Type, t.Unit)
+	}
+	return types
+}
+
+// HasMemory reports whether any sample type counts bytes or objects.
+func HasMemory(p *profile.Profile) bool { return len(memoryTypes(p)) > 0 }
+
+// columnsOf chooses among the sample types, and returns the figure to show: the
+// one that wanted names, or the file's choice if that is empty.
+func columnsOf(p *profile.Profile, wanted string) (columns, stackcollect.Value, error) {
+	types := memoryTypes(p)
+	var all, names []string
+	for _, t := range p.SampleType {
+		all = append(all, t.Type+"/"+t.Unit)
+		if figure, err := stackcollect.ParseValue(t.Type); err == nil && figure.IsBytes() && t.Unit != "bytes" && t.Unit != "byte" {
+			return columns{}, 0, fmt.Errorf("the unit of %s is %.40q, not bytes", t.Type, t.Unit)
 		}
-		c[value] = i
 	}
-	if !c.hasLive() && !c.hasAllocated() {
-		return nil, fmt.Errorf("this pprof profile measures %.200q, not memory: read it with 'go tool pprof'", strings.Join(names, ", "))
+	for _, t := range types {
+		names = append(names, t.name)
 	}
-	return c, nil
+	named := slices.Index(names, wanted)
+	if named < 0 {
+		named = slices.Index(names, p.DefaultSampleType)
+	}
+	// Where several types give one figure, the named one wins, then its partner.
+	rank := func(t memoryType) int {
+		return slices.Index([]bool{named >= 0 && t.name == names[named], named >= 0 && t.stem() == types[named].stem(), t.isStandard(), true}, true)
+	}
+	c := columns{at: map[stackcollect.Value]int{}}
+	for _, t := range slices.SortedStableFunc(slices.Values(types), func(a, b memoryType) int { return cmp.Compare(rank(a), rank(b)) }) {
+		if c.has(t.figure) {
+			c.unread = append(c.unread, t)
+		} else {
+			c.at[t.figure], c.read = t.index, append(c.read, t)
+		}
+	}
+	figure, err := stackcollect.ParseValue(wanted)
+	switch {
+	case !c.hasLive() && !c.hasAllocated():
+		return c, 0, fmt.Errorf("this pprof profile measures %.200q, not memory: read it with 'go tool pprof'", strings.Join(all, ", "))
+	case err == nil:
+		return c, figure, nil
+	case wanted != "" && !slices.Contains(names, wanted):
+		return c, 0, format.UnknownValueError{Name: wanted, SampleTypes: names}
+	case named >= 0:
+		return c, types[named].figure, nil
+	}
+	usual := []stackcollect.Value{stackcollect.InuseSpace, stackcollect.AllocSpace, stackcollect.InuseObjects, stackcollect.AllocObjects}
+	return c, usual[slices.IndexFunc(usual, c.has)], nil
+}
+
+// areGos reports whether the file has the four sample types of Go's heap profile.
+func (c columns) areGos() bool {
+	return len(c.read) == 4 && !slices.ContainsFunc(c.read, func(t memoryType) bool { return !t.isStandard() })
 }
 
 func (c columns) has(v stackcollect.Value) bool {
-	_, found := c[v]
+	_, found := c.at[v]
 	return found
 }
 
@@ -56,10 +133,10 @@ func (c columns) hasAllocated() bool {
 }
 
 func (c columns) usage(values []int64, objects, bytes stackcollect.Value) (u stackcollect.Usage) {
-	if i, found := c[objects]; found {
+	if i, found := c.at[objects]; found {
 		u.Objects = values[i]
 	}
-	if i, found := c[bytes]; found {
+	if i, found := c.at[bytes]; found {
 		u.Bytes = values[i]
 	}
 	return u
@@ -77,38 +154,37 @@ func (c columns) sum(values []int64) stackcollect.Sum {
 	return stackcollect.Sum{Stats: format.StatsOf(allocated, live), Peak: c.usage(values, stackcollect.PeakObjects, stackcollect.PeakSpace)}
 }
 
-// notes says which figures the file lacks.
+// notes says how the sample types were read, and which figures the file lacks.
 func (c columns) notes() []string {
-	var notes []string
-	switch {
-	case !c.hasAllocated():
-		notes = append(notes, format.LiveOnlyNote)
-	case !c.hasLive():
-		notes = append(notes, "The file has allocated figures only; live ones read as 0.")
-	}
-	switch {
-	case !c.has(stackcollect.AllocObjects) && !c.has(stackcollect.InuseObjects):
-		notes = append(notes, "The file does not count objects.")
-	case !c.has(stackcollect.AllocSpace) && !c.has(stackcollect.InuseSpace):
-		notes = append(notes, "The file does not count bytes.")
-	}
-	if c.has(stackcollect.PeakSpace) {
-		notes = append(notes, "Lifetimes are not read back from pprof files; JSON keeps them.")
-	}
-	return notes
-}
-
-// DefaultValue returns the figure that a heap profile asks to be shown by: that
-// of Go's allocs profile is allocated bytes.
-func DefaultValue(p *profile.Profile) stackcollect.Value {
-	c, _ := columnsOf(p)
-	if value, err := stackcollect.ParseValue(p.DefaultSampleType); err == nil && c.has(value) {
-		return value
-	}
-	for _, value := range []stackcollect.Value{stackcollect.InuseSpace, stackcollect.AllocSpace, stackcollect.InuseObjects} {
-		if c.has(value) {
-			return value
+	var notes, renamed, unread []string
+	for _, t := range c.read {
+		// These two are what tcmalloc and pprof's legacy readers have always meant.
+		if !t.isStandard() && t.name != "space" && t.name != "objects" {
+			renamed = append(renamed, fmt.Sprintf("%.60s as %v", t.name, t.figure))
 		}
 	}
-	return stackcollect.AllocObjects
+	for _, t := range c.unread {
+		unread = append(unread, t.name)
+	}
+	sayIf := func(holds bool, sentence string) {
+		if holds {
+			notes = append(notes, sentence)
+		}
+	}
+	countsObjects := c.has(stackcollect.AllocObjects) || c.has(stackcollect.InuseObjects)
+	countsBytes := c.has(stackcollect.AllocSpace) || c.has(stackcollect.InuseSpace)
+	sayIf(len(renamed) > 0, "The file's sample types are read so: "+strings.Join(renamed, ", ")+".")
+	sayIf(len(unread) > 0, fmt.Sprintf("These sample types are left out, unless -value names one: %.300s.", strings.Join(unread, ", ")))
+	sayIf(!c.hasAllocated(), format.LiveOnlyNote)
+	sayIf(!c.hasLive(), "The file has allocated figures only; live ones read as 0.")
+	sayIf(!countsObjects, "The file does not count objects.")
+	sayIf(!countsBytes, "The file does not count bytes.")
+	if c.hasLive() && c.hasAllocated() {
+		sayIf(countsObjects && !c.has(stackcollect.InuseObjects), "The file does not count live objects.")
+		sayIf(countsBytes && !c.has(stackcollect.InuseSpace), "The file does not count live bytes.")
+		sayIf(countsObjects && !c.has(stackcollect.AllocObjects), "The file does not count allocated objects; the figure repeats the live one.")
+		sayIf(countsBytes && !c.has(stackcollect.AllocSpace), "The file does not count allocated bytes; the figure repeats the live one.")
+	}
+	sayIf(c.has(stackcollect.PeakSpace), "Lifetimes are not read back from pprof files; JSON keeps them.")
+	return notes
 }

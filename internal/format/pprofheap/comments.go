@@ -1,6 +1,7 @@
 package pprofheap
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -49,4 +50,19 @@ func addNotes(p *stackcollect.Profile, comments []string) {
 			p.Notes = append(p.Notes, comment)
 		}
 	}
+}
+
+// foldComments puts another tool's comments in one note. Some tools write dozens,
+// which would push the figures off the screen.
+func foldComments(p *stackcollect.Profile, comments []string) {
+	const shown = 160 // characters
+	comments = slices.DeleteFunc(slices.Clone(comments), func(comment string) bool { return strings.TrimSpace(comment) == "" })
+	if len(comments) == 0 {
+		return
+	}
+	text := strings.Join(strings.Fields(strings.Join(comments, "; ")), " ")
+	if start := fmt.Sprintf("%.*s", shown, text); start != text {
+		text = start + "... ('go tool pprof -comments' prints them all)"
+	}
+	p.Notes = append(p.Notes, "The file's comments: "+text)
 }

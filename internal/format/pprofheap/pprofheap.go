@@ -32,10 +32,13 @@ const maxNameBits = 12
 
 // Convert turns what Decode returned into the model. Samples that differ only in
 // the size of their objects become one entry. It may change in.
-func Convert(in *profile.Profile) (*stackcollect.Profile, error) {
-	columns, err := columnsOf(in)
+//
+// It also returns the figure to show: the one that wanted names, which may be a
+// sample type of the file's, or the file's own choice if wanted is empty.
+func Convert(in *profile.Profile, wanted string) (*stackcollect.Profile, stackcollect.Value, error) {
+	columns, value, err := columnsOf(in, wanted)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	// C++ profilers leave it to the reader to demangle, and to drop their allocator.
 	for _, f := range in.Function {
@@ -44,7 +47,7 @@ func Convert(in *profile.Profile) (*stackcollect.Profile, error) {
 		}
 	}
 	if err := in.RemoveUninteresting(); err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	c := converter{columns: columns, ours: writtenByUs(in.Comments), frameBudget: spareFrames, texts: map[string]uint64{}}
 	c.describe(in)
@@ -52,15 +55,18 @@ func Convert(in *profile.Profile) (*stackcollect.Profile, error) {
 	c.Expect(len(in.Sample))
 	for i, s := range in.Sample {
 		if err := c.add(s); err != nil {
-			return nil, fmt.Errorf("sample %d: %w", i+1, err)
+			return nil, 0, fmt.Errorf("sample %d: %w", i+1, err)
 		}
 	}
 	p := c.Finish()
 	if c.ours {
 		restoreFacts(p, in.Comments)
+		addNotes(p, in.Comments)
+	} else {
+		c.inferKind(p)
+		foldComments(p, in.Comments)
 	}
-	addNotes(p, in.Comments)
-	return p, nil
+	return p, value, nil
 }
 
 type converter struct {
@@ -71,6 +77,8 @@ type converter struct {
 	frameBudget int
 	key         []byte
 	texts       map[string]uint64
+
+	liveExceedsAllocated bool // in some sample
 }
 
 func (c *converter) describe(in *profile.Profile) {
@@ -80,8 +88,6 @@ func (c *converter) describe(in *profile.Profile) {
 	p.Duration = time.Duration(max(in.DurationNanos, 0))
 	if !c.ours {
 		p.Engine = "pprof"
-		// Go gives a duration only to the change over ?seconds=N.
-		p.IsDiff = p.Duration > 0 && c.columns.hasLive() && c.columns.hasAllocated()
 	}
 	if in.TimeNanos != 0 {
 		p.Start = time.Unix(0, in.TimeNanos)
@@ -93,6 +99,22 @@ func (c *converter) describe(in *profile.Profile) {
 		if m.Start < m.Limit || m.File != "" {
 			p.Mappings = append(p.Mappings, stackcollect.Mapping{Start: m.Start, Limit: m.Limit, Offset: m.Offset, File: m.File, BuildID: m.BuildID})
 		}
+	}
+}
+
+const intervalNote = "Allocations are those of one interval, and live memory is all that was in use at its end: frees are only the difference, and may be negative."
+
+// inferKind says what the figures of another tool's file cover, which the format
+// has no field for. Only a diff has negative values. Only allocations that start
+// anew in each file, as godeltaprof's do, can be less than what is live. Failing
+// both, Go gives a duration only to the change over ?seconds=N.
+func (c *converter) inferKind(p *stackcollect.Profile) {
+	switch {
+	case p.IsDiff:
+	case c.liveExceedsAllocated:
+		p.Notes = append(p.Notes, intervalNote)
+	case p.Duration > 0 && c.columns.areGos():
+		p.IsDiff = true
 	}
 }
 
@@ -115,8 +137,10 @@ func (c *converter) indexLocations(locations []*profile.Location) {
 
 func (c *converter) add(s *profile.Sample) error {
 	sum := c.columns.sum(s.Value)
-	// An exported interval of ours may have more live than allocated, and is no diff.
-	if min(sum.Allocs, sum.AllocBytes, sum.LiveObjects(), sum.LiveBytes()) < 0 || !c.ours && min(sum.Frees, sum.FreeBytes) < 0 {
+	// Go rounds each of the four figures in a change over ?seconds=N on its own.
+	const rounding = 2
+	c.liveExceedsAllocated = c.liveExceedsAllocated || min(sum.Frees, sum.FreeBytes) < -rounding
+	if min(sum.Allocs, sum.AllocBytes, sum.LiveObjects(), sum.LiveBytes()) < 0 {
 		c.Profile.IsDiff = true
 	} else if sizes := s.NumLabel[pproflabel.Bytes]; len(sizes) == 1 && !c.ours && c.Profile.Duration == 0 {
 		// Our own size is a mean, and a delta's samples are not all in it.

@@ -24,7 +24,12 @@ func read(data []byte) (*stackcollect.Profile, error) {
 	if err != nil {
 		return nil, err
 	}
-	return Convert(decoded)
+	return convert(decoded)
+}
+
+func convert(in *profile.Profile) (*stackcollect.Profile, error) {
+	p, _, err := Convert(in, "")
+	return p, err
 }
 
 func written(t testing.TB, p *stackcollect.Profile) []byte {
@@ -119,23 +124,75 @@ func TestSampleTypes(t *testing.T) {
 		{foreign(goTypes, []int64{3, 30, 1, 10}, []int64{1, 50, -2, -100}), stackcollect.Stats{Allocs: 4, AllocBytes: 80, Frees: 5, FreeBytes: 170}, stackcollect.InuseSpace, "differences"},
 		{foreign("objects/count space/bytes", []int64{2, 20}), stackcollect.Stats{Allocs: 2, AllocBytes: 20}, stackcollect.InuseSpace, "live figures only"},
 		{foreign("other/x alloc_space/bytes", []int64{2, 20}), stackcollect.Stats{AllocBytes: 20, FreeBytes: 20}, stackcollect.AllocSpace, "allocated figures only"},
+		{foreign("alloc_in_new_tlab_objects/count alloc_in_new_tlab_bytes/bytes", []int64{2, 20}), stackcollect.Stats{Allocs: 2, Frees: 2, AllocBytes: 20, FreeBytes: 20}, stackcollect.AllocSpace, "alloc_in_new_tlab_bytes as alloc_space"},
+		{foreign("cpu/nanoseconds cpu-samples/count alloc-samples/count alloc-size/bytes heap-live-size/bytes", []int64{99, 9, 2, 20, 5}), stackcollect.Stats{Allocs: 2, Frees: 2, AllocBytes: 20, FreeBytes: 15}, stackcollect.InuseSpace, "does not count live objects"},
+		{foreign("live/count", []int64{7}), stackcollect.Stats{Allocs: 7}, stackcollect.InuseObjects, "does not count bytes"},
+		{foreign("gpu-space/bytes", []int64{7}), stackcollect.Stats{AllocBytes: 7}, stackcollect.InuseSpace, "gpu-space as inuse_space"},
 	} {
-		p, err := Convert(c.in)
+		p, value, err := Convert(c.in, "")
 		formattest.WantStacks(t, p, err, formattest.ByName, map[string]stackcollect.Stats{"f": c.want})
-		if caveats := strings.Join(p.Caveats(), " "); len(p.Entries) != 1 || DefaultValue(c.in) != c.value || !strings.Contains(caveats, c.caveat) {
-			t.Errorf("%d entries, shown by %v, with caveats %q", len(p.Entries), DefaultValue(c.in), caveats)
+		if caveats := strings.Join(p.Caveats(), " "); len(p.Entries) != 1 || value != c.value || !strings.Contains(caveats, c.caveat) {
+			t.Errorf("%d entries, shown by %v, with caveats %q", len(p.Entries), value, caveats)
 		}
 	}
-	_, err := Convert(foreign("goroutine/count"))
+	_, err := convert(foreign("goroutine/count"))
 	formattest.WantError(t, err, `measures "goroutine/count", not memory`)
-	_, err = Convert(foreign("inuse_space/kilobytes"))
+	_, err = convert(foreign("inuse_space/kilobytes"))
 	formattest.WantError(t, err, "not bytes")
 }
 
-func TestADeltaThatOnlyGrewIsStillADiff(t *testing.T) {
+func TestANamedSampleTypeIsReadWithItsPartner(t *testing.T) {
+	const types = "alloc_in_tlab_objects/count alloc_in_tlab_bytes/bytes alloc_outside_objects/count alloc_outside_bytes/bytes cpu/nanoseconds"
+	for wanted, want := range map[string]struct {
+		allocs, bytes int64
+		value         stackcollect.Value
+		unread        string
+	}{
+		"":                      {1, 10, stackcollect.AllocSpace, "alloc_outside_bytes"},
+		"alloc_objects":         {1, 10, stackcollect.AllocObjects, "alloc_outside_bytes"},
+		"alloc_outside_bytes":   {2, 200, stackcollect.AllocSpace, "alloc_in_tlab_bytes"},
+		"alloc_outside_objects": {2, 200, stackcollect.AllocObjects, "alloc_in_tlab_bytes"},
+	} {
+		p, value, err := Convert(foreign(types, []int64{1, 10, 2, 200, 5}), wanted)
+		if err != nil || p.Total.Allocs != want.allocs || p.Total.AllocBytes != want.bytes || value != want.value || !formattest.HasNote(p, want.unread+".") {
+			t.Errorf("%q: %+v by %v, error %v", wanted, p, value, err)
+		}
+	}
+	_, _, err := Convert(foreign(types), "cpu")
+	formattest.WantError(t, err, "this file's own: alloc_in_tlab_objects, alloc_in_tlab_bytes")
+}
+
+func TestDiffsAreToldFromIntervals(t *testing.T) {
+	for name, c := range map[string]struct {
+		types            string
+		values           []int64
+		duration         time.Duration
+		isDiff, interval bool
+	}{
+		"since the start":            {goTypes, []int64{3, 30, 1, 10}, 0, false, false},
+		"?seconds=N that only grew":  {goTypes, []int64{3, 30, 1, 10}, time.Second, true, false},
+		"?seconds=N, rounded":        {goTypes, []int64{3, 30, 4, 31}, time.Second, true, false},
+		"godeltaprof":                {goTypes, []int64{5, 50, 105, 1050}, 0, false, true},
+		"an interval with its time":  {goTypes, []int64{5, 50, 105, 1050}, time.Second, false, true},
+		"another language's profile": {"alloc-size/bytes heap-live-size/bytes", []int64{30, 10}, time.Minute, false, false},
+	} {
+		in := foreign(c.types, c.values)
+		in.DurationNanos = int64(c.duration)
+		p, err := convert(in)
+		if err != nil || p.IsDiff != c.isDiff || formattest.HasNote(p, "one interval") != c.interval || p.Total.LiveBytes() != c.values[len(c.values)-1] {
+			t.Errorf("%s: %+v, error %v", name, p, err)
+		}
+	}
+}
+
+func TestOtherToolsCommentsAreOneNote(t *testing.T) {
 	in := foreign(goTypes, []int64{3, 30, 1, 10})
-	in.DurationNanos = 1e9
-	if p, err := Convert(in); err != nil || !p.IsDiff {
+	in.Comments = []string{"pid=7", "", "host\nname"}
+	if p, err := convert(in); err != nil || !slices.Equal(p.Notes, []string{"The file's comments: pid=7; host name"}) {
+		t.Errorf("%+v, error %v", p, err)
+	}
+	in.Comments = slices.Repeat([]string{"setting=value"}, 500)
+	if p, err := convert(in); err != nil || len(p.Notes) != 1 || len(p.Notes[0]) > 250 || !formattest.HasNote(p, "pprof -comments") {
 		t.Errorf("%+v, error %v", p, err)
 	}
 }
@@ -143,7 +200,7 @@ func TestADeltaThatOnlyGrewIsStillADiff(t *testing.T) {
 func TestCPlusPlusNamesAreDemangled(t *testing.T) {
 	in := foreign("space/bytes", []int64{1})
 	in.Function[0].Name, in.Function[0].SystemName = "", "_ZN5cache3PutEi"
-	p, err := Convert(in)
+	p, err := convert(in)
 	formattest.WantStacks(t, p, err, formattest.ByName, map[string]stackcollect.Stats{"cache::Put": {AllocBytes: 1}})
 }
 
@@ -152,7 +209,7 @@ func TestSamplesAreRecoveredFromGosScaledFigures(t *testing.T) {
 	in := foreign(goTypes, []int64{want.Allocs, want.AllocBytes, want.LiveObjects(), want.LiveBytes()})
 	in.PeriodType, in.Period = &profile.ValueType{Type: "space", Unit: "bytes"}, 512<<10
 	in.Sample[0].NumLabel = map[string][]int64{"bytes": {48}}
-	if p, err := Convert(in); err != nil || p.Entries[0].Sampling != want.Sampling {
+	if p, err := convert(in); err != nil || p.Entries[0].Sampling != want.Sampling {
 		t.Errorf("got %+v, error %v, want %+v", p, err, want.Sampling)
 	}
 }
@@ -161,7 +218,7 @@ func TestInliningCannotMultiplyMemory(t *testing.T) {
 	in := foreign("space/bytes", []int64{1})
 	in.Location[0].Line = slices.Repeat(in.Location[0].Line, 5000)
 	in.Sample[0].Location = slices.Repeat(in.Location, 5000)
-	_, err := Convert(in)
+	_, err := convert(in)
 	formattest.WantError(t, err, "sample 1: stacks average more than the limit")
 }
 
@@ -191,7 +248,7 @@ func FuzzRead(f *testing.F) {
 		decoded, err := Decode(data)
 		if err != nil {
 			formattest.Check(t, nil, err)
-		} else if p, err := Convert(decoded); err == nil {
+		} else if p, err := convert(decoded); err == nil {
 			formattest.Check(t, p, nil)
 		}
 	})
