@@ -2,9 +2,10 @@ package dump
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 
-	"github.com/allocprof/allocprof/stackcollect"
+	"github.com/allocprof/allocprof/internal/index"
 )
 
 // How much of a call graph can be read on one screen.
@@ -40,16 +41,15 @@ type graphEdge struct {
 	lastPath      int
 }
 
-// graphPath is one entry's stack, leaf first.
-type graphPath struct {
-	nodes []*graphNode
-	value int64
-}
+// graphPaths yields each entry's functions, leaf first, with its value. The
+// slice is reused.
+type graphPaths = iter.Seq2[[]*graphNode, int64]
 
-func newCallGraph(p *stackcollect.Profile, c *config) *callGraph {
-	nodes, paths := graphPaths(p, c.value)
+func newCallGraph(x *index.Index, c *config) *callGraph {
+	paths := pathsOf(x.Whole(), c.value)
+	nodes := weigh(paths)
 	g := &callGraph{functions: len(nodes)}
-	noise := c.whole(p) / smallestDrawn
+	noise := c.whole(x) / smallestDrawn
 	if c.limit > 0 {
 		g.chooseNodes(nodes, c.limit, 0)
 	} else {
@@ -60,34 +60,46 @@ func newCallGraph(p *stackcollect.Profile, c *config) *callGraph {
 	return g
 }
 
-func graphPaths(p *stackcollect.Profile, v stackcollect.Value) (nodes []*graphNode, paths []graphPath) {
-	var functions functionTable
-	for _, e := range everyEntry(p) {
-		value := v.Of(e.Sum())
-		if value == 0 {
-			continue
-		}
-		stack := shownStack(e)
-		path := graphPath{make([]*graphNode, len(stack)), value}
-		paths = append(paths, path)
-		for depth := range stack {
-			number := functions.number(&stack[depth])
-			if number == len(nodes) {
-				nodes = append(nodes, &graphNode{name: stack[depth].Name()})
+func pathsOf(x *index.Index, v index.Value) graphPaths {
+	names := functionNames(x, func(name string) string { return name })
+	nodes := make([]graphNode, len(names.texts))
+	for i, name := range names.texts {
+		nodes[i].name = name
+	}
+	return func(yield func([]*graphNode, int64) bool) {
+		var path []*graphNode
+		for _, e := range x.Entries() {
+			path = path[:0]
+			for _, frame := range e.ShownStack() {
+				path = append(path, &nodes[names.byFrame[frame]])
 			}
-			n := nodes[number]
-			path.nodes[depth] = n
-			if n.lastPath != len(paths) {
-				n.lastPath, n.cum, n.cumWeight = len(paths), n.cum+value, n.cumWeight+magnitude(value)
-			}
-			if depth == 0 {
-				n.flat, n.flatWeight = n.flat+value, n.flatWeight+magnitude(value)
-			} else {
-				n.calls(path.nodes[depth-1])
+			if value := x.Value(e, v); value != 0 && !yield(path, value) {
+				return
 			}
 		}
 	}
-	return nodes, paths
+}
+
+// weigh adds up the functions on the paths, and returns them.
+func weigh(paths graphPaths) (nodes []*graphNode) {
+	number := 0
+	for path, value := range paths {
+		number++
+		for depth, n := range path {
+			if n.lastPath == 0 {
+				nodes = append(nodes, n)
+			}
+			if n.lastPath != number {
+				n.lastPath, n.cum, n.cumWeight = number, n.cum+value, n.cumWeight+index.Magnitude(value)
+			}
+			if depth == 0 {
+				n.flat, n.flatWeight = n.flat+value, n.flatWeight+index.Magnitude(value)
+			} else {
+				n.calls(path[depth-1])
+			}
+		}
+	}
+	return nodes
 }
 
 func (n *graphNode) calls(callee *graphNode) {
@@ -126,11 +138,13 @@ func (g *callGraph) chooseNodes(nodes []*graphNode, limit int, noise int64) {
 }
 
 // connect joins each drawn function to the nearest drawn ones that it calls.
-func (g *callGraph) connect(paths []graphPath) {
+func (g *callGraph) connect(paths graphPaths) {
 	edges := map[[2]int]*graphEdge{}
-	for i, path := range paths {
+	number := 0
+	for path, value := range paths {
+		number++
 		var callee *graphNode
-		for depth, n := range path.nodes {
+		for depth, n := range path {
 			if n.id == 0 {
 				continue
 			}
@@ -141,10 +155,10 @@ func (g *callGraph) connect(paths []graphPath) {
 					edges[[2]int{n.id, callee.id}] = edge
 					g.edges = append(g.edges, edge)
 				}
-				if edge.lastPath != i+1 {
-					edge.lastPath, edge.value, edge.weight = i+1, edge.value+path.value, edge.weight+magnitude(path.value)
+				if edge.lastPath != number {
+					edge.lastPath, edge.value, edge.weight = number, edge.value+value, edge.weight+index.Magnitude(value)
 				}
-				edge.indirect = edge.indirect || path.nodes[depth-1] != callee
+				edge.indirect = edge.indirect || path[depth-1] != callee
 			}
 			callee = n
 		}

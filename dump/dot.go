@@ -9,7 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/allocprof/allocprof/internal/display"
-	"github.com/allocprof/allocprof/stackcollect"
+	"github.com/allocprof/allocprof/internal/index"
 )
 
 // DOT writes a call graph for Graphviz, pruned to the functions and calls that
@@ -18,13 +18,13 @@ import (
 // arrow goes through functions that are not drawn.
 func DOT(w io.Writer, opts ...Option) Dumper { return newFormat("dot", writeDOT, w, opts) }
 
-func writeDOT(w *bufio.Writer, p *stackcollect.Profile, c *config) error {
-	g, whole := newCallGraph(p, c), c.whole(p)
+func writeDOT(w *bufio.Writer, x *index.Index, c *config) error {
+	g, whole := newCallGraph(x, c), c.whole(x)
 	share := func(n int64) float64 { return min(math.Abs(float64(n)/float64(max(whole, 1))), 1) }
 	amount := func(n int64) string {
-		return fmt.Sprintf("%s (%s)", c.signed(p, c.value, n), display.Percent(n, whole))
+		return fmt.Sprintf("%s (%s)", c.signed(x, c.value, n), display.Percent(n, whole))
 	}
-	legend := append([]string{c.headline(p), strings.Join(origin(p), ", ")}, c.notes(p)...)
+	legend := append([]string{c.headline(x), strings.Join(origin(x), ", ")}, c.notes(x)...)
 	if len(g.nodes) < g.functions {
 		legend = append(legend, fmt.Sprintf("%d of %d functions and their main calls are drawn; a dashed arrow goes through others.", len(g.nodes), g.functions))
 	}
@@ -48,7 +48,7 @@ func writeDOT(w *bufio.Writer, p *stackcollect.Profile, c *config) error {
 			style = "dashed"
 		}
 		fmt.Fprintf(w, "\tn%d -> n%d [label=%s penwidth=%.1f weight=%.0f style=%s];\n", e.from.id, e.to.id,
-			dotLabel([]string{"  " + c.signed(p, c.value, e.value)}, ""), 0.7+4*share(e.weight), 1+50*share(e.weight), style)
+			dotLabel([]string{"  " + c.signed(x, c.value, e.value)}, ""), 0.7+4*share(e.weight), 1+50*share(e.weight), style)
 	}
 	fmt.Fprint(w, "}\n")
 	return nil

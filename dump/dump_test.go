@@ -13,6 +13,7 @@ import (
 
 	"github.com/allocprof/allocprof/dump"
 	"github.com/allocprof/allocprof/internal/format/jsonprofile"
+	"github.com/allocprof/allocprof/internal/index/boundary"
 	"github.com/allocprof/allocprof/internal/testkit/profiletest"
 	"github.com/allocprof/allocprof/stackcollect"
 )
@@ -167,7 +168,7 @@ func TestHostileNameStaysText(t *testing.T) {
 	if got := parsedMprof(t, p).stacks; got[name+" < main.main"].AllocBytes != 4096 {
 		t.Errorf("mprof has %v", got)
 	}
-	if got, err := jsonprofile.Decode(strings.NewReader(dumped(t, dump.JSON, p))); err != nil || !reflect.DeepEqual(got, p) {
+	if got, err := jsonprofile.Decode(strings.NewReader(dumped(t, dump.JSON, p))); err != nil || !reflect.DeepEqual(boundary.Profile(got), p) {
 		t.Errorf("JSON has %+v, %v", got, err)
 	}
 	if got, want := strings.Count(dumped(t, dump.HTML, p), "<"), strings.Count(dumped(t, dump.HTML, profiletest.Named("plain")), "<"); got != want {

@@ -2,50 +2,51 @@ package dump
 
 import (
 	"bufio"
-	"fmt"
 	"io"
-	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/allocprof/allocprof/internal/display"
-	"github.com/allocprof/allocprof/stackcollect"
+	"github.com/allocprof/allocprof/internal/index"
 )
 
 // Folded writes a line "root;...;leaf VALUE" for each stack of functions, the
 // input of flamegraph.pl and speedscope. The format has no escapes, so a ";" in
-// a name becomes ",". A cut stack has the root "(cut)". A diff keeps its
-// negative values, which flamegraph.pl skips; [HTML] draws them.
+// a name becomes ",". A cut stack has the root "(cut)". If recent memory is
+// written because no GC has run, every stack has the root "(recent)". A diff
+// keeps its negative values, which flamegraph.pl skips; [HTML] draws them.
 func Folded(w io.Writer, opts ...Option) Dumper { return newFormat("folded", writeFolded, w, opts) }
 
-func writeFolded(w *bufio.Writer, p *stackcollect.Profile, c *config) error {
-	var functions functionTable
-	var names []string
+func writeFolded(w *bufio.Writer, x *index.Index, c *config) error {
+	x = x.Whole()
+	names := functionNames(x, foldedName)
+	ranks := names.ranks()
+	var listed []*index.Entry
+	for _, e := range x.Entries() {
+		if x.Value(e, c.value) != 0 {
+			listed = append(listed, e)
+		}
+	}
+	compare := func(a, b *index.Entry) int {
+		return compareFromRoot(a, b, func(frame uint32) uint32 { return ranks[names.byFrame[frame]] })
+	}
+	slices.SortFunc(listed, compare)
+	var value int64
 	var line []byte
-	values := map[string]int64{}
-	for _, e := range everyEntry(p) {
-		value := c.value.Of(e.Sum())
-		if value == 0 {
+	for i, e := range listed {
+		if value += x.Value(e, c.value); value == 0 || i+1 < len(listed) && compare(e, listed[i+1]) == 0 {
 			continue
 		}
-		line = line[:0]
-		if e.Truncated {
-			line = append(line, cutName+";"...)
+		if line = line[:0]; c.recentForLive {
+			line = append(line, "(recent);"...)
 		}
-		stack := shownStack(e)
-		for i := len(stack) - 1; i >= 0; i-- {
-			n := functions.number(&stack[i])
-			if n == len(names) {
-				names = append(names, foldedName(stack[i].Name()))
-			}
-			line = append(append(line, names[n]...), ';')
+		for path, depth := pathOf(e), 0; depth < path.len(); depth++ {
+			line = append(append(line, names.texts[names.byFrame[path.at(depth)]]...), ';')
 		}
-		values[string(line[:len(line)-1])] += value
-	}
-	for _, stack := range slices.Sorted(maps.Keys(values)) {
-		if values[stack] != 0 {
-			fmt.Fprintf(w, "%s %d\n", stack, values[stack])
-		}
+		line[len(line)-1] = ' '
+		line, value = append(strconv.AppendInt(line, value, 10), '\n'), 0
+		_, _ = w.Write(line)
 	}
 	return nil
 }

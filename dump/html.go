@@ -3,11 +3,10 @@ package dump
 import (
 	"bufio"
 	_ "embed" // the parts of the page
-	"encoding/json"
 	"io"
 	"strings"
 
-	"github.com/allocprof/allocprof/stackcollect"
+	"github.com/allocprof/allocprof/internal/index"
 )
 
 // These are strings, so the linker leaves them out of a program that never
@@ -44,18 +43,12 @@ var (
 // for live, allocated, freed and peak memory.
 func HTML(w io.Writer, opts ...Option) Dumper { return newFormat("html", writeHTML, w, opts) }
 
-func writeHTML(w *bufio.Writer, p *stackcollect.Profile, c *config) error {
-	// The profile's text reaches the page only here. Marshal escapes "<", so
-	// nothing in it can end the script element.
-	data, err := json.Marshal(newReport(p, c))
-	if err != nil {
-		return err
-	}
+func writeHTML(w *bufio.Writer, x *index.Index, c *config) error {
 	head, rest, _ := strings.Cut(reportPage, "/*style*/")
 	body, rest, _ := strings.Cut(rest, "/*data*/")
 	between, tail, _ := strings.Cut(rest, "/*script*/")
 	_, _ = w.WriteString(head + reportStyle + body)
-	_, _ = w.Write(data)
+	writeReport(w, x, c)
 	for _, part := range []string{
 		between, reportElements, reportAddress, reportModel, reportSearch, reportTree,
 		reportFlame, reportLifetimes, reportTable, reportSummary, reportMain, tail,

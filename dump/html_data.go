@@ -1,21 +1,23 @@
 package dump
 
 import (
+	"bufio"
 	"cmp"
-	"maps"
+	"encoding/json"
+	"fmt"
 	"math"
 	"path/filepath"
 	"slices"
-	"strings"
+	"strconv"
 	"time"
 
 	"github.com/allocprof/allocprof/internal/display"
-	"github.com/allocprof/allocprof/internal/frametable"
-	"github.com/allocprof/allocprof/stackcollect"
+	"github.com/allocprof/allocprof/internal/index"
 )
 
-// report is what report/model.js reads. It holds a list for each fact, indexed by
-// entry, which is several times smaller and quicker to parse than a list of entries.
+// report is what report/model.js reads, less the lists that have an item for
+// each entry: writeReport adds those as it goes. A list for each fact is several
+// times smaller and quicker to parse than a list of entries.
 type report struct {
 	Program string   `json:"program"`
 	Facts   []string `json:"facts"`
@@ -28,149 +30,167 @@ type report struct {
 	Functions     []string `json:"functions,omitempty"`
 	FrameFunction []int    `json:"frameFunction,omitempty"`
 	FramePlace    []string `json:"framePlace,omitempty"`
-	// Stacks holds, for each entry in turn, how many frames from the root it
-	// shares with the one before, how many follow, and the numbers of those.
-	Stacks []int32 `json:"stacks,omitempty"`
 
-	Count   int         `json:"count"`
-	Omitted int         `json:"omitted"` // the entry that stands for what Top left out, or -1
-	Types   reportNames `json:"types"`
-	Tags    reportNames `json:"tags"`
-	Memory  reportNames `json:"memory"`
-	Labels  reportNames `json:"labels"` // each name is a set: lines of key, tab, value
-
-	// Figures leaves out a list that is all zeros.
-	Figures map[string][]float64 `json:"figures"`
+	Count   int `json:"count"`
+	Omitted int `json:"omitted"` // the entry that stands for what Top left out, or -1
 }
 
-// reportNames gives each entry one of a few names.
-type reportNames struct {
-	Names []string `json:"names,omitempty"`
-	Of    []int    `json:"of,omitempty"`
+type reportWriter struct {
+	*bufio.Writer
+	x       *index.Index
+	entries []*index.Entry // in the order of their paths
+	frames  index.UsedFrames
+	number  []byte // reused
 }
 
-type reportEntry struct {
-	*stackcollect.Entry
-	frames  []int32 // root first
-	omitted bool
-}
-
-func newReport(p *stackcollect.Profile, c *config) *report {
-	r := &report{Facts: origin(p), Notes: caveats(p), Value: c.value.String(), HasPeak: p.HasPeak, IsDiff: p.IsDiff}
-	if len(p.Mappings) > 0 {
-		_, file := filepath.Split(p.Mappings[0].File)
+// writeReport is the only way from the profile's text into the page. Marshal
+// escapes "<", so nothing in that text can end the script element.
+func writeReport(w *bufio.Writer, x *index.Index, c *config) {
+	r := report{Facts: origin(x), Notes: c.caveats(x), Value: c.value.String(), HasPeak: x.HasPeak, IsDiff: x.IsDiff, Ages: index.LifetimeLabels[:], Omitted: -1}
+	if len(x.Mappings) > 0 {
+		_, file := filepath.Split(x.Mappings[0].File)
 		r.Program = display.Safe(file)
 	}
-	if !p.Start.IsZero() {
-		r.Facts = append(r.Facts, "Start: "+p.Start.UTC().Format(time.DateTime)+" UTC")
+	if !x.Start.IsZero() {
+		r.Facts = append(r.Facts, "Start: "+x.Start.UTC().Format(time.DateTime)+" UTC")
 	}
-	for bucket := range stackcollect.LifetimeBuckets {
-		r.Ages = append(r.Ages, stackcollect.LifetimeLabel(bucket))
-	}
-	entries := r.addStacks(p)
-	r.Count, r.Omitted = len(entries), slices.IndexFunc(entries, func(e reportEntry) bool { return e.omitted })
-	r.addNames(entries)
-	r.addFigures(entries)
-	return r
-}
-
-// addStacks returns the entries in the order in which it wrote their stacks.
-func (r *report) addStacks(p *stackcollect.Profile) []reportEntry {
-	var frames frametable.Table
-	entries := make([]reportEntry, 0, len(p.Entries)+1)
-	for i, e := range everyEntry(p) {
-		stack := shownStack(e)
-		numbers := make([]int32, 0, len(stack)+1)
-		if e.Truncated {
-			numbers = append(numbers, int32(frames.Number(&stackcollect.Frame{Function: cutName})))
-		}
-		for depth := len(stack) - 1; depth >= 0; depth-- {
-			numbers = append(numbers, int32(frames.Number(&stack[depth])))
-		}
-		entries = append(entries, reportEntry{e, numbers, i >= len(p.Entries)})
-	}
-	slices.SortStableFunc(entries, func(a, b reportEntry) int { return slices.Compare(a.frames, b.frames) })
-	var last []int32
-	for _, e := range entries {
-		shared := 0
-		for shared < min(len(last), len(e.frames)) && last[shared] == e.frames[shared] {
-			shared++
-		}
-		r.Stacks = append(append(r.Stacks, int32(shared), int32(len(e.frames)-shared)), e.frames[shared:]...)
-		last = e.frames
+	rw := reportWriter{Writer: w, x: x.Whole()}
+	rw.arrange()
+	if r.Count = len(rw.entries); x.Omitted > 0 {
+		r.Omitted = slices.Index(rw.entries, rw.x.Entry(r.Count-1))
 	}
 	var functions numbering
-	for _, f := range frames.Frames {
-		r.FrameFunction = append(r.FrameFunction, functions.of(display.Safe(f.Name())))
-		r.FramePlace = append(r.FramePlace, place(f))
+	for _, frame := range rw.frames.Frames {
+		r.FrameFunction = append(r.FrameFunction, functions.of(display.Safe(x.Frames[frame].Name())))
+		r.FramePlace = append(r.FramePlace, place(&x.Frames[frame]))
 	}
 	r.Functions = functions.texts
-	return entries
+	head, _ := json.Marshal(r) // strings and integers cannot fail
+	_, _ = w.Write(head[:len(head)-len("}")])
+	rw.stacks()
+	rw.attributes()
+	rw.figures()
+	_ = w.WriteByte('}')
 }
 
-func (r *report) addNames(entries []reportEntry) {
-	column := func(name func(*stackcollect.Entry) string) reportNames {
-		var names numbering
-		of := make([]int, len(entries))
-		for i, e := range entries {
-			switch {
-			case e.omitted:
-				of[i] = names.of(omittedName)
-			case e.Overflow:
-				of[i] = names.of(overflowName)
-			default:
-				of[i] = names.of(name(e.Entry))
-			}
+func (w *reportWriter) arrange() {
+	w.entries = make([]*index.Entry, w.x.Len())
+	for i, e := range w.x.Entries() {
+		w.entries[i] = e
+		for path, depth := pathOf(e), 0; depth < path.len(); depth++ {
+			w.frames.Number(path.at(depth))
 		}
-		return reportNames{names.texts, of}
 	}
-	r.Types = column(func(e *stackcollect.Entry) string { return display.Safe(cmp.Or(e.Type, unknownName)) })
-	r.Tags = column(func(e *stackcollect.Entry) string { return display.Safe(cmp.Or(e.Tag, noneName)) })
-	r.Memory = column(func(e *stackcollect.Entry) string {
-		if e.OffHeap {
+	slices.SortStableFunc(w.entries, func(a, b *index.Entry) int { return compareFromRoot(a, b, w.frames.Number) })
+}
+
+// item writes a number of a list, after a comma unless it is the first.
+func (w *reportWriter) item(first bool, n float64) {
+	if w.number = w.number[:0]; !first {
+		w.number = append(w.number, ',')
+	}
+	if whole := int64(n); float64(whole) == n {
+		w.number = strconv.AppendInt(w.number, whole, 10)
+	} else if !math.IsNaN(n) && !math.IsInf(n, 0) {
+		w.number = strconv.AppendFloat(w.number, n, 'g', -1, 64)
+	} else {
+		w.number = append(w.number, '0')
+	}
+	_, _ = w.Write(w.number)
+}
+
+func (w *reportWriter) column(of func(*index.Entry) float64) {
+	_ = w.WriteByte('[')
+	for i, e := range w.entries {
+		w.item(i == 0, of(e))
+	}
+	_ = w.WriteByte(']')
+}
+
+// stacks writes, for each entry in turn, how many frames from the root it
+// shares with the one before, how many follow, and the numbers of those.
+func (w *reportWriter) stacks() {
+	_, _ = w.WriteString(`,"stacks":[`)
+	var last path
+	for i, e := range w.entries {
+		path, shared := pathOf(e), 0
+		for shared < min(last.len(), path.len()) && last.at(shared) == path.at(shared) {
+			shared++
+		}
+		w.item(i == 0, float64(shared))
+		w.item(false, float64(path.len()-shared))
+		for depth := shared; depth < path.len(); depth++ {
+			w.item(false, float64(w.frames.Number(path.at(depth))))
+		}
+		last = path
+	}
+	_ = w.WriteByte(']')
+}
+
+// attributes gives each entry one of a few names, for each attribute.
+func (w *reportWriter) attributes() {
+	attribute := func(key string, name func(*index.Attributes) string) {
+		var names numbering
+		numbers := map[*index.Attributes]int{}
+		fmt.Fprintf(w, `,%q:{"of":`, key)
+		w.column(func(e *index.Entry) float64 {
+			switch _, known := numbers[e.Attributes]; {
+			case e.IsOmitted():
+				return float64(names.of(index.OmittedName))
+			case e.Overflow && len(e.Stack) == 0:
+				return float64(names.of(index.OverflowName))
+			case !known:
+				numbers[e.Attributes] = names.of(name(e.Attributes))
+			}
+			return float64(numbers[e.Attributes])
+		})
+		list, _ := json.Marshal(append([]string{}, names.texts...))
+		fmt.Fprintf(w, `,"names":%s}`, list)
+	}
+	attribute("types", func(a *index.Attributes) string { return display.Safe(cmp.Or(a.Type, index.UnknownName)) })
+	attribute("tags", func(a *index.Attributes) string { return display.Safe(cmp.Or(a.Tag, index.NoneName)) })
+	attribute("memory", func(a *index.Attributes) string {
+		if a.OffHeap {
 			return "off-heap"
 		}
 		return "Go heap"
 	})
 	// No name holds a raw tab or newline once it is safe, so these keep sets apart.
-	r.Labels = column(func(e *stackcollect.Entry) string {
-		if len(e.Labels) == 0 {
-			return noneName
+	attribute("labels", func(a *index.Attributes) (set string) {
+		if a.Overflow {
+			return index.OverflowName
 		}
-		var set strings.Builder
-		for _, key := range slices.Sorted(maps.Keys(e.Labels)) {
-			set.WriteString(display.Safe(key) + "\t" + display.Safe(e.Labels[key]) + "\n")
+		for pair := range slices.Chunk(a.LabelPairs(), 2) {
+			set += display.Safe(pair[0]) + "\t" + display.Safe(pair[1]) + "\n"
 		}
-		return set.String()
+		return cmp.Or(set, index.NoneName)
 	})
 }
 
-func (r *report) addFigures(entries []reportEntry) {
-	r.Figures = map[string][]float64{}
-	add := func(name string, figure func(*stackcollect.Entry) float64) {
-		if slices.ContainsFunc(entries, func(e reportEntry) bool { return figure(e.Entry) != 0 }) {
-			column := make([]float64, len(entries))
-			for i, e := range entries {
-				column[i] = figure(e.Entry)
-			}
-			r.Figures[name] = column
+// figures leaves out a list that is all zeros. The page works out what is live.
+func (w *reportWriter) figures() {
+	separator := ""
+	add := func(name string, of func(*index.Entry) float64) {
+		if slices.ContainsFunc(w.entries, func(e *index.Entry) bool { return of(e) != 0 }) {
+			fmt.Fprintf(w, "%s%q:", separator, name)
+			w.column(of)
+			separator = ","
 		}
 	}
-	// The page works out what is live.
-	add("alloc_space", func(e *stackcollect.Entry) float64 { return float64(e.AllocBytes) })
-	add("alloc_objects", func(e *stackcollect.Entry) float64 { return float64(e.Allocs) })
-	add("free_space", func(e *stackcollect.Entry) float64 { return float64(e.FreeBytes) })
-	add("free_objects", func(e *stackcollect.Entry) float64 { return float64(e.Frees) })
-	add("samples", func(e *stackcollect.Entry) float64 { return float64(e.Sampling.Samples) })
-	add("alloc_variance", func(e *stackcollect.Entry) float64 { return math.Round(e.Sampling.AllocVariance) })
-	add("inuse_variance", func(e *stackcollect.Entry) float64 { return math.Round(e.Sampling.LiveVariance) })
-	if !r.HasPeak {
-		return
+	values := []index.Value{index.AllocSpace, index.AllocObjects, index.FreeSpace, index.FreeObjects, index.RecentSpace, index.RecentObjects}
+	_, _ = w.WriteString(`,"figures":{`)
+	add("samples", func(e *index.Entry) float64 { return float64(w.x.Sum(e).Sampling.Samples) })
+	add("alloc_variance", func(e *index.Entry) float64 { return math.Round(w.x.Sum(e).Sampling.AllocVariance) })
+	add("inuse_variance", func(e *index.Entry) float64 { return math.Round(w.x.Sum(e).Sampling.LiveVariance) })
+	if w.x.HasPeak {
+		values = append(values, index.PeakSpace, index.PeakObjects)
+		add("age_sum", func(e *index.Entry) float64 { return float64(w.x.Sum(e).Lifetimes.AgeSum) })
+		for bucket, age := range index.LifetimeLabels {
+			add("age_"+age, func(e *index.Entry) float64 { return float64(w.x.Sum(e).Lifetimes.Freed[bucket]) })
+		}
 	}
-	add("peak_space", func(e *stackcollect.Entry) float64 { return float64(e.Peak.Bytes) })
-	add("peak_objects", func(e *stackcollect.Entry) float64 { return float64(e.Peak.Objects) })
-	add("age_sum", func(e *stackcollect.Entry) float64 { return float64(e.Lifetimes.AgeSum) })
-	for bucket, age := range r.Ages {
-		add("age_"+age, func(e *stackcollect.Entry) float64 { return float64(e.Lifetimes.Freed[bucket]) })
+	for _, v := range values {
+		add(v.String(), func(e *index.Entry) float64 { return float64(w.x.Value(e, v)) })
 	}
+	_ = w.WriteByte('}')
 }

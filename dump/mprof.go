@@ -9,14 +9,14 @@ import (
 	"strings"
 
 	"github.com/allocprof/allocprof/internal/display"
-	"github.com/allocprof/allocprof/internal/frametable"
-	"github.com/allocprof/allocprof/stackcollect"
+	"github.com/allocprof/allocprof/internal/index"
 )
 
 // Mprof writes the binary format of skynet-mprof: stacks and their four
 // counters, with names cut to 255 bytes. Its counters are unsigned and 32 bits
 // wide, so a larger entry is split into records that add up to it, and a
-// profile with a negative counter, such as a diff, is refused.
+// profile with a negative counter, such as a diff, is refused. Recent objects
+// count as freed.
 func Mprof(w io.Writer, opts ...Option) Dumper { return newFormat("mprof", writeMprof, w, opts) }
 
 var (
@@ -24,31 +24,33 @@ var (
 	errMprofTooLarge = errors.New("the file would pass the format's limit of 4 GiB: use pprof or JSON")
 )
 
-func writeMprof(w *bufio.Writer, p *stackcollect.Profile, _ *config) error {
+func writeMprof(w *bufio.Writer, x *index.Index, _ *config) error {
 	const nameCountSize, nameOverhead, recordOverhead, idSize = 4, 1 + 8, 5 * 4, 8
-	entries := everyEntry(p)
-	var frames frametable.Table
+	x = x.Ranked().Whole()
+	var used index.UsedFrames
+	parts := make([]index.Stats, 0, 2)
 	size := int64(nameCountSize)
-	for _, e := range entries {
-		if min(e.Allocs, e.AllocBytes, e.Frees, e.FreeBytes) < 0 {
+	for _, e := range x.Entries() {
+		stats, stack := mprofStats(x.Stats(e)), e.ShownStack()
+		if min(stats.Allocs, stats.AllocBytes, stats.Frees, stats.FreeBytes) < 0 {
 			return errMprofNegative
 		}
-		stack := shownStack(e)
-		for i := range stack {
-			frames.Number(&stack[i])
+		for _, frame := range stack {
+			used.Number(frame)
 		}
-		for _, part := range mprofParts(e.Stats) {
+		for _, part := range mprofParts(parts, stats) {
 			if size += mprofRecords(part) * (recordOverhead + idSize*int64(len(stack))); size > math.MaxUint32 {
 				return errMprofTooLarge
 			}
 		}
 	}
-	names, ids := make([]string, len(frames.Frames)), mprofIDs(frames.Frames)
-	for n, f := range frames.Frames {
-		name := display.Safe(f.Name())
-		names[n] = strings.ToValidUTF8(name[:min(len(name), math.MaxUint8)], "")
+	names, addresses := make([]string, len(used.Frames)), make([]uint64, len(used.Frames))
+	for n, frame := range used.Frames {
+		name := display.Safe(x.Frames[frame].Name())
+		names[n], addresses[n] = strings.ToValidUTF8(name[:min(len(name), math.MaxUint8)], ""), x.Frames[frame].PC
 		size += nameOverhead + int64(len(names[n]))
 	}
+	ids := mprofIDs(addresses)
 	if size > math.MaxUint32 {
 		return errMprofTooLarge
 	}
@@ -59,38 +61,43 @@ func writeMprof(w *bufio.Writer, p *stackcollect.Profile, _ *config) error {
 		_, _ = w.Write(order.AppendUint64(append(append(w.AvailableBuffer(), byte(len(name))), name...), ids[n]))
 	}
 	var trace []byte
-	for _, e := range entries {
-		stack := shownStack(e)
+	for _, e := range x.Entries() {
+		stack := e.ShownStack()
 		trace = order.AppendUint32(trace[:0], uint32(len(stack)))
-		for i := range stack {
-			trace = order.AppendUint64(trace, ids[frames.Number(&stack[i])])
+		for _, frame := range stack {
+			trace = order.AppendUint64(trace, ids[used.Number(frame)])
 		}
-		for _, part := range mprofParts(e.Stats) {
+		for _, part := range mprofParts(parts, mprofStats(x.Stats(e))) {
 			writeMprofRecords(w, part, trace)
 		}
 	}
 	return nil
 }
 
+// mprofStats counts recent objects as freed, since the format takes all others
+// for live.
+func mprofStats(s index.Stats) index.Stats {
+	return index.Stats{Allocs: s.Allocs, AllocBytes: s.AllocBytes, Frees: s.Allocs - s.LiveObjects(), FreeBytes: s.AllocBytes - s.LiveBytes()}
+}
+
 // mprofParts sets what is live apart from what was freed, if s must be split.
 // Shared out together, they could leave a record with live objects but no live
 // bytes, and the viewer skips such a record.
-func mprofParts(s stackcollect.Stats) []stackcollect.Stats {
+func mprofParts(parts []index.Stats, s index.Stats) []index.Stats {
 	if mprofRecords(s) == 1 || min(s.LiveObjects(), s.LiveBytes(), s.FreeBytes) <= 0 {
-		return []stackcollect.Stats{s}
+		return append(parts, s)
 	}
-	return []stackcollect.Stats{
-		{Allocs: s.LiveObjects(), AllocBytes: s.LiveBytes()},
-		{Allocs: s.Frees, Frees: s.Frees, AllocBytes: s.FreeBytes, FreeBytes: s.FreeBytes},
-	}
+	return append(parts,
+		index.Stats{Allocs: s.LiveObjects(), AllocBytes: s.LiveBytes()},
+		index.Stats{Allocs: s.Frees, Frees: s.Frees, AllocBytes: s.FreeBytes, FreeBytes: s.FreeBytes})
 }
 
 // mprofRecords returns how many records it takes to hold s.
-func mprofRecords(s stackcollect.Stats) int64 {
+func mprofRecords(s index.Stats) int64 {
 	return (max(s.Allocs, s.AllocBytes, s.Frees, s.FreeBytes)-1)/math.MaxUint32 + 1
 }
 
-func writeMprofRecords(w *bufio.Writer, s stackcollect.Stats, trace []byte) {
+func writeMprofRecords(w *bufio.Writer, s index.Stats, trace []byte) {
 	records := mprofRecords(s)
 	for i := range records {
 		record := w.AvailableBuffer()
@@ -107,12 +114,12 @@ func writeMprofRecords(w *bufio.Writer, s stackcollect.Stats, trace []byte) {
 
 // mprofIDs gives each frame its address as its id. One that has no address, or
 // shares it as inlined calls do, gets a small number that is free.
-func mprofIDs(frames []stackcollect.Frame) []uint64 {
-	ids := make([]uint64, len(frames))
+func mprofIDs(addresses []uint64) []uint64 {
+	ids := make([]uint64, len(addresses))
 	taken := map[uint64]bool{0: true}
-	for n, f := range frames {
-		if !taken[f.PC] {
-			ids[n], taken[f.PC] = f.PC, true
+	for n, pc := range addresses {
+		if !taken[pc] {
+			ids[n], taken[pc] = pc, true
 		}
 	}
 	var spare uint64

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"maps"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 
@@ -47,7 +48,7 @@ func addStats(stacks map[string]stackcollect.Stats, names []string, s stackcolle
 func shownFrames(e stackcollect.Entry) []stackcollect.Frame {
 	switch {
 	case e.Overflow:
-		return []stackcollect.Frame{{Function: "(overflow)"}}
+		return append(slices.Clip(e.Stack), stackcollect.Frame{Function: "(overflow)"})
 	case len(e.Stack) == 0:
 		return []stackcollect.Frame{{Function: "(unknown)"}}
 	}

@@ -1,8 +1,9 @@
 package dump
 
 import (
-	"github.com/allocprof/allocprof/internal/frametable"
-	"github.com/allocprof/allocprof/stackcollect"
+	"slices"
+
+	"github.com/allocprof/allocprof/internal/index"
 )
 
 // numbering gives each distinct text a number, from 0 in order of first use.
@@ -24,17 +25,36 @@ func (n *numbering) of(text string) int {
 	return number
 }
 
-// functionTable numbers functions, for formats that do not tell call sites apart.
-type functionTable struct {
-	names   numbering
-	frames  frametable.Table
+// ranks returns each text's place in alphabetical order, by its number.
+func (n *numbering) ranks() []uint32 {
+	ranks := make([]uint32, len(n.texts))
+	for rank, text := range slices.Sorted(slices.Values(n.texts)) {
+		ranks[n.numbers[text]] = uint32(rank)
+	}
+	return ranks
+}
+
+// functions numbers names, for formats that do not tell call sites apart.
+type functions struct {
+	numbering
 	byFrame []int
 }
 
-func (t *functionTable) number(f *stackcollect.Frame) int {
-	n := t.frames.Number(f)
-	if n == len(t.byFrame) {
-		t.byFrame = append(t.byFrame, t.names.of(f.Name()))
+func functionNames(x *index.Index, shown func(name string) string) *functions {
+	f := &functions{byFrame: make([]int, len(x.Frames))}
+	for i := range x.Frames {
+		f.byFrame[i] = f.of(shown(x.Frames[i].Name()))
 	}
-	return t.byFrame[n]
+	return f
+}
+
+// byFrame returns text for a frame's number, which it works out once for each.
+func byFrame(x *index.Index, text func(*index.Frame) string) func(frame uint32) string {
+	texts := make([]string, len(x.Frames))
+	return func(frame uint32) string {
+		if texts[frame] == "" {
+			texts[frame] = text(&x.Frames[frame])
+		}
+		return texts[frame]
+	}
 }

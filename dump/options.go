@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/allocprof/allocprof/internal/index"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 
@@ -12,23 +13,28 @@ import (
 type Option func(*config)
 
 type config struct {
-	groupBy    stackcollect.Key
-	value      stackcollect.Value
+	groupBy    index.Key
+	value      index.Value
 	limit      int
 	cumulative bool
 	color      bool
 	peakTypes  bool
 	formatTag  func(tag string) string
 	formatSize func(bytes int64) string
+
+	recentForLive bool // value stands in for the live figure that was asked for
 }
 
 // GroupBy sets what a row of [Table] stands for. The default is a function.
-func GroupBy(key stackcollect.Key) Option { return func(c *config) { c.groupBy = key } }
+func GroupBy(key stackcollect.Key) Option { return func(c *config) { c.groupBy = index.Key(key) } }
 
 // ByValue sets the figure that [Text], [Table], [Folded] and [DOT] rank or draw
-// by, and that [HTML] and [Pprof] open with. The default is live bytes. Asking
-// for the peak of a profile that has none is an error.
-func ByValue(value stackcollect.Value) Option { return func(c *config) { c.value = value } }
+// by, and that [HTML] and [Pprof] open with. The default is live bytes. Until
+// a GC has run nothing is live, and recent memory is shown instead. Asking for
+// the peak of a profile that has none is an error.
+func ByValue(value stackcollect.Value) Option {
+	return func(c *config) { c.value = index.Value(value) }
+}
 
 // Cumulative ranks the rows of [Table] by what they and their callees allocated.
 func Cumulative() Option { return func(c *config) { c.cumulative = true } }
@@ -58,11 +64,15 @@ func FormatSize(format func(bytes int64) string) Option {
 	return func(c *config) { c.formatSize = format }
 }
 
-func (c *config) check(p *stackcollect.Profile) error {
-	_, keyErr := stackcollect.ParseKey(string(c.groupBy))
-	_, valueErr := stackcollect.ParseValue(c.value.String())
-	if isPeak(c.value) && !p.HasPeak {
+// resolve checks the options, and fits them to a profile.
+func (c config) resolve(x *index.Index) (config, error) {
+	_, keyErr := index.ParseKey(string(c.groupBy))
+	_, valueErr := index.ParseValue(c.value.String())
+	if c.value.InBytes() == index.PeakSpace && !x.HasPeak {
 		valueErr = fmt.Errorf("the profile has no %v: only an unmerged profile of the hooked build (allochook) has a peak", c.value)
 	}
-	return errors.Join(keyErr, valueErr)
+	if c.value.InBytes() == index.InuseSpace && x.BeforeFirstGC && x.Total.LiveBytes() == 0 && x.Total.RecentBytes != 0 {
+		c.value, c.recentForLive = c.value-index.InuseSpace+index.RecentSpace, true
+	}
+	return c, errors.Join(keyErr, valueErr)
 }

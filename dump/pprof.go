@@ -5,61 +5,71 @@ import (
 	"compress/gzip"
 	"encoding/binary"
 	"io"
-	"math"
 	"slices"
 	"strings"
 
 	"github.com/allocprof/allocprof/internal/format/pproflabel"
-	"github.com/allocprof/allocprof/stackcollect"
+	"github.com/allocprof/allocprof/internal/format/protobuf"
+	"github.com/allocprof/allocprof/internal/index"
 )
 
 // Pprof writes a gzipped profile.proto with the four sample types of Go's own
 // heap profile, and the profile's caveats as comments.
 //
-// Samples carry labels for pprof's -tagfocus and -tagroot: "type", "tag",
-// "memory" (off-heap), "stack" (cut, overflow, or omitted for the one sample
-// that stands for what Top left out), the numeric "bytes" (the mean size of an
-// object), and the program's own pprof labels. One of those that has a name of
-// ours is written with "user." before it, so that neither is lost.
-func Pprof(w io.Writer, opts ...Option) Dumper {
-	return pprofFormat{newFormat("pprof", writePprof, w, opts)}
-}
+// As in Go's own, a stack has a sample for each size of object. Samples carry
+// labels for pprof's -tagfocus and -tagroot: "type", "tag", "memory" (off-heap),
+// "stack" (cut, overflow, or omitted for the one sample that stands for what Top
+// left out), the numeric "bytes" (the size of each object, where it is known),
+// and the program's own pprof labels. One of those that has a name of ours is
+// written with "user." before it, so that neither is lost.
+//
+// Recent memory is allocated but not in use. [ByValue] of it adds its own two
+// sample types.
+func Pprof(w io.Writer, opts ...Option) Dumper { return newFormat("pprof", writePprof, w, opts) }
 
 // pprofWriter encodes samples as it goes. Building a profile.Profile first would
 // cost the process being profiled several times the time and memory.
 type pprofWriter struct {
-	out       message      // not yet compressed
-	zipped    *gzip.Writer // keeps the first error, for Close
+	out       protobuf.Message // not yet compressed
+	zipped    *gzip.Writer     // keeps the first error, for Close
 	strings   numbering
 	locations pprofLocations
-	withPeak  bool
+	labels    map[*index.Attributes]protobuf.Message
 
-	sample, part message // reused
-	labelKeys    []string
+	values        []index.Value
+	withLifetimes bool
+
+	stack, sample, part protobuf.Message // reused
 }
 
-func writePprof(w *bufio.Writer, p *stackcollect.Profile, c *config) error {
-	pw := newPprofWriter(w, p.HasPeak, c)
-	for i, e := range everyEntry(p) {
-		pw.addSample(e, pw.locations.number(shownStack(e)), i >= len(p.Entries))
+func writePprof(to *bufio.Writer, x *index.Index, c *config) error {
+	zipped, _ := gzip.NewWriterLevel(to, gzip.BestSpeed) // fails only for a bad level
+	w := &pprofWriter{
+		zipped: zipped, locations: newPprofLocations(x.Frames), labels: map[*index.Attributes]protobuf.Message{},
+		values:        []index.Value{index.AllocObjects, index.AllocSpace, index.InuseObjects, index.InuseSpace},
+		withLifetimes: x.HasPeak && (c.peakTypes || c.value.InBytes() == index.PeakSpace),
 	}
-	return pw.finish(p, c)
-}
-
-func newPprofWriter(w io.Writer, hasPeak bool, c *config) *pprofWriter {
-	zipped, _ := gzip.NewWriterLevel(w, gzip.BestSpeed) // fails only for a bad level
-	pw := &pprofWriter{zipped: zipped, withPeak: hasPeak && (c.peakTypes || isPeak(c.value))}
-	pw.text("") // the table of strings must start with it
-	return pw
-}
-
-// finish writes all that is not a sample: a message's fields may come in any order.
-func (w *pprofWriter) finish(p *stackcollect.Profile, c *config) error {
-	w.header(p, c.value)
-	w.addLocations(p.Mappings)
+	w.text("") // the table of strings must start with it
+	first := c.value
+	switch {
+	case c.recentForLive: // all that was allocated is recent, and the four types still merge with others
+		first += index.AllocSpace - index.RecentSpace
+	case first.InBytes() == index.RecentSpace:
+		w.values = append(w.values, index.RecentObjects, index.RecentSpace)
+	}
+	if w.withLifetimes {
+		w.values = append(w.values, index.PeakObjects, index.PeakSpace)
+	}
+	// A message's fields may come in any order, and those after the samples need them.
+	whole := x.Whole()
+	for _, e := range whole.Entries() {
+		w.addSamples(whole, e)
+	}
+	w.header(x, first)
+	w.addLocations(x.Mappings)
 	for _, text := range w.strings.texts {
 		// Strict readers refuse a whole profile over one invalid string.
-		w.out = w.out.nested(profileString, []byte(strings.ToValidUTF8(text, "\uFFFD")))
+		w.out = w.out.Nested(protobuf.ProfileString, []byte(strings.ToValidUTF8(text, "\uFFFD")))
 	}
 	w.compress()
 	return w.zipped.Close()
@@ -72,119 +82,102 @@ func (w *pprofWriter) compress() {
 
 func (w *pprofWriter) text(text string) uint64 { return uint64(w.strings.of(text)) }
 
-func (w *pprofWriter) header(p *stackcollect.Profile, first stackcollect.Value) {
+func (w *pprofWriter) header(x *index.Index, first index.Value) {
 	valueType := func(field byte, name, unit string) {
-		w.out = w.out.nested(field, message{}.number(valueTypeName, w.text(name)).number(valueTypeUnit, w.text(unit)))
+		w.out = w.out.Nested(field, protobuf.Message{}.Number(protobuf.ValueTypeName, w.text(name)).Number(protobuf.ValueTypeUnit, w.text(unit)))
 	}
-	values := []stackcollect.Value{stackcollect.AllocObjects, stackcollect.AllocSpace, stackcollect.InuseObjects, stackcollect.InuseSpace}
-	if w.withPeak {
-		values = append(values, stackcollect.PeakObjects, stackcollect.PeakSpace)
-	}
-	for _, v := range values {
+	for _, v := range w.values {
 		if v.IsBytes() {
-			valueType(profileSampleType, v.String(), "bytes")
+			valueType(protobuf.ProfileSampleType, v.String(), "bytes")
 		} else {
-			valueType(profileSampleType, v.String(), "count")
+			valueType(protobuf.ProfileSampleType, v.String(), "count")
 		}
 	}
-	if w.withPeak {
-		for bucket := range stackcollect.LifetimeBuckets {
-			valueType(profileSampleType, "freed_age_"+stackcollect.LifetimeLabel(bucket), "count")
+	if w.withLifetimes {
+		for _, age := range index.LifetimeLabels {
+			valueType(protobuf.ProfileSampleType, "freed_age_"+age, "count")
 		}
 	}
-	if !slices.Contains(values, first) {
-		first = stackcollect.InuseSpace
+	if !slices.Contains(w.values, first) {
+		first = index.InuseSpace
 	}
 	// Without a default, as in Go's heap profile, pprof opens the last type.
-	if w.withPeak || first != stackcollect.InuseSpace {
-		w.out = w.out.number(profileDefault, w.text(first.String()))
+	if w.withLifetimes || first != index.InuseSpace {
+		w.out = w.out.Number(protobuf.ProfileDefault, w.text(first.String()))
 	}
-	valueType(profilePeriodType, "space", "bytes")
-	w.out = w.out.number(profilePeriod, uint64(p.Rate))
-	if !p.Start.IsZero() {
-		w.out = w.out.number(profileTime, uint64(p.Start.UnixNano()))
+	valueType(protobuf.ProfilePeriodType, "space", "bytes")
+	w.out = w.out.Number(protobuf.ProfilePeriod, uint64(x.Rate))
+	if !x.Start.IsZero() {
+		w.out = w.out.Number(protobuf.ProfileTime, uint64(x.Start.UnixNano()))
 	}
 	// A duration tells Parca that every value is a delta, the live ones too.
-	if p.IsDiff {
-		w.out = w.out.number(profileDuration, uint64(p.Duration))
+	if x.IsDiff {
+		w.out = w.out.Number(protobuf.ProfileDuration, uint64(x.Duration))
 	}
-	for _, comment := range append([]string{strings.Join(origin(p), ", ")}, caveats(p)...) {
-		w.out = w.out.number(profileComment, w.text(comment))
+	for _, comment := range slices.Concat([]string{strings.Join(origin(x), ", ")}, caveats(x), []string{pproflabel.FactsComment(&x.Facts)}) {
+		w.out = w.out.Number(protobuf.ProfileComment, w.text(comment))
 	}
 }
 
-func (w *pprofWriter) addSample(e *stackcollect.Entry, stack []int32, omitted bool) {
+func (w *pprofWriter) addSamples(x *index.Index, e *index.Entry) {
 	const chunk = 64 << 10
-	w.part = w.locations.appendIDs(w.part[:0], stack)
-	w.sample = w.sample[:0].nested(sampleLocations, w.part)
-
-	w.part = appendNumbers(w.part[:0], e.Allocs, e.AllocBytes, e.LiveObjects(), e.LiveBytes())
-	if w.withPeak {
-		w.part = appendNumbers(appendNumbers(w.part, e.Peak.Objects, e.Peak.Bytes), e.Lifetimes.Freed[:]...)
-	}
-	w.sample = w.sample.nested(sampleValues, w.part)
-
-	w.addLabels(e, omitted)
-	if w.out = w.out.nested(profileSample, w.sample); len(w.out) >= chunk {
-		w.compress()
+	w.stack = w.locations.appendIDs(w.stack[:0], e.ShownStack())
+	for row := range x.Rows(e) {
+		sum := x.Figures(row)
+		w.part = w.part[:0]
+		for _, v := range w.values {
+			w.part = binary.AppendUvarint(w.part, uint64(v.Of(sum)))
+		}
+		if w.withLifetimes {
+			for _, n := range sum.Lifetimes.Freed {
+				w.part = binary.AppendUvarint(w.part, uint64(n))
+			}
+		}
+		w.sample = w.sample[:0].Nested(protobuf.SampleLocations, w.stack).Nested(protobuf.SampleValues, w.part)
+		// pprof -base matches samples by their labels, so a mean would not do here.
+		if size := x.Size(row); size > 0 {
+			w.sample = w.appendLabel(w.sample, pproflabel.Bytes, protobuf.LabelNumber, uint64(size))
+		}
+		if e.IsOmitted() {
+			w.sample = w.appendTextLabel(w.sample, pproflabel.Stack, pproflabel.Omitted)
+		}
+		w.sample = append(w.sample, w.labelsOf(e.Attributes)...)
+		if w.out = w.out.Nested(protobuf.ProfileSample, w.sample); len(w.out) >= chunk {
+			w.compress()
+		}
 	}
 }
 
-func appendNumbers(packed message, numbers ...int64) message {
-	for _, n := range numbers {
-		packed = binary.AppendUvarint(packed, uint64(n))
+func (w *pprofWriter) labelsOf(a *index.Attributes) protobuf.Message {
+	labels, known := w.labels[a]
+	if known {
+		return labels
 	}
-	return packed
-}
-
-func (w *pprofWriter) addLabels(e *stackcollect.Entry, omitted bool) {
-	if size := meanSize(e.Stats); size > 0 {
-		w.addLabel(pproflabel.Bytes, labelNumber, uint64(size))
-	}
-	w.addTextLabel(pproflabel.Type, e.Type)
-	w.addTextLabel(pproflabel.Tag, e.Tag)
-	if e.OffHeap {
-		w.addTextLabel(pproflabel.Memory, pproflabel.OffHeap)
+	labels = w.appendTextLabel(w.appendTextLabel(nil, pproflabel.Type, a.Type), pproflabel.Tag, a.Tag)
+	if a.OffHeap {
+		labels = w.appendTextLabel(labels, pproflabel.Memory, pproflabel.OffHeap)
 	}
 	switch {
-	case omitted:
-		w.addTextLabel(pproflabel.Stack, pproflabel.Omitted)
-	case e.Overflow:
-		w.addTextLabel(pproflabel.Stack, pproflabel.Overflow)
-	case e.Truncated:
-		w.addTextLabel(pproflabel.Stack, pproflabel.Cut)
+	case a.Overflow:
+		labels = w.appendTextLabel(labels, pproflabel.Stack, pproflabel.Overflow)
+	case a.Truncated:
+		labels = w.appendTextLabel(labels, pproflabel.Stack, pproflabel.Cut)
 	}
-	if len(e.Labels) == 0 {
-		return
+	for pair := range slices.Chunk(a.LabelPairs(), 2) {
+		labels = w.appendTextLabel(labels, pproflabel.Escape(pair[0]), pair[1])
 	}
-	w.labelKeys = w.labelKeys[:0]
-	for key := range e.Labels {
-		w.labelKeys = append(w.labelKeys, key)
-	}
-	slices.Sort(w.labelKeys)
-	for _, key := range w.labelKeys {
-		w.addTextLabel(pproflabel.Escape(key), e.Labels[key])
-	}
+	w.labels[a] = labels
+	return labels
 }
 
-func (w *pprofWriter) addTextLabel(key, value string) {
-	if value != "" {
-		w.addLabel(key, labelString, w.text(value))
+func (w *pprofWriter) appendTextLabel(sample protobuf.Message, key, value string) protobuf.Message {
+	if value == "" {
+		return sample
 	}
+	return w.appendLabel(sample, key, protobuf.LabelString, w.text(value))
 }
 
-func (w *pprofWriter) addLabel(key string, field byte, value uint64) {
-	w.part = w.part[:0].number(labelKey, w.text(key)).number(field, value)
-	w.sample = w.sample.nested(sampleLabel, w.part)
-}
-
-func meanSize(s stackcollect.Stats) int64 {
-	objects, bytes := s.Allocs, s.AllocBytes
-	if objects == 0 {
-		objects, bytes = s.LiveObjects(), s.LiveBytes()
-	}
-	if objects == 0 {
-		return 0
-	}
-	return int64(math.Round(float64(bytes) / float64(objects)))
+func (w *pprofWriter) appendLabel(sample protobuf.Message, key string, field byte, value uint64) protobuf.Message {
+	w.part = w.part[:0].Number(protobuf.LabelKey, w.text(key)).Number(field, value)
+	return sample.Nested(protobuf.SampleLabel, w.part)
 }

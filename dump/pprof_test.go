@@ -63,7 +63,7 @@ func TestPprofHeaderIsGos(t *testing.T) {
 	requireText(t, sampleTypes(p), goSampleTypes)
 	got := fmt.Sprintln(p.PeriodType.Type, p.PeriodType.Unit, p.Period, p.TimeNanos, p.DurationNanos, p.DefaultSampleType == "")
 	requireText(t, got, fmt.Sprintln("space", "bytes", 4096, shop.Start.UnixNano(), 0, true))
-	requireLines(t, p.Comments, "Engine: hooked, Rate: 4096 (figures are estimates), Window: 2s, PeakAt: 500ms", shop.Caveats()[0])
+	requireLines(t, p.Comments, "Engine: hooked, Rate: 4096 (figures are estimates), Window: 2s, PeakAt: 500ms", shop.Caveats()[0], shop.Caveats()[1], "#allocprof 2")
 	m := p.Mapping[0]
 	requireText(t, fmt.Sprintf("%x-%x %s %s %v", m.Start, m.Limit, m.File, m.BuildID, m.HasFunctions), "400000-500000 /srv/shop c0ffee true")
 
@@ -71,18 +71,38 @@ func TestPprofHeaderIsGos(t *testing.T) {
 	requireText(t, parsedPprof(t, shop, dump.ByValue(stackcollect.FreeSpace)).DefaultSampleType, "")
 }
 
-func TestPprofSamples(t *testing.T) {
-	var got []string
-	for _, s := range parsedPprof(t, profiletest.Shop().Top(5, stackcollect.InuseSpace)).Sample {
-		got = append(got, fmt.Sprint(s.Value, s.Label, s.NumLabel))
+func describeSamples(p *profile.Profile) (samples []string) {
+	for _, s := range p.Sample {
+		samples = append(samples, fmt.Sprint(s.Value, s.Label, s.NumLabel))
 	}
-	requireLines(t, got,
-		"[1000 64000 800 51200] map[route:[/orders] tag:[acme] type:[main.Order] user.type:[bulk]] map[bytes:[64]]",
-		"[1 32768 1 32768] map[memory:[off-heap] tag:[acme]] map[bytes:[32768]]",
-		"[10 10240 10 10240] map[route:[/search] tag:[zenith] type:[[]byte]] map[bytes:[1024]]",
-		"[3 6144 3 6144] map[stack:[cut]] map[bytes:[2048]]",
-		"[2 2048 2 2048] map[stack:[overflow]] map[bytes:[1024]]",
-		"[4 4194304 0 0] map[stack:[omitted]] map[bytes:[1048576]]")
+	return samples
+}
+
+func TestPprofSamples(t *testing.T) {
+	requireLines(t, describeSamples(parsedPprof(t, profiletest.Shop().Top(5, stackcollect.InuseSpace))),
+		"[1000 64000 800 51200] map[route:[/orders] tag:[acme] type:[main.Order] user.type:[bulk]] map[]",
+		"[1 32768 1 32768] map[memory:[off-heap] tag:[acme]] map[]",
+		"[10 10240 10 10240] map[route:[/search] tag:[zenith] type:[[]byte]] map[]",
+		"[3 6144 3 6144] map[stack:[cut]] map[]",
+		"[2 2048 2 2048] map[stack:[overflow]] map[]",
+		"[4 4194304 0 0] map[stack:[omitted]] map[]")
+}
+
+// pprof -base matches samples by their labels, so a size must be true or absent.
+func TestPprofHasASampleForEachSize(t *testing.T) {
+	p := profiletest.Sized()
+	want := []string{"[10 640 6 384] map[type:[[]byte]] map[bytes:[64]]", "[2 2048 1 1024] map[type:[[]byte]] map[bytes:[1024]]", "[5 80 0 0] map[] map[bytes:[16]]"}
+	requireLines(t, describeSamples(parsedPprof(t, p)), want...)
+	requireLines(t, describeSamples(parsedPprof(t, stackcollect.Merge(p).Top(0, stackcollect.AllocSpace))), want...)
+
+	p.Entries[0].AllocBytes++
+	requireLines(t, describeSamples(parsedPprof(t, p)), "[12 2689 7 1409] map[type:[[]byte]] map[]", want[2])
+}
+
+func TestPprofOfRecentMemory(t *testing.T) {
+	p := parsedPprof(t, profiletest.Sized(), dump.ByValue(stackcollect.RecentSpace))
+	requireText(t, sampleTypes(p), goSampleTypes+" recent_objects/count recent_space/bytes")
+	requireText(t, fmt.Sprint(p.DefaultSampleType, p.Sample[2].Value), "recent_space[5 80 0 0 5 80]")
 }
 
 func TestPprofLocations(t *testing.T) {

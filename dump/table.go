@@ -10,43 +10,43 @@ import (
 	"unicode/utf8"
 
 	"github.com/allocprof/allocprof/internal/display"
-	"github.com/allocprof/allocprof/stackcollect"
+	"github.com/allocprof/allocprof/internal/index"
 )
 
 // Table writes a row for each function, or for what [GroupBy] names, largest
 // first. Flat is what a function allocated itself; cum adds its callees, and
 // counts recursion once. The column "±" is the standard error of an estimate.
-// Rows whose value is 0 are left out.
+// Rows whose value is 0 are left out. Beside live memory, the column "recent"
+// appears when much was allocated since the last GC.
 func Table(w io.Writer, opts ...Option) Dumper { return newFormat("table", writeTable, w, opts) }
 
 const highlightedRows = 5
 
 type tableColumn struct {
 	heading string
-	cell    func(*stackcollect.Group) string
+	cell    func(*index.Group) string
 }
 
-func writeTable(w *bufio.Writer, p *stackcollect.Profile, c *config) error {
-	groups := slices.DeleteFunc(p.Group(c.groupBy), func(g stackcollect.Group) bool {
-		return c.value.Of(g.Flat) == 0 && c.value.Of(g.Cum) == 0
-	})
-	rank := groups.Top
-	if c.cumulative {
-		rank = groups.TopCum
+func writeTable(w *bufio.Writer, x *index.Index, c *config) error {
+	ranking := index.Ranking{Value: c.value, Cumulative: c.cumulative, Limit: c.limit, Keep: []index.Value{c.value}}
+	if c.showsRecent(x) {
+		ranking.Keep = append(ranking.Keep, index.RecentSpace)
 	}
-	rows := rank(c.limit, c.value)
+	rows, count := x.Group(c.groupBy, ranking)
 
-	fmt.Fprintf(w, "%s\n%s\n", c.headline(p), strings.Join(origin(p), ", "))
-	for _, note := range c.notes(p) {
+	fmt.Fprintf(w, "%s\n%s\n", c.headline(x), strings.Join(origin(x), ", "))
+	for _, note := range c.notes(x) {
 		fmt.Fprintf(w, "Note: %s\n", note)
 	}
 	if len(rows) == 0 {
 		return nil
 	}
-	lines := alignColumns(tableColumns(p, c, rows), rows)
-	indent := utf8.RuneCountInString(lines[0]) + 2
+	lines := alignColumns(tableColumns(x, c, rows), rows)
+	indent := strings.Repeat(" ", utf8.RuneCountInString(lines[0])+2)
 	fmt.Fprintf(w, "\n%s%s\n", lines[0], display.Safe(string(c.groupBy)))
-	for i, g := range rows {
+	callSite := byFrame(x, callSite)
+	for i := range rows {
+		g := &rows[i]
 		line := lines[i+1] + display.Safe(g.Name)
 		if len(g.Stack) > 0 {
 			line = lines[i+1] + callSite(g.Stack[0])
@@ -56,52 +56,57 @@ func writeTable(w *bufio.Writer, p *stackcollect.Profile, c *config) error {
 		}
 		fmt.Fprintln(w, line)
 		for depth := 1; depth < len(g.Stack); depth++ {
-			fmt.Fprintf(w, "%*s%s\n", indent, "", callSite(g.Stack[depth]))
+			_, _ = w.WriteString(indent)
+			_, _ = w.WriteString(callSite(g.Stack[depth]))
+			_ = w.WriteByte('\n')
 		}
 	}
-	if len(rows) < len(groups) {
-		fmt.Fprintf(w, "(%s of %s rows)\n", display.Count(int64(len(rows))), display.Count(int64(len(groups))))
+	if len(rows) < count {
+		fmt.Fprintf(w, "(%s of %s rows)\n", display.Count(int64(len(rows))), display.Count(int64(count)))
 	}
 	return nil
 }
 
-func callSite(f stackcollect.Frame) string {
+func callSite(f *index.Frame) string {
 	if f.File == "" {
 		return display.Safe(f.Name())
 	}
 	return display.Safe(f.Name()) + "  " + place(f)
 }
 
-func tableColumns(p *stackcollect.Profile, c *config, rows stackcollect.Groups) []tableColumn {
-	whole := c.whole(p)
-	hasCum := c.groupBy == stackcollect.ByFunction || c.groupBy == stackcollect.ByPackage
-	figure, share, other := "flat", "flat%", counterpart(c.value)
+func tableColumns(x *index.Index, c *config, rows []index.Group) []tableColumn {
+	whole := c.whole(x)
+	hasCum := c.groupBy.HasCallers()
+	figure, share, other := "flat", "flat%", c.value.Counterpart()
 	if !hasCum {
 		figure, share = unitName(c.value), "share"
 	}
-	columns := []tableColumn{{figure, func(g *stackcollect.Group) string { return c.figure(p, c.value, g.Flat) }}}
-	if slices.ContainsFunc(rows, func(g stackcollect.Group) bool { return standardError(c.value, g.Flat) > 0 }) {
-		columns = append(columns, tableColumn{"±", func(g *stackcollect.Group) string {
+	columns := []tableColumn{{figure, func(g *index.Group) string { return c.figure(x, c.value, g.Flat) }}}
+	if slices.ContainsFunc(rows, func(g index.Group) bool { return standardError(c.value, g.Flat) > 0 }) {
+		columns = append(columns, tableColumn{"±", func(g *index.Group) string {
 			if err := standardError(c.value, g.Flat); err > 0 {
 				return c.size(err)
 			}
 			return "-"
 		}})
 	}
-	columns = append(columns, tableColumn{share, func(g *stackcollect.Group) string { return display.Percent(c.value.Of(g.Flat), whole) }})
-	if slices.ContainsFunc(rows, func(g stackcollect.Group) bool { return other.Of(g.Flat) != 0 }) {
-		columns = append(columns, tableColumn{unitName(other), func(g *stackcollect.Group) string { return c.figure(p, other, g.Flat) }})
+	columns = append(columns, tableColumn{share, func(g *index.Group) string { return display.Percent(c.value.Of(g.Flat), whole) }})
+	if slices.ContainsFunc(rows, func(g index.Group) bool { return other.Of(g.Flat) != 0 }) {
+		columns = append(columns, tableColumn{unitName(other), func(g *index.Group) string { return c.figure(x, other, g.Flat) }})
+	}
+	if c.showsRecent(x) {
+		columns = append(columns, tableColumn{"recent", func(g *index.Group) string { return c.figure(x, index.RecentSpace, g.Flat) }})
 	}
 	if hasCum {
 		columns = append(columns,
-			tableColumn{"cum", func(g *stackcollect.Group) string { return c.figure(p, c.value, g.Cum) }},
-			tableColumn{"cum%", func(g *stackcollect.Group) string { return display.Percent(c.value.Of(g.Cum), whole) }})
+			tableColumn{"cum", func(g *index.Group) string { return c.figure(x, c.value, g.Cum) }},
+			tableColumn{"cum%", func(g *index.Group) string { return display.Percent(c.value.Of(g.Cum), whole) }})
 	}
 	return columns
 }
 
 // alignColumns returns the heading and then each row, all of one width.
-func alignColumns(columns []tableColumn, rows stackcollect.Groups) []string {
+func alignColumns(columns []tableColumn, rows []index.Group) []string {
 	lines := make([]string, len(rows)+1)
 	cells := make([]string, len(lines))
 	for _, column := range columns {
@@ -119,13 +124,13 @@ func alignColumns(columns []tableColumn, rows stackcollect.Groups) []string {
 }
 
 // standardError returns that of a value in bytes, or 0 where none is known.
-func standardError(v stackcollect.Value, s stackcollect.Sum) int64 {
+func standardError(v index.Value, s index.Sum) int64 {
 	switch v {
-	case stackcollect.InuseSpace:
-		return int64(math.Round(s.Sampling.LiveError()))
-	case stackcollect.AllocSpace:
-		return int64(math.Round(s.Sampling.AllocError()))
-	case stackcollect.FreeSpace:
+	case index.InuseSpace:
+		return int64(math.Round(math.Sqrt(s.Sampling.LiveVariance)))
+	case index.AllocSpace:
+		return int64(math.Round(math.Sqrt(s.Sampling.AllocVariance)))
+	case index.FreeSpace:
 		return int64(math.Round(math.Sqrt(max(s.Sampling.AllocVariance-s.Sampling.LiveVariance, 0))))
 	}
 	return 0

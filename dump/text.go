@@ -5,110 +5,140 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"math"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/allocprof/allocprof/internal/display"
-	"github.com/allocprof/allocprof/internal/frametable"
-	"github.com/allocprof/allocprof/stackcollect"
+	"github.com/allocprof/allocprof/internal/index"
 )
 
 // Text writes a TOTAL line, how the profile was recorded and its caveats, and
 // then each stack, leaf first. Fields are separated by tabs. CurrentSize is live
-// bytes, and sizes are plain numbers unless [FormatSize] is given.
+// bytes, RecentSize is what no GC has judged yet, and sizes are
+// plain numbers unless [FormatSize] is given.
 func Text(w io.Writer, opts ...Option) Dumper { return newFormat("text", writeText, w, opts) }
 
+// textWriter builds each line in one buffer: fmt would allocate for every figure.
 type textWriter struct {
-	*bufio.Writer
-	config     *config
-	hasPeak    bool
-	frames     frametable.Table
-	frameLines []string
+	*config
+	x      *index.Index
+	line   []byte
+	labels map[*index.Attributes]string
 }
 
-func writeText(w *bufio.Writer, p *stackcollect.Profile, c *config) error {
-	t := textWriter{Writer: w, config: c, hasPeak: p.HasPeak}
-	notes := safeCaveats(p) // before Top can drop the entries that they speak of
-	if c.limit > 0 || c.value != stackcollect.InuseSpace {
-		p = p.Top(c.limit, c.value)
+func writeText(w *bufio.Writer, x *index.Index, c *config) error {
+	if c.limit > 0 || c.value != index.InuseSpace {
+		x = x.Top(c.limit, c.value)
 	}
-	fmt.Fprint(w, "TOTAL")
-	t.figures(p.Total, p.Peak)
-	fmt.Fprintf(w, "\n%s\n", strings.Join(origin(p), "\t"))
-	for _, caveat := range append(notes, omittedNote(p)...) {
+	x = x.Ranked()
+	t := textWriter{config: c, x: x, line: []byte("TOTAL"), labels: map[*index.Attributes]string{}}
+	t.figures(totalOf(x))
+	fmt.Fprintf(w, "%s\n%s\n", t.line, strings.Join(origin(x), "\t"))
+	for _, caveat := range c.caveats(x) {
 		fmt.Fprintf(w, "Note: %s\n", caveat)
 	}
-	for i := range p.Entries {
-		e := &p.Entries[i]
-		fmt.Fprintf(w, "\nSTACK #%d: %s", i+1, t.tag(e.Tag))
-		t.figures(e.Stats, e.Peak)
-		t.details(e)
-		fmt.Fprintln(w)
-		t.stack(e.Stack)
+	frameLine := byFrame(x, frameLine)
+	for i, e := range x.Entries() {
+		t.line = strconv.AppendInt(append(t.line[:0], "\nSTACK #"...), int64(i+1), 10)
+		t.line = append(append(t.line, ": "...), t.tag(e.Tag)...)
+		sum := x.Sum(e)
+		t.figures(sum)
+		t.attributes(e.Attributes)
+		t.details(sum)
+		t.line = append(t.line, '\n')
+		_, _ = w.Write(t.line)
+		for _, frame := range e.Stack {
+			_, _ = w.WriteString(frameLine(frame))
+		}
 	}
 	return nil
 }
 
 func (t *textWriter) tag(tag string) string {
-	if t.config.formatTag != nil {
-		return display.Safe(t.config.formatTag(tag))
+	if t.formatTag != nil {
+		return display.Safe(t.formatTag(tag))
 	}
-	return display.Safe(cmp.Or(tag, noneName))
+	return display.Safe(cmp.Or(tag, index.NoneName))
 }
 
-func (t *textWriter) size(bytes int64) string {
-	if t.config.formatSize != nil {
-		return t.config.size(bytes)
-	}
-	return strconv.FormatInt(bytes, 10)
+func (t *textWriter) field(name, text string) {
+	t.line = append(append(append(append(t.line, '\t'), name...), ": "...), text...)
 }
 
-func (t *textWriter) figures(s stackcollect.Stats, peak stackcollect.Usage) {
-	fmt.Fprintf(t, "\tAllocs: %d\tFrees: %d\tCurrentSize: %s\tAllocSize: %s", s.Allocs, s.Frees, t.size(s.LiveBytes()), t.size(s.AllocBytes))
-	if t.hasPeak {
-		fmt.Fprintf(t, "\tPeakSize: %s", t.size(peak.Bytes))
+func (t *textWriter) count(name string, n int64) {
+	t.field(name, "")
+	t.line = strconv.AppendInt(t.line, n, 10)
+}
+
+func (t *textWriter) bytes(name string, n int64) {
+	if t.formatSize != nil {
+		t.field(name, t.size(n))
+	} else {
+		t.count(name, n)
 	}
 }
 
-func (t *textWriter) details(e *stackcollect.Entry) {
+func (t *textWriter) figures(s index.Sum) {
+	t.count("Allocs", s.Allocs)
+	t.count("Frees", s.Frees)
+	t.bytes("CurrentSize", s.LiveBytes())
+	t.bytes("AllocSize", s.AllocBytes)
+	if t.x.HasPeak {
+		t.bytes("PeakSize", s.Peak.Bytes)
+	}
+	if s.RecentBytes != 0 {
+		t.bytes("RecentSize", s.RecentBytes)
+	}
+}
+
+func (t *textWriter) attributes(a *index.Attributes) {
 	fieldIf := func(holds bool, name, value string) {
 		if holds {
-			fmt.Fprintf(t, "\t%s: %s", name, value)
+			t.field(name, value)
 		}
 	}
-	fieldIf(e.Type != "", "Type", display.Safe(e.Type))
-	if len(e.Labels) > 0 {
-		fmt.Fprintf(t, "\tLabels: %s", labelText(e.Labels))
+	fieldIf(a.Type != "", "Type", display.Safe(a.Type))
+	if len(a.Labels) > 0 {
+		if t.labels[a] == "" {
+			t.labels[a] = labelText(a)
+		}
+		t.field("Labels", t.labels[a])
 	}
-	fieldIf(e.OffHeap, "Memory", "off-heap")
-	fieldIf(e.Truncated, "Stack", "cut")
-	fieldIf(e.Overflow, "Stack", "overflow")
-	if s := e.Sampling; s.AllocError() >= 0.5 {
-		fmt.Fprintf(t, "\tSamples: %d\tCurrentError: %s\tAllocError: %s", s.Samples,
-			t.size(int64(math.Round(s.LiveError()))), t.size(int64(math.Round(s.AllocError()))))
+	fieldIf(a.OffHeap, "Memory", "off-heap")
+	fieldIf(a.Truncated, "Stack", "cut")
+	fieldIf(a.Overflow, "Stack", "overflow")
+}
+
+// labelText returns labels as "a=1, b=2", safe to print.
+func labelText(a *index.Attributes) string {
+	var pairs []string
+	for pair := range slices.Chunk(a.LabelPairs(), 2) {
+		pairs = append(pairs, pair[0]+"="+pair[1])
 	}
-	if t.hasPeak && e.Lifetimes != (stackcollect.Lifetimes{}) {
-		fmt.Fprintf(t, "\tMeanAge: %.1f\tFreedByAge:", e.Lifetimes.MeanAge())
-		for bucket, n := range e.Lifetimes.Freed {
-			if n != 0 {
-				fmt.Fprintf(t, " %s=%d", stackcollect.LifetimeLabel(bucket), n)
-			}
+	return display.Safe(strings.Join(pairs, ", "))
+}
+
+func (t *textWriter) details(s index.Sum) {
+	if allocError := standardError(index.AllocSpace, s); allocError > 0 {
+		t.count("Samples", s.Sampling.Samples)
+		t.bytes("CurrentError", standardError(index.InuseSpace, s))
+		t.bytes("AllocError", allocError)
+	}
+	if !t.x.HasPeak || s.Lifetimes == (index.Lifetimes{}) {
+		return
+	}
+	t.field("MeanAge", "")
+	t.line = append(strconv.AppendFloat(t.line, s.Lifetimes.MeanAge(), 'f', 1, 64), "\tFreedByAge:"...)
+	for bucket, n := range s.Lifetimes.Freed {
+		if n != 0 {
+			t.line = append(append(append(t.line, ' '), index.LifetimeLabels[bucket]...), '=')
+			t.line = strconv.AppendInt(t.line, n, 10)
 		}
 	}
 }
 
-func (t *textWriter) stack(stack []stackcollect.Frame) {
-	for i := range stack {
-		n := t.frames.Number(&stack[i])
-		if n == len(t.frameLines) {
-			t.frameLines = append(t.frameLines, frameLine(stack[i]))
-		}
-		_, _ = t.WriteString(t.frameLines[n])
-	}
-}
-
-func frameLine(f stackcollect.Frame) string {
+func frameLine(f *index.Frame) string {
 	line := fmt.Sprintf("%016X\t%s", f.PC, display.Safe(f.Name()))
 	if f.Offset != 0 {
 		line += fmt.Sprintf(" +%d", f.Offset)

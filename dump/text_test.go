@@ -15,6 +15,7 @@ func TestTextLayout(t *testing.T) {
 TOTAL|Allocs: 1020|Frees: 204|CurrentSize: 102400|AllocSize: 4309504|PeakSize: 2129152
 Engine: hooked|Rate: 4096 (figures are estimates)|Window: 2s|PeakAt: 500ms
 Note: The table of stacks was full: 2 allocations are in the overflow entry.
+Note: Deep stacks are cut for 6.0% of live and 0.1% of allocated bytes, so outer callers get too little: sampler.Depth or ALLOCPROF_DEPTH keeps up to 128 frames.
 Note: The top 2 of 6 stacks are listed; the total covers all.
 
 STACK #1: acme|Allocs: 1000|Frees: 200|CurrentSize: 51200|AllocSize: 64000|PeakSize: 32000|Type: main.Order|Labels: route=/orders, type=bulk|Samples: 16|CurrentError: 12800|AllocError: 16000|MeanAge: 0.5|FreedByAge: 0=150 2-3=50

@@ -4,53 +4,52 @@ import (
 	"fmt"
 
 	"github.com/allocprof/allocprof/internal/display"
-	"github.com/allocprof/allocprof/stackcollect"
+	"github.com/allocprof/allocprof/internal/index"
 )
 
-func isPeak(v stackcollect.Value) bool {
-	return v == stackcollect.PeakSpace || v == stackcollect.PeakObjects
-}
-
-// counterpart returns the objects that go with a value in bytes, and the reverse.
-func counterpart(v stackcollect.Value) stackcollect.Value {
-	return v ^ 1 // the values are declared in such pairs
-}
-
-func unitName(v stackcollect.Value) string {
+func unitName(v index.Value) string {
 	if v.IsBytes() {
 		return "bytes"
 	}
 	return "objects"
 }
 
-func totalOf(p *stackcollect.Profile) stackcollect.Sum {
-	return stackcollect.Sum{Stats: p.Total, Peak: p.Peak}
+func totalOf(x *index.Index) index.Sum {
+	return index.Sum{Stats: x.Total, Peak: x.Peak}
 }
-
-func magnitude(n int64) int64 { return max(n, -n) }
 
 // whole returns what shares of the selected value are taken of. In a diff that
 // is growth and shrinkage added up, as in pprof, since the total may be near 0.
-func (c *config) whole(p *stackcollect.Profile) int64 {
-	if !p.IsDiff {
-		return c.value.Of(totalOf(p))
+func (c *config) whole(x *index.Index) int64 {
+	if !x.IsDiff {
+		return c.value.Of(totalOf(x))
 	}
 	var changes int64
-	for _, e := range everyEntry(p) {
-		changes += magnitude(c.value.Of(e.Sum()))
+	x = x.Whole()
+	for _, e := range x.Entries() {
+		changes += index.Magnitude(x.Value(e, c.value))
 	}
 	return changes
 }
 
+// showsRecent reports whether recent memory belongs beside the selected value.
+func (c *config) showsRecent(x *index.Index) bool {
+	return c.value.InBytes() == index.InuseSpace && x.Total.MuchIsRecent()
+}
+
 // headline returns the selected total, such as "inuse_space: 1.50 MiB in 12 objects".
-func (c *config) headline(p *stackcollect.Profile) string {
-	bytes, objects := c.value, counterpart(c.value)
-	if !bytes.IsBytes() {
-		bytes, objects = objects, bytes
+func (c *config) headline(x *index.Index) string {
+	if c.showsRecent(x) {
+		return c.total(x) + ", and " + c.figure(x, index.RecentSpace, totalOf(x)) + " recent"
 	}
-	total := totalOf(p)
-	line := fmt.Sprintf("%v: %s", c.value, c.figure(p, bytes, total))
-	switch count := c.figure(p, objects, total); magnitude(objects.Of(total)) {
+	return c.total(x)
+}
+
+func (c *config) total(x *index.Index) string {
+	bytes, objects := c.value.InBytes(), c.value.InBytes().Counterpart()
+	total := totalOf(x)
+	line := fmt.Sprintf("%v: %s", c.value, c.figure(x, bytes, total))
+	switch count := c.figure(x, objects, total); index.Magnitude(objects.Of(total)) {
 	case 0: // as in formats that count no objects
 		if !c.value.IsBytes() {
 			return fmt.Sprintf("%v: 0 objects", c.value)
@@ -63,31 +62,39 @@ func (c *config) headline(p *stackcollect.Profile) string {
 	}
 }
 
-// notes returns the profile's caveats, and those of showing the selected value.
-func (c *config) notes(p *stackcollect.Profile) []string {
-	notes, whole := caveats(p), c.whole(p)
-	if p.IsDiff && whole != 0 {
+// caveats returns the profile's caveats, and says if the value is not the one asked for.
+func (c *config) caveats(x *index.Index) []string {
+	if c.recentForLive {
+		return append(caveats(x), "Recent memory is shown in place of live.")
+	}
+	return caveats(x)
+}
+
+// notes adds what a reader of shares of the selected value must know.
+func (c *config) notes(x *index.Index) []string {
+	notes, whole := c.caveats(x), c.whole(x)
+	if x.IsDiff && whole != 0 {
 		notes = append(notes, fmt.Sprintf("Shares are of %s: what grew and what shrank, added up.", c.amount(c.value, whole)))
 	}
-	if c.value == stackcollect.InuseSpace && whole == 0 && !p.IsDiff && p.Total.AllocBytes > 0 {
-		notes = append(notes, fmt.Sprintf("Nothing is live. The value alloc_space shows the %s that was allocated.", c.size(p.Total.AllocBytes)))
+	if c.value == index.InuseSpace && whole == 0 && !x.IsDiff && x.Total.AllocBytes > 0 && !c.showsRecent(x) {
+		notes = append(notes, fmt.Sprintf("Nothing is live. The value alloc_space shows the %s that was allocated.", c.size(x.Total.AllocBytes)))
 	}
 	return notes
 }
 
 // figure prints one value of s for people, with its sign if p is a diff.
-func (c *config) figure(p *stackcollect.Profile, v stackcollect.Value, s stackcollect.Sum) string {
-	return c.signed(p, v, v.Of(s))
+func (c *config) figure(x *index.Index, v index.Value, s index.Sum) string {
+	return c.signed(x, v, v.Of(s))
 }
 
-func (c *config) signed(p *stackcollect.Profile, v stackcollect.Value, n int64) string {
-	if p.IsDiff && n > 0 {
+func (c *config) signed(x *index.Index, v index.Value, n int64) string {
+	if x.IsDiff && n > 0 {
 		return "+" + c.amount(v, n)
 	}
 	return c.amount(v, n)
 }
 
-func (c *config) amount(v stackcollect.Value, n int64) string {
+func (c *config) amount(v index.Value, n int64) string {
 	if v.IsBytes() {
 		return c.size(n)
 	}

@@ -21,7 +21,7 @@ type conformanceCase struct {
 }
 
 func TestConformance(t *testing.T) {
-	for _, c := range slices.Concat(windowCases, stackCases, estimateCases, typeCases, tagCases, timeCases, offHeapCases, misuseCases) {
+	for _, c := range slices.Concat(windowCases, dumpCases, stackCases, estimateCases, typeCases, tagCases, timeCases, offHeapCases, misuseCases) {
 		t.Run(c.name, func(t *testing.T) {
 			t.Cleanup(func() {
 				if t.Failed() {
@@ -40,7 +40,7 @@ func open(t *testing.T, opts ...sampler.Option) *sampler.Session {
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { _, _ = s.Stop() })
+	t.Cleanup(s.Close)
 	return s
 }
 

@@ -1,6 +1,7 @@
 package sampler_test
 
 import (
+	"errors"
 	"fmt"
 	"log"
 	"os"
@@ -108,6 +109,50 @@ func ExampleScope() {
 	// Output:
 	// acme 30720
 	// globex 10240
+}
+
+func ExampleSession_Dump() {
+	defer dropPages()
+	session, err := sampler.Start(sampler.Rate(1), sampler.Depth(1), sampler.OnlyScoped())
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer session.Close()
+	for _, count := range []int{10, 30} {
+		sampler.Scope("load", func() { loadPages(count) })
+		if err := session.Dump(dump.Folded(os.Stdout, dump.ByValue(stackcollect.AllocObjects)), 0); err != nil {
+			log.Fatal(err)
+		}
+	}
+	// Output:
+	// (cut);github.com/allocprof/allocprof/sampler_test.loadPages 10
+	// (cut);github.com/allocprof/allocprof/sampler_test.loadPages 40
+}
+
+func ExampleSession_StopWith() {
+	defer dropPages()
+	session, err := sampler.Start(sampler.Rate(1), sampler.Depth(1), sampler.OnlyScoped())
+	if err != nil {
+		log.Fatal(err)
+	}
+	sampler.Scope("load", func() { loadPages(10) })
+	if err := session.StopWith(dump.Folded(os.Stdout), 0); err != nil {
+		log.Fatal(err)
+	}
+	// Output: (cut);github.com/allocprof/allocprof/sampler_test.loadPages 10240
+}
+
+func ExampleSession_Close() {
+	session, err := sampler.Start()
+	if errors.Is(err, sampler.ErrBusy) {
+		return // another session is in the way: try again later
+	} else if err != nil {
+		log.Fatal(err)
+	}
+	session.Close()
+	_, err = session.Snapshot()
+	fmt.Println(err)
+	// Output: allocprof: the session is already stopped
 }
 
 func ExampleMaxStacks() {

@@ -36,9 +36,9 @@ func TestProgramsLinkLittle(t *testing.T) {
 		t.Fatalf("go list printed %v", linked)
 	}
 	for _, path := range linked {
-		light := under(path, module, "github.com/google/pprof/profile", "golang.org/x/sys", "github.com/cespare/xxhash/v2")
+		light := under(path, module, "golang.org/x/sys", "github.com/cespare/xxhash/v2")
 		if name, standard := strings.CutPrefix(path, "std:"); standard {
-			light = !under(name, "net/http", "testing", "text/template", "html/template", "runtime/cgo", "debug/elf", "debug/dwarf")
+			light = !under(name, "net/http", "testing", "text/template", "html/template", "runtime/cgo", "debug/elf", "debug/dwarf", "regexp")
 		}
 		if !light {
 			t.Errorf("every user of the library would link %s", path)
@@ -46,25 +46,39 @@ func TestProgramsLinkLittle(t *testing.T) {
 	}
 }
 
-func TestImportsRunOneWay(t *testing.T) {
-	for pkg, allowed := range map[string][]string{
-		"stackcollect":      {},
-		"dump":              {"stackcollect"},
-		"sampler":           {"stackcollect", "dump"},
-		"sampler/alloctest": {"stackcollect", "dump", "sampler"},
-		"sampler/allochttp": {"stackcollect", "dump", "sampler"},
-	} {
-		for _, path := range goList(t, `{{join .Deps " "}}`, "./"+pkg) {
-			name, ours := strings.CutPrefix(path, module)
-			helper := under(name, "internal") && pkg != "stackcollect"
-			if ours && !helper && !slices.Contains(allowed, name) {
-				t.Errorf("%s depends on %s", pkg, name)
-			}
+// layers is the tree of docs/architecture.md, from the bottom. A package may
+// import only from its own folder and from those before it.
+var layers = []string{
+	"internal/display", "internal/atomicfile", "internal/index", "stackcollect", "internal/index/boundary",
+	"internal/names", "internal/hooks", "internal/format", "dump",
+	"internal/engine", "internal/live", "internal/session", "sampler",
+	"sampler/alloctest", "sampler/allochttp",
+	"cmd", "examples", "docs", "internal/testkit",
+}
+
+// layerOf goes by the longest folder that holds the package.
+func layerOf(t *testing.T, path string) int {
+	found := -1
+	for i, folder := range layers {
+		if under(path, module+folder) && (found < 0 || len(folder) > len(layers[found])) {
+			found = i
 		}
 	}
-	for _, path := range goList(t, `{{join .Deps " "}}`, "./dump") {
-		if under(path, module+"internal/engine", module+"internal/session") {
-			t.Errorf("dump depends on %s, though it only reads profiles", path)
+	if found < 0 {
+		t.Errorf("%s is in no layer", path)
+	}
+	return found
+}
+
+func TestImportsRunOneWay(t *testing.T) {
+	imports := goList(t, `{{$from := .ImportPath}}{{range .Imports}}{{$from}},{{.}} {{end}}`, "./...")
+	if !slices.Contains(imports, module+"sampler,"+module+"dump") {
+		t.Fatalf("go list printed %v", imports)
+	}
+	for _, pair := range imports {
+		from, to, _ := strings.Cut(pair, ",")
+		if layer := layerOf(t, from); under(to, module) && layerOf(t, to) > layer {
+			t.Errorf("%s imports %s, which lies above it", from, to)
 		}
 	}
 }

@@ -35,9 +35,11 @@ func Depth(frames int) Option {
 	return bounded("Depth", frames, engine.MaxDepth, func(c *engine.Config) { c.Depth = frames })
 }
 
-// MaxStacks caps the number of entries, and with it the profiler's memory.
-// Later stacks share one overflow entry, so totals stay true. The default is
-// 262,144 and the most is 1,000,000.
+// MaxStacks caps the number of whole stacks, and with it the profiler's memory.
+// The default is 262,144 and the most is 1,000,000. Totals stay true past it, and
+// detail goes by degrees: new entries lose their pprof labels at three quarters
+// of the cap, and at the cap their callers. They then count in an overflow entry
+// for their allocating line and type, or after 4,096 of those, in one for all.
 func MaxStacks(entries int) Option {
 	return bounded("MaxStacks", entries, engine.MaxStacks, func(c *engine.Config) { c.MaxStacks = entries })
 }
@@ -49,8 +51,9 @@ func OnlyScoped() Option {
 }
 
 // NoGC keeps the session from forcing garbage collections, which a server may
-// not want. Live figures are then as of the last collection, and say so. On the
-// plain build so are all others, since only collections publish its samples.
+// not want. Live is then what the last GC found reachable, and what was allocated
+// since is recent: see [stackcollect.Entry.Recent]. The plain build sees an allocation
+// only after a GC, so there all figures lag, and none is recent.
 func NoGC() Option {
 	return always(func(c *engine.Config) { c.NoGC = true })
 }

@@ -2,14 +2,11 @@ package sampler
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"sync"
 
 	"github.com/allocprof/allocprof/dump"
-	"github.com/allocprof/allocprof/internal/engine/hooked"
-	"github.com/allocprof/allocprof/internal/stream"
-	"github.com/allocprof/allocprof/stackcollect"
+	"github.com/allocprof/allocprof/internal/index"
 )
 
 // The results of calling the process-wide functions out of order.
@@ -25,6 +22,12 @@ var processWide struct {
 
 // StartAllocationSampling opens a fresh process-wide window. If one is open,
 // it is left as it is and the result is [ErrStarted].
+//
+// Warning: on the plain build this changes runtime.MemProfileRate until the
+// window closes, and runtime/pprof scales every sample it has by the current
+// rate. So the process's own heap profile (/debug/pprof/heap, -memprofile) is
+// wrong from then on: 1 MB recorded at Rate(1) later reads as 500 MB. Use
+// [KeepRate] where that profile matters. The hooked build leaves it alone.
 func StartAllocationSampling(opts ...Option) error {
 	processWide.Lock()
 	defer processWide.Unlock()
@@ -46,32 +49,15 @@ func StopAllocationSampling(w io.Writer, top int) error {
 // StopAllocationSamplingWith is like [StopAllocationSampling] for any Dumper.
 // A nil, failing or panicking d gives an error, and sampling is off all the
 // same. With no window open, the result is [ErrNotStarted].
-//
-// With [dump.Pprof] and top <= 0 it builds no Profile, which for very many stacks
-// is several times quicker than [Session.Stop] and takes far less memory.
-func StopAllocationSamplingWith(d dump.Dumper, top int) (err error) {
-	defer hooked.Unmute(hooked.Mute())
-	write, err := stopProcessWide(d, top)
+func StopAllocationSamplingWith(d dump.Dumper, top int) error {
+	x, err := stopProcessWide()
 	if err != nil {
 		return err
 	}
-	if d == nil {
-		return errors.New("allocprof: sampling is stopped, but the Dumper is nil")
-	}
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("allocprof: sampling is stopped, but the Dumper panicked: %v", cause)
-		}
-	}()
-	if err := write(); err != nil {
-		return fmt.Errorf("allocprof: sampling is stopped, but the dump failed: %w", err)
-	}
-	return nil
+	return writeStopped(d, x, top)
 }
 
-// stopProcessWide leaves the writing to its caller, so that no code of the
-// user's runs under the lock.
-func stopProcessWide(d dump.Dumper, top int) (write func() error, err error) {
+func stopProcessWide() (*index.Index, error) {
 	processWide.Lock()
 	defer processWide.Unlock()
 	s := processWide.session
@@ -79,16 +65,5 @@ func stopProcessWide(d dump.Dumper, top int) (write func() error, err error) {
 		return nil, ErrNotStarted
 	}
 	processWide.session = nil
-	if streamer, ok := d.(stream.Dumper); ok && top <= 0 {
-		begun := streamer.Begin(Hooked())
-		header, err := s.window.StopInto(begun)
-		return func() error { return begun.Finish(header) }, err
-	}
-	p, err := s.Stop()
-	return func() error {
-		if top > 0 {
-			p = p.Top(top, stackcollect.InuseSpace)
-		}
-		return d.Dump(p)
-	}, err
+	return s.finish()
 }

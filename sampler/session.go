@@ -1,26 +1,42 @@
 // Package sampler records which stacks allocate, what is freed and what still
 // lives.
 //
-// Call [StartAllocationSampling], run the code of interest, and call
-// [StopAllocationSampling]; or use [Start] to hold the window as a value.
-// That works with plain go build. Built with allochook, the same program gets
-// exact counts, peaks and lifetimes at a fraction of the cost: see [Hooked].
+// Start with [StartAllocationSampling]: call it, run the code of interest, and
+// call [StopAllocationSampling] to print the top stacks. [Start] returns the
+// window as a [Session], which can overlap others, be read while it is open, and
+// give a Profile to query. [Scope] tags allocations by tenant or route. For tests
+// see package alloctest, and for servers package allochttp.
+//
+// It works with plain go build, where it reads the runtime's heap profile and
+// costs what runtime/pprof does at the same rate. Built with the allochook
+// command, the same program has hooks in the allocator: exact counts, the peak
+// and lifetimes, and every allocation recorded in under twice the unprofiled time.
+// [Hooked] says which build this is.
 //
 // A profile covers the objects allocated inside its window. Bytes are what the
-// heap spent on them, and live means reachable.
+// heap spent on them, size class included, and live means found reachable by a
+// garbage collection (GC). Package stackcollect has a glossary. Everything here
+// is safe for concurrent use.
 package sampler
 
 import (
 	"errors"
 
-	"github.com/allocprof/allocprof/internal/engine/hooked"
+	"github.com/allocprof/allocprof/dump"
+	"github.com/allocprof/allocprof/internal/engine"
+	"github.com/allocprof/allocprof/internal/index"
+	"github.com/allocprof/allocprof/internal/index/boundary"
 	"github.com/allocprof/allocprof/internal/session"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 
 var (
-	// ErrStopped is returned by Snapshot and Stop once a [Session] is stopped.
+	// ErrStopped is the result of reading a [Session] that is stopped or closed.
 	ErrStopped = session.ErrStopped
+	// ErrBusy is wrapped by an error from [Start] that would not occur once other
+	// sessions have stopped: they use another rate on the plain build, or are 64
+	// on the hooked build.
+	ErrBusy = engine.ErrBusy
 
 	errNoSession = errors.New("allocprof: the Session did not come from a successful Start")
 )
@@ -34,8 +50,9 @@ type Session struct {
 // each sees only what was allocated after its own Start.
 //
 // The plain build has one rate for the whole process, so there a Start at
-// another rate than that of the open sessions is an error. The hooked build
-// serves any mix of rates.
+// another rate than that of the open sessions is [ErrBusy]. The hooked build
+// serves any mix of rates. See [StartAllocationSampling] for what the plain build
+// does to the process's own heap profile.
 func Start(opts ...Option) (*Session, error) {
 	config, err := configure(opts)
 	if err != nil {
@@ -66,6 +83,52 @@ func (s *Session) Stop() (*stackcollect.Profile, error) {
 	return s.window.Stop()
 }
 
+// Dump is like Snapshot, but writes the top entries by live bytes to d; top <= 0
+// means all. With a Dumper of package dump it builds no Profile, and so takes a
+// fraction of the time and memory. A nil, failing or panicking d gives an error.
+// The session is not locked while d runs.
+func (s *Session) Dump(d dump.Dumper, top int) error {
+	if use, ok := d.(boundary.Inspector); ok {
+		return s.inspect(use)
+	}
+	var x *index.Index
+	if err := s.inspect(func(window *index.Index) { x = topOf(window, top).Clone() }); err != nil {
+		return err
+	}
+	return write(d, x, "")
+}
+
+// StopWith is like Dump, but closes the window, even if it returns an error.
+func (s *Session) StopWith(d dump.Dumper, top int) error {
+	x, err := s.finish()
+	if err != nil {
+		return err
+	}
+	return writeStopped(d, x, top)
+}
+
+// Close discards the window: it runs no GC and reads nothing. It does nothing if
+// the session is nil or already stopped, so it suits a defer after Start.
+func (s *Session) Close() {
+	if s != nil && s.window != nil {
+		s.window.Discard()
+	}
+}
+
+func (s *Session) inspect(use func(*index.Index)) error {
+	if s == nil || s.window == nil {
+		return errNoSession
+	}
+	return s.window.Inspect(use)
+}
+
+func (s *Session) finish() (*index.Index, error) {
+	if s == nil || s.window == nil {
+		return nil, errNoSession
+	}
+	return s.window.Finish()
+}
+
 // Hooked reports whether this binary was built by allochook, and so has hooks
 // in its allocator and sweeper.
-func Hooked() bool { return hooked.Present() }
+func Hooked() bool { return session.Engine().Name == index.EngineHooked }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/allocprof/allocprof/internal/engine/hooked"
+	"github.com/allocprof/allocprof/internal/index"
 	"github.com/allocprof/allocprof/internal/live"
 	"github.com/allocprof/allocprof/stackcollect"
 )
@@ -34,7 +35,7 @@ type WatchConfig struct {
 // figures therefore lag to the last collection, as the table says.
 func Watch(ctx context.Context, w io.Writer, config WatchConfig, opts ...Option) error {
 	defer hooked.Unmute(hooked.Mute())
-	by, interval := cmp.Or(config.By, stackcollect.ByType), cmp.Or(config.Interval, live.DefaultInterval)
+	by, interval := cmp.Or(index.Key(config.By), index.ByType), cmp.Or(config.Interval, live.DefaultInterval)
 	layout := live.Layout{Bytes: config.Bytes, Only: config.Only, Columns: config.Columns, Width: func() int { return config.Width }}
 	switch err := errors.Join(live.CheckKey(by), live.CheckInterval(interval), layout.Check()); {
 	case err != nil:
@@ -48,8 +49,8 @@ func Watch(ctx context.Context, w io.Writer, config WatchConfig, opts ...Option)
 	if err != nil {
 		return err
 	}
-	defer session.window.Discard()
-	source, err := live.Poll(live.Window{Snapshot: session.Snapshot}, by, interval)
+	defer session.Close()
+	source, err := live.Poll(live.Window{Inspect: session.inspect}, by, interval)
 	if err != nil {
 		return err
 	}

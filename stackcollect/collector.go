@@ -36,7 +36,7 @@ type StackID struct{ record *record }
 
 type shard struct {
 	mu       sync.Mutex
-	index    index
+	lookup   lookup
 	records  []*record
 	overflow *record  // once there is one
 	_        [64]byte // keeps the locks on separate cache lines
@@ -111,7 +111,7 @@ func (c *Collector) Free(id StackID, size int) {
 // An entry never shows more freed than allocated.
 func (c *Collector) Add(site Site, sum Sum) {
 	r := c.lock(&site, site.hash())
-	r.sum.add(&sum, 1)
+	r.sum.Add(sum)
 	r.shard.mu.Unlock()
 }
 
@@ -132,7 +132,7 @@ func (c *Collector) Clear() {
 			stacks--
 		}
 		c.stacks.Add(-int64(stacks))
-		s.index, s.records, s.overflow = nil, nil, nil
+		s.lookup, s.records, s.overflow = nil, nil, nil
 		s.mu.Unlock()
 	}
 }
@@ -141,7 +141,7 @@ func (c *Collector) Clear() {
 func (c *Collector) lock(site *Site, hash uint64) *record {
 	s := &c.shards[hash%shardCount]
 	s.mu.Lock()
-	if r := s.index.find(site, hash); r != nil {
+	if r := s.lookup.find(site, hash); r != nil {
 		return r
 	}
 	return s.insert(site, hash, !site.Overflow && c.reserveStack())
@@ -171,8 +171,8 @@ func (s *shard) insert(site *Site, hash uint64, hasRoom bool) *record {
 		return s.overflow
 	}
 	r := s.newRecord(site.clone(), hash)
-	s.index = s.index.withRoomFor(len(s.records))
-	s.index.put(slot{hash, r})
+	s.lookup = s.lookup.withRoomFor(len(s.records))
+	s.lookup.put(slot{hash, r})
 	return r
 }
 

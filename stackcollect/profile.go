@@ -1,15 +1,32 @@
-// Package stackcollect holds allocprof's one data model, [Profile], with its
-// queries, and [Collector], the table of stacks that every engine fills to
-// make one.
+// Package stackcollect holds [Profile], the result of a recording, with its
+// queries.
+//
+// Start at [Profile]: sampler.Session.Stop returns one. [Profile.Top] ranks its
+// entries, [Profile.Group] adds them up by function, type or tag, and
+// [Profile.Diff] compares two. Package dump writes them out. A Profile copies
+// every frame of every stack, over a kilobyte for each entry, so a program that
+// only writes a report should use sampler.Session.StopWith, which builds none.
+//
+// [Collector] is for programs that count allocations of their own by stack.
+//
+// # Glossary
+//
+//   - window: the time from Start to Stop. A profile covers the objects
+//     allocated in it.
+//   - entry: the figures of one stack, type, tag and set of pprof labels.
+//   - tag: the name given to sampler.Scope around the allocation.
+//   - live: found reachable by the last garbage collection (GC) that finished.
+//   - recent: allocated since that GC began, so not yet known to be live or garbage.
+//   - peak: what was live at the GC that found the most live.
+//   - age: the number of GCs that an object survived.
+//   - rate: the mean number of bytes between samples; 1 records everything.
+//   - plain, hooked: a program built by go build, or by allochook.
 package stackcollect
 
 import (
-	"cmp"
-	"fmt"
-	"maps"
-	"slices"
-	"strings"
 	"time"
+
+	"github.com/allocprof/allocprof/internal/index"
 )
 
 // The engines that record a [Profile]. A profile read from another tool's file
@@ -34,12 +51,7 @@ type Frame struct {
 }
 
 // Name returns the function's name, or the address if it has none.
-func (f Frame) Name() string {
-	if f.Function == "" {
-		return fmt.Sprintf("0x%016x", f.PC)
-	}
-	return f.Function
-}
+func (f Frame) Name() string { return (*index.Frame)(&f).Name() }
 
 // Entry is what one stack allocated of one type, under one tag and one set of
 // labels.
@@ -49,22 +61,23 @@ type Entry struct {
 	Type, Tag string  // empty if unknown, or outside every scope
 	Labels    map[string]string
 
+	Recent    Usage     // allocated since the last GC began: neither live nor known to be garbage
 	Peak      Usage     // what was live at the profile's peak
 	Lifetimes Lifetimes // how long the freed objects lived
 	Sampling  Sampling  // what the estimates rest on
 
 	Truncated bool // the stack is cut short of its root
 	OffHeap   bool // reported by an allocator outside the Go heap
-	Overflow  bool // stands for all the stacks past the profiler's cap
+	// Overflow stands for stacks past the profiler's cap. A session keeps one such
+	// entry for each allocating line, type and tag, with that line as its Stack.
+	Overflow bool
+
+	bySize []index.Row // the figures for each object size, where sizes are known
 }
 
 // Sum returns the entry's figures without its identity.
 func (e *Entry) Sum() Sum {
-	return Sum{Stats: e.Stats, Peak: e.Peak, Lifetimes: e.Lifetimes, Sampling: e.Sampling}
-}
-
-func (e *Entry) setSum(s Sum) {
-	e.Stats, e.Peak, e.Lifetimes, e.Sampling = s.Stats, s.Peak, s.Lifetimes, s.Sampling
+	return Sum{Stats: e.Stats, Peak: e.Peak, Lifetimes: e.Lifetimes, Sampling: e.Sampling, Recent: e.Recent}
 }
 
 // Mapping is a range of addresses that a binary or library was loaded at.
@@ -83,6 +96,9 @@ type Mapping struct {
 type Profile struct {
 	// Total covers every entry, the ones that Top left out included.
 	Total Stats
+	// Recent is the total of the entries' Recent. It is zero after a Stop that ran
+	// GCs on an idle program.
+	Recent Usage
 	// Entries are in the order of [Profile.Sort].
 	Entries []Entry
 	// Omitted is the number of entries that Top left out.
@@ -99,103 +115,14 @@ type Profile struct {
 	Peak     Usage     // the most that any collection found live
 	PeakTime time.Time // when that collection ended
 
-	LiveIsNet  bool // frees of objects older than the window count too
-	AsOfLastGC bool // no collection was forced, so garbage may count as live
-	IsDiff     bool // figures are differences, and may be negative
+	LiveIsNet     bool // frees of objects older than the window count too
+	AsOfLastGC    bool // no GC was forced, so live is what the last one found
+	BeforeFirstGC bool // no GC has finished in the window, so nothing is live yet
+	IsDiff        bool // figures are differences, and may be negative
 
 	// UnplacedObjects counts tiny objects that the plain engine knows of but
-	// cannot give to a stack. Their bytes are in the entries; they are not.
+	// cannot give to a stack. Entries include their bytes but not their count.
 	UnplacedObjects int64
 	// Notes are further facts that a reader needs, one sentence each.
 	Notes []string
-}
-
-// Sort puts entries in their standard order: by live bytes, then allocations,
-// then frees, all descending, and then by name.
-func (p *Profile) Sort() {
-	sortEntries(p.Entries, compareEntries)
-}
-
-func sortEntries(entries []Entry, compare func(a, b *Entry) int) {
-	sortEntriesByIndex(entries, func(a, b int32) int { return compare(&entries[a], &entries[b]) })
-}
-
-// sortEntriesByIndex moves each entry once: they are too large to swap.
-func sortEntriesByIndex(entries []Entry, compare func(a, b int32) int) {
-	order := make([]int32, len(entries))
-	for i := range order {
-		order[i] = int32(i)
-	}
-	slices.SortFunc(order, compare)
-	for start := range order {
-		first, at := entries[start], start
-		for int(order[at]) != start {
-			from := int(order[at])
-			entries[at], order[at] = entries[from], int32(at)
-			at = from
-		}
-		entries[at], order[at] = first, int32(at)
-	}
-}
-
-func compareEntries(a, b *Entry) int {
-	if c := compareStats(a.Stats, b.Stats); c != 0 {
-		return c
-	}
-	if c := compareStacks(a.Stack, b.Stack); c != 0 {
-		return c
-	}
-	return cmp.Or(
-		strings.Compare(a.Type, b.Type),
-		strings.Compare(a.Tag, b.Tag),
-		strings.Compare(labelKey(a.Labels), labelKey(b.Labels)),
-		cmp.Compare(a.flags(), b.flags()),
-		slices.CompareFunc(a.Stack, b.Stack, func(x, y Frame) int { return cmp.Compare(x.PC, y.PC) }),
-	)
-}
-
-func compareStats(a, b Stats) int {
-	return cmp.Or(
-		cmp.Compare(b.LiveBytes(), a.LiveBytes()),
-		cmp.Compare(b.Allocs, a.Allocs),
-		cmp.Compare(b.Frees, a.Frees),
-	)
-}
-
-func compareStacks(a, b []Frame) int {
-	for i := range min(len(a), len(b)) {
-		x, y := &a[i], &b[i]
-		if x.Function != y.Function {
-			return strings.Compare(x.Function, y.Function)
-		}
-		if x.Line != y.Line {
-			return cmp.Compare(x.Line, y.Line)
-		}
-	}
-	return cmp.Compare(len(a), len(b))
-}
-
-func (e *Entry) flags() byte {
-	return packFlags(e.Truncated, e.OffHeap, e.Overflow)
-}
-
-func packFlags(flags ...bool) (packed byte) {
-	for i, set := range flags {
-		if set {
-			packed |= 1 << i
-		}
-	}
-	return packed
-}
-
-// labelKey is equal for equal sets of labels, and only for those.
-func labelKey(labels map[string]string) string {
-	if len(labels) == 0 {
-		return ""
-	}
-	var key []byte
-	for _, name := range slices.Sorted(maps.Keys(labels)) {
-		key = appendText(appendText(key, name), labels[name])
-	}
-	return string(key)
 }

@@ -1,41 +1,66 @@
 package stackcollect
 
 import (
-	"cmp"
 	"slices"
+
+	"github.com/allocprof/allocprof/internal/index"
 )
+
+// Caveats returns what a reader must know before trusting the figures, one
+// sentence each, ending with the profile's Notes.
+func (p *Profile) Caveats() []string { return indexOf(p).Caveats() }
+
+// Sort puts entries in their standard order: by live bytes, then recent bytes,
+// allocations and frees, all descending, and then by name.
+func (p *Profile) Sort() { copy(p.Entries, p.listed(indexOf(p).Sorted())) }
 
 // Top returns the n entries with the most of a value, in that order, or all of
 // them if n <= 0. In a diff, the largest changes of either sign come first.
 // Total still covers the whole profile.
 func (p *Profile) Top(n int, by Value) *Profile {
-	top := *p
-	top.Entries = slices.Clone(p.Entries)
-	sortEntries(top.Entries, func(a, b *Entry) int {
-		if c := cmp.Compare(by.magnitude(&b.Stats, &b.Peak), by.magnitude(&a.Stats, &a.Peak)); c != 0 {
-			return c
-		}
-		return compareEntries(a, b)
-	})
-	if n > 0 && n < len(top.Entries) {
-		top.Omitted += len(top.Entries) - n
-		// What the rest say of the table's limits must not go with them.
-		top.Notes = append(limitCaveats(top.Entries[n:]), top.Notes...)
-		top.Entries = slices.Clone(top.Entries[:n])
-	}
+	top, x := *p, indexOf(p).Top(n, index.Value(by))
+	top.Entries, top.Omitted, top.Notes = p.listed(x), x.Omitted, x.Notes
 	return &top
 }
 
-// Filter returns the entries that keep accepts. Total and Peak cover only them.
+// listed returns the entries that a query on p's index chose.
+func (p *Profile) listed(x *index.Index) []Entry {
+	entries := slices.Grow([]Entry(nil), x.Len())
+	for i := range x.Len() {
+		entries = append(entries, p.Entries[x.Position(i)])
+	}
+	return entries
+}
+
+// Filter returns the entries that keep accepts. Total, Recent and Peak cover only them.
 func (p *Profile) Filter(keep func(*Entry) bool) *Profile {
 	kept := *p
-	kept.Entries, kept.Total, kept.Peak, kept.Omitted, kept.UnplacedObjects = nil, Stats{}, Usage{}, 0, 0
+	kept.Entries, kept.Omitted, kept.UnplacedObjects = nil, 0, 0
+	var total Sum
 	for i := range p.Entries {
 		if e := &p.Entries[i]; keep(e) {
 			kept.Entries = append(kept.Entries, *e)
-			kept.Total.Add(e.Stats)
-			kept.Peak.add(e.Peak, 1)
+			total.Add(e.Sum())
 		}
 	}
+	kept.Total, kept.Recent, kept.Peak = total.Stats, total.Recent, total.Peak
 	return &kept
+}
+
+// Merge adds profiles up, skipping nil ones. Entries match by function, file
+// and line rather than by address, so the profiles may come from different
+// runs and builds. Peaks at different moments do not add up, so a merge of
+// several profiles has no peak and no lifetimes.
+func Merge(profiles ...*Profile) *Profile {
+	all := make([]*index.Index, len(profiles))
+	for i, p := range profiles {
+		all[i] = indexOf(p)
+	}
+	return profileOf(index.Merge(all...))
+}
+
+// Diff returns p minus base: what grew is positive, what shrank is negative,
+// and what did not change is left out. Entries match as in [Merge].
+func (p *Profile) Diff(base *Profile) *Profile {
+	return profileOf(index.Diff(indexOf(p), indexOf(base)))
 }

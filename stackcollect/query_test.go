@@ -9,7 +9,7 @@ import (
 
 var (
 	allKeys   = []Key{ByFunction, ByStack, ByPackage, ByType, ByTag, ByLabel("tenant")}
-	allValues = []Value{InuseSpace, InuseObjects, AllocSpace, AllocObjects, PeakSpace, PeakObjects, FreeSpace, FreeObjects}
+	allValues = []Value{InuseSpace, InuseObjects, AllocSpace, AllocObjects, PeakSpace, PeakObjects, FreeSpace, FreeObjects, RecentSpace, RecentObjects}
 )
 
 // randomProfile draws from few names, so that entries often match and recurse.
@@ -47,7 +47,10 @@ func forRandomProfiles(t *testing.T, property func(a, b *Profile)) {
 }
 
 func sameFigures(a, b *Profile) bool {
-	return a.Total == b.Total && slices.EqualFunc(a.Entries, b.Entries, func(x, y Entry) bool { return compareEntries(&x, &y) == 0 })
+	return a.Total == b.Total && slices.EqualFunc(a.Entries, b.Entries, func(x, y Entry) bool {
+		x.Peak, x.Lifetimes, x.Sampling = y.Peak, y.Lifetimes, y.Sampling
+		return reflect.DeepEqual(x, y)
+	})
 }
 
 func TestGroupsAddUpToTheTotal(t *testing.T) {
@@ -68,7 +71,7 @@ func TestGroupsAddUpToTheTotal(t *testing.T) {
 func TestCumIsWhatPassesThroughAFunction(t *testing.T) {
 	forRandomProfiles(t, func(p, _ *Profile) {
 		for _, g := range p.Group(ByFunction) {
-			if g.Name == unknownName || g.Name == overflowName {
+			if g.Name == "(unknown)" || g.Name == "(overflow)" {
 				continue
 			}
 			through := p.Filter(func(e *Entry) bool {
@@ -132,7 +135,7 @@ func TestDiffUndoesMerge(t *testing.T) {
 	})
 }
 
-func profileOf(entries ...Entry) *Profile {
+func profileWith(entries ...Entry) *Profile {
 	p := &Profile{Entries: entries}
 	for i := range entries {
 		p.Total.Add(entries[i].Stats)
@@ -145,8 +148,8 @@ func liveAt(frame Frame, bytes int64) Entry {
 }
 
 func TestEntriesMatchAcrossBuilds(t *testing.T) {
-	older := profileOf(liveAt(Frame{PC: 1, Function: "f", Line: 7}, 500), liveAt(Frame{PC: 5}, 1))
-	newer := profileOf(liveAt(Frame{PC: 2, Function: "f", Line: 7}, 100), liveAt(Frame{PC: 6}, 30))
+	older := profileWith(liveAt(Frame{PC: 1, Function: "f", Line: 7}, 500), liveAt(Frame{PC: 5}, 1))
+	newer := profileWith(liveAt(Frame{PC: 2, Function: "f", Line: 7}, 100), liveAt(Frame{PC: 6}, 30))
 	older.HasPeak, older.Rate, newer.HasPeak, newer.Rate = true, 1, true, 4096
 	diff := newer.Diff(older)
 	var changes []int64
@@ -158,19 +161,6 @@ func TestEntriesMatchAcrossBuilds(t *testing.T) {
 	expect(t, "mixed rate", diff.Rate, 0)
 }
 
-func TestPackageOf(t *testing.T) {
-	for function, want := range map[string]string{
-		"main.f":                           "main",
-		"net/http.(*conn).serve.func1":     "net/http",
-		"example.com/a.F[example.com/b.T]": "example.com/a",
-		"gopkg.in/yaml%2ev3.Marshal":       "gopkg.in/yaml.v3",
-		"malloc":                           unknownName,
-		"":                                 unknownName,
-	} {
-		expect(t, function, packageOf(function), want)
-	}
-}
-
 func TestNamesParse(t *testing.T) {
 	for _, key := range allKeys {
 		got, _ := ParseKey(string(key))
@@ -180,7 +170,7 @@ func TestNamesParse(t *testing.T) {
 		got, err := ParseValue(value.String())
 		expect(t, value.String(), got == value && err == nil, true)
 	}
-	for _, bad := range []string{"", "label:", "Func", "Value(8)"} {
+	for _, bad := range []string{"", "label:", "Func", "Value(10)"} {
 		_, keyErr := ParseKey(bad)
 		_, valueErr := ParseValue(bad)
 		expect(t, "refused "+bad, keyErr != nil && valueErr != nil, true)

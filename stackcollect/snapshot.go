@@ -1,9 +1,9 @@
 package stackcollect
 
 import (
-	"maps"
 	"runtime"
-	"slices"
+
+	"github.com/allocprof/allocprof/internal/index"
 )
 
 // CallerFrame names an address that runtime.Callers returned in this process.
@@ -39,7 +39,7 @@ func (c *Collector) Each(visit func(Site, Sum)) {
 		s.mu.Unlock()
 		for j, r := range records {
 			if r.site.Overflow {
-				overflow.add(&sums[j], 1)
+				overflow.Add(sums[j])
 			} else {
 				visit(r.site, sums[j])
 			}
@@ -56,38 +56,24 @@ func (c *Collector) Profile(symbolize func(pc uintptr) Frame) *Profile {
 	if symbolize == nil {
 		symbolize = CallerFrame
 	}
-	p := &Profile{Rate: max(c.Rate, 1), Entries: make([]Entry, 0, c.stacks.Load()+1)}
-	frames := frameCache{symbolize: symbolize}
-	numbers := make([][]uint32, 0, cap(p.Entries))
+	b, numbers := index.NewBuilder(0), map[uintptr]uint32{}
+	b.Index().Rate = max(c.Rate, 1)
+	b.Expect(int(c.stacks.Load()) + 1)
+	var stack []uint32
 	c.Each(func(site Site, sum Sum) {
-		p.Entries = append(p.Entries, Entry{
-			Type: site.Type, Tag: site.Tag, Labels: maps.Clone(site.Labels),
-			Truncated: site.Truncated, OffHeap: site.OffHeap, Overflow: site.Overflow,
-		})
-		p.Entries[len(p.Entries)-1].setSum(sum)
-		numbers = append(numbers, frames.number(site.Stack))
-		p.Total.Add(sum.Stats)
-		p.Peak.add(sum.Peak, 1)
+		stack = stack[:0]
+		for _, pc := range site.Stack {
+			n, known := numbers[pc]
+			if !known {
+				n = b.Frame(index.Frame(symbolize(pc)))
+				numbers[pc] = n
+			}
+			stack = append(stack, n)
+		}
+		b.Append(stack, index.Attributes{Type: site.Type, Tag: site.Tag, Labels: site.Labels, Truncated: site.Truncated, OffHeap: site.OffHeap, Overflow: site.Overflow},
+			index.Row{Sum: indexSum(sum)})
 	})
-	// Sorting by the frames themselves would take as long as all the rest.
-	ranks := frames.ranks()
-	keys := make([]Stats, len(p.Entries))
-	for i := range keys {
-		keys[i], p.Entries[i].Stack = p.Entries[i].Stats, frames.stack(numbers[i])
-		for j, n := range numbers[i] {
-			numbers[i][j] = ranks[n]
-		}
-	}
-	sortEntriesByIndex(p.Entries, func(a, b int32) int {
-		if order := compareStats(keys[a], keys[b]); order != 0 {
-			return order
-		}
-		if order := slices.Compare(numbers[a], numbers[b]); order != 0 {
-			return order
-		}
-		return compareEntries(&p.Entries[a], &p.Entries[b])
-	})
-	return p
+	return profileOf(b.Index().Sorted())
 }
 
 func (r *record) total() Sum {

@@ -1,33 +1,31 @@
 package stackcollect
 
-import "math"
+import (
+	"math"
+
+	"github.com/allocprof/allocprof/internal/index"
+)
 
 // Stats counts objects and the bytes that the heap spent on them.
+//
+// Frees and FreeBytes are all that is not live. Where no GC was forced, that
+// includes the recent objects, which no GC has judged yet: [Entry.Recent] says
+// how many those are, and [FreeSpace] leaves them out.
 type Stats struct{ Allocs, Frees, AllocBytes, FreeBytes int64 }
 
-// LiveObjects returns how many objects were allocated and not freed.
+// LiveObjects returns how many objects the last GC found reachable.
 func (s Stats) LiveObjects() int64 { return s.Allocs - s.Frees }
 
-// LiveBytes returns how many bytes were allocated and not freed.
+// LiveBytes returns how many bytes the last GC found reachable.
 func (s Stats) LiveBytes() int64 { return s.AllocBytes - s.FreeBytes }
 
 // Add adds other to s.
-func (s *Stats) Add(other Stats) { s.add(other, 1) }
-
-func (s *Stats) add(other Stats, sign int64) {
-	s.Allocs += sign * other.Allocs
-	s.Frees += sign * other.Frees
-	s.AllocBytes += sign * other.AllocBytes
-	s.FreeBytes += sign * other.FreeBytes
+func (s *Stats) Add(other Stats) {
+	*s = Stats{s.Allocs + other.Allocs, s.Frees + other.Frees, s.AllocBytes + other.AllocBytes, s.FreeBytes + other.FreeBytes}
 }
 
 // Usage is an amount of memory at one moment.
 type Usage struct{ Objects, Bytes int64 }
-
-func (u *Usage) add(other Usage, sign int64) {
-	u.Objects += sign * other.Objects
-	u.Bytes += sign * other.Bytes
-}
 
 // LifetimeBuckets is the number of buckets in [Lifetimes].
 const LifetimeBuckets = 8
@@ -47,20 +45,11 @@ func LifetimeLabel(bucket int) string {
 	if bucket < 0 || bucket >= LifetimeBuckets {
 		return ""
 	}
-	return [LifetimeBuckets]string{"0", "1", "2-3", "4-7", "8-15", "16-31", "32-63", "64+"}[bucket]
+	return index.LifetimeLabels[bucket]
 }
 
 // MeanAge returns the mean age of the freed objects, or 0 if there are none.
-func (l Lifetimes) MeanAge() float64 {
-	var freed int64
-	for _, n := range l.Freed {
-		freed += n
-	}
-	if freed == 0 {
-		return 0
-	}
-	return float64(l.AgeSum) / float64(freed)
-}
+func (l Lifetimes) MeanAge() float64 { return index.Lifetimes(l).MeanAge() }
 
 // Sampling says how far an estimate can be trusted. The variances are in bytes
 // squared, and are 0 where every allocation was recorded.
@@ -82,20 +71,33 @@ type Sum struct {
 	Peak      Usage
 	Lifetimes Lifetimes
 	Sampling  Sampling
+	Recent    Usage
 }
 
 // Add adds other to s.
-func (s *Sum) Add(other Sum) { s.add(&other, 1) }
+func (s *Sum) Add(other Sum) {
+	sum := indexSum(*s)
+	sum.Add(indexSum(other))
+	*s = sumOf(sum)
+}
 
-func (s *Sum) add(other *Sum, sign int64) {
-	s.Stats.add(other.Stats, sign)
-	s.Peak.add(other.Peak, sign)
-	for i, n := range other.Lifetimes.Freed {
-		s.Lifetimes.Freed[i] += sign * n
-	}
-	s.Lifetimes.AgeSum += sign * other.Lifetimes.AgeSum
-	// A difference is as uncertain as a sum.
-	s.Sampling.Samples += other.Sampling.Samples
-	s.Sampling.AllocVariance += other.Sampling.AllocVariance
-	s.Sampling.LiveVariance += other.Sampling.LiveVariance
+// Observed is the raw count of sampled objects of one size, taken at one rate.
+type Observed struct {
+	Size          int64 // bytes in each object
+	Rate          int   // mean bytes between samples; 1 or less means all
+	Allocs, Frees int64
+	PeakObjects   int64
+	Lifetimes     Lifetimes
+}
+
+// Estimate scales samples up to what they stand for.
+//
+// At a mean interval of T bytes, an object of k bytes is sampled with
+// probability p = 1 - exp(-k/T). A sample stands for 1/p objects and k/p bytes,
+// and adds k²(1-p)/p² to the estimate of the variance. At T = 4096, p is 1.2 %
+// for 48 bytes and 63 % for 4 KiB. Since p depends on the size, adding samples
+// of several sizes before scaling them would be biased.
+func (o Observed) Estimate() Sum {
+	observed := index.Observed{Size: o.Size, Rate: o.Rate, Allocs: o.Allocs, Frees: o.Frees, PeakObjects: o.PeakObjects, Lifetimes: index.Lifetimes(o.Lifetimes)}
+	return sumOf(observed.Estimate())
 }

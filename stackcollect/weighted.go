@@ -1,5 +1,11 @@
 package stackcollect
 
+import (
+	"math"
+
+	"github.com/allocprof/allocprof/internal/index"
+)
+
 // weighted holds what single samples stand for, unrounded: rounding each one
 // would bias the total.
 type weighted struct {
@@ -18,7 +24,7 @@ func (w *weighted) alloc(size int64, rate int) {
 }
 
 func (w *weighted) changeLive(size int64, rate int, sign int64) (objects, bytes, variance float64) {
-	objects = sampleWeight(size, rate)
+	objects = index.SampleWeight(size, rate)
 	bytes = objects * float64(size)
 	variance = bytes * (bytes - float64(size))
 	w.liveObjects += float64(sign) * objects
@@ -40,3 +46,5 @@ func (w *weighted) total() Sum {
 	total.Sampling.LiveVariance = max(total.Sampling.LiveVariance, 0)
 	return total
 }
+
+func round(x float64) int64 { return int64(math.Round(x)) }

@@ -11,9 +11,9 @@ import (
 	"github.com/allocprof/allocprof/dump"
 	"github.com/allocprof/allocprof/internal/engine"
 	"github.com/allocprof/allocprof/internal/engine/hooked"
+	"github.com/allocprof/allocprof/internal/index"
 	"github.com/allocprof/allocprof/internal/session"
 	"github.com/allocprof/allocprof/sampler"
-	"github.com/allocprof/allocprof/stackcollect"
 )
 
 var dumpOptions = []sampler.Option{sampler.Rate(1), sampler.NoGC(), sampler.MaxStacks(engine.MaxStacks)}
@@ -79,14 +79,16 @@ func timeRuntimeDump(stacks int, write func() error) float64 {
 func bytesPerSample(v variant, mebibytes int) float64 {
 	config := session.DefaultConfig()
 	config.Rate = v.rate
-	window := must(hooked.Open(config)).(*hooked.Window)
+	builder := index.NewBuilder(0)
+	window := must(hooked.Open(config, builder)).(*hooked.Window)
 	defer window.Close()
 	kept := list(mebibytes << 20 / 48)
 	runtime.GC()
-	var collector stackcollect.Collector
-	must(window.Read(&collector))
+	check(window.Read())
 	runtime.KeepAlive(kept)
 	var samples int64
-	collector.Each(func(_ stackcollect.Site, sum stackcollect.Sum) { samples += sum.Sampling.Samples })
+	for _, e := range builder.Index().Entries() {
+		samples += builder.Index().Sum(e).Sampling.Samples
+	}
 	return float64(window.Overhead()) / float64(samples)
 }

@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"github.com/allocprof/allocprof/internal/format/jsonprofile"
+	"github.com/allocprof/allocprof/internal/index/boundary"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 
@@ -34,11 +35,11 @@ const (
 func readBack(t *testing.T, args ...string) *stackcollect.Profile {
 	t.Helper()
 	text := allocprof(t, "", append([]string{"convert", "-to", "json"}, args...)...).succeeds(t)
-	p, err := jsonprofile.Decode(strings.NewReader(text))
+	x, err := jsonprofile.Decode(strings.NewReader(text))
 	if err != nil {
 		t.Fatal(err)
 	}
-	return p
+	return boundary.Profile(x)
 }
 
 // taggedEntries returns "tag type allocations/live bytes stack labels" for each.

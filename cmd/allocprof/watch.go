@@ -18,8 +18,8 @@ import (
 
 	"github.com/allocprof/allocprof/internal/format/load"
 	"github.com/allocprof/allocprof/internal/hooks/recording"
+	"github.com/allocprof/allocprof/internal/index"
 	"github.com/allocprof/allocprof/internal/live"
-	"github.com/allocprof/allocprof/stackcollect"
 )
 
 var watchCommand = command{
@@ -36,7 +36,7 @@ allocprof watch -only main.Order -only '[]uint8' -count 10 app.rec`,
 		var w watcher
 		flags.DurationVar(&w.interval, "interval", live.DefaultInterval, "time between lines")
 		flags.IntVar(&w.count, "count", 0, "stop after `N` lines")
-		flags.StringVar((*string)(&w.by), "by", string(stackcollect.ByType), "a column for each `type`, tag, func, package or label:KEY")
+		flags.StringVar((*string)(&w.by), "by", string(index.ByType), "a column for each `type`, tag, func, package or label:KEY")
 		flags.BoolVar(&w.layout.Bytes, "bytes", false, "count bytes rather than objects")
 		flags.IntVar(&w.layout.Columns, "n", live.DefaultColumns, "show the `N` busiest")
 		flags.Func("only", "show `NAME` in place of the busiest; may be repeated", func(name string) error {
@@ -52,7 +52,7 @@ allocprof watch -only main.Order -only '[]uint8' -count 10 app.rec`,
 type watcher struct {
 	interval    time.Duration
 	count, rate int
-	by          stackcollect.Key
+	by          index.Key
 	layout      live.Layout
 	binary      string
 }
@@ -103,7 +103,7 @@ func (w *watcher) openRecording(_ context.Context, file string) (live.Source, io
 	if err != nil {
 		return nil, nil, err
 	}
-	source, err := live.Poll(live.Window{Snapshot: r.Profile, Running: r.Running}, w.by, w.interval)
+	source, err := live.Poll(live.Window{Inspect: r.Inspect, Running: r.Running}, w.by, w.interval)
 	if err != nil {
 		_ = r.Close()
 		return nil, nil, fmt.Errorf("%s: %w", file, err)
@@ -143,7 +143,7 @@ func (w *watcher) streamURL(page *url.URL) *url.URL {
 	if w.interval != live.DefaultInterval {
 		query.Set("interval", w.interval.String())
 	}
-	if w.by != stackcollect.ByType {
+	if w.by != index.ByType {
 		query.Set("by", string(w.by))
 	}
 	if w.rate > 0 {

@@ -1,15 +1,13 @@
-// Package engine is the contract between a session and the engines that watch
-// the Go heap.
+// Package engine is the contract between a session and the sources that it
+// reads. The packages below it are those sources.
 package engine
 
 import (
 	"cmp"
 	"errors"
 	"runtime"
-	"time"
 
-	"github.com/allocprof/allocprof/internal/stream"
-	"github.com/allocprof/allocprof/stackcollect"
+	"github.com/allocprof/allocprof/internal/index"
 )
 
 const (
@@ -41,7 +39,7 @@ type Config struct {
 	OnlyScoped bool  // record only inside a Scope
 	Owner      Owner // if not zero, record only this owner's allocations
 	NoGC       bool  // never force a collection
-	// NoBookkeeping leaves out the allocations that stacks.Cleaned calls so.
+	// NoBookkeeping omits the runtime's own allocations, such as goroutines and itabs.
 	NoBookkeeping bool
 }
 
@@ -57,33 +55,33 @@ func (c *Config) Admits(tag string, owner Owner) bool {
 	return (tag != "" || !c.OnlyScoped) && (c.Owner == 0 || owner == c.Owner)
 }
 
-// Window is one engine's view of the objects allocated since it was opened.
-// Windows may overlap. The calls on one window never do.
-type Window interface {
-	// End stops counting allocations, as far as the engine can. Frees of the
-	// window's objects go on counting until Close.
+// Source counts one kind of memory from the moment that it is opened. Sources
+// may overlap. The calls on one source never do.
+type Source interface {
+	// End stops counting allocations, as far as the source can. Frees of its
+	// objects go on counting until Close.
 	End()
-	// Read adds the window's figures so far to into, with stacks cleaned by
-	// package stacks. It forces no collection.
-	Read(into stream.Sink) (Facts, error)
-	// Close releases the window. It is called once, and last.
+	// Read adds the figures so far, and the facts that only the source knows, to
+	// the builder that it was opened with. It forces no GC, and names only what
+	// is new since the last Read.
+	Read() error
+	// Close releases the source. It is called once, and last.
 	Close()
 }
 
-// Facts are the fields of a stackcollect.Profile that only the engine knows.
-type Facts struct {
-	Engine          string
-	Rate            int
-	LiveIsNet       bool
-	HasPeak         bool
-	PeakTime        time.Time
-	UnplacedObjects int64
-	Notes           []string
-}
+// Engine is a way to watch the Go heap, and what it can do.
+type Engine struct {
+	Name string
+	Open func(Config, *index.Builder) (Source, error)
 
-// Apply copies the facts into p.
-func (f Facts) Apply(p *stackcollect.Profile) {
-	p.Engine, p.Rate, p.LiveIsNet = f.Engine, f.Rate, f.LiveIsNet
-	p.HasPeak, p.PeakTime = f.HasPeak, f.PeakTime
-	p.UnplacedObjects, p.Notes = f.UnplacedObjects, f.Notes
+	// KeepsContext: a goroutine carries its tag, owner and pprof labels, and hands
+	// them to those that it starts. Otherwise they are markers on its stack.
+	KeepsContext bool
+	// MatchesFrees: a free counts only against its own allocation, and so the
+	// peak and lifetimes are known. Otherwise live is net growth.
+	MatchesFrees bool
+	// OwnSampler: each window has its own rate, and sees an allocation at once,
+	// a tiny one too. Otherwise it reads the runtime's heap profile, which has
+	// one rate and is published by the GC.
+	OwnSampler bool
 }

@@ -6,14 +6,13 @@ import (
 	"io"
 	"time"
 
-	"github.com/allocprof/allocprof/internal/delta"
-	"github.com/allocprof/allocprof/stackcollect"
+	"github.com/allocprof/allocprof/internal/index"
 )
 
 // Window is a profile that grows.
 type Window struct {
-	// Snapshot returns everything so far.
-	Snapshot func() (*stackcollect.Profile, error)
+	// Inspect lends use everything so far, from the same builder each time.
+	Inspect func(use func(*index.Index)) error
 	// Running reports whether more may come. Nil means always.
 	Running func() bool
 }
@@ -21,26 +20,27 @@ type Window struct {
 type poller struct {
 	window  Window
 	info    Info
-	tracker delta.Tracker
+	tracker Tracker
 	due     time.Time
 	over    bool
 }
 
 // Poll returns a source that reads window once each interval. Rows start from
 // now, unless the window has ended: then there is one row, of all of it.
-func Poll(window Window, by stackcollect.Key, interval time.Duration) (Source, error) {
+func Poll(window Window, by index.Key, interval time.Duration) (Source, error) {
 	if err := errors.Join(CheckKey(by), CheckInterval(interval)); err != nil {
 		return nil, err
 	}
 	p := &poller{window: window, due: time.Now()}
 	ended := p.ended()
-	first, err := window.Snapshot()
+	err := window.Inspect(func(first *index.Index) {
+		p.info = Info{Engine: first.Engine, Rate: first.Rate, By: by, Interval: interval, Ended: ended}
+		if !ended {
+			p.tracker.Skip(first)
+		}
+	})
 	if err != nil {
 		return nil, err
-	}
-	p.info = Info{Engine: first.Engine, Rate: first.Rate, By: by, Interval: interval, Ended: ended}
-	if !ended {
-		p.tracker.Next(first)
 	}
 	return p, nil
 }
@@ -61,17 +61,17 @@ func (p *poller) Next(ctx context.Context) (Row, error) {
 	// Asking first means that the last snapshot misses nothing.
 	p.over = p.ended()
 	now := time.Now()
-	window, err := p.window.Snapshot()
-	if err != nil {
+	var interval *index.Index
+	if err := p.window.Inspect(func(window *index.Index) { interval = p.tracker.Allocations(window) }); err != nil {
 		return Row{}, err
 	}
-	interval := p.tracker.Next(window)
 	row := Row{
 		Time:   now,
 		Total:  Amount{interval.Total.Allocs + interval.UnplacedObjects, interval.Total.AllocBytes},
 		Groups: map[string]Amount{},
 	}
-	for _, g := range interval.Group(p.info.By) {
+	groups, _ := interval.Group(p.info.By, index.Ranking{})
+	for _, g := range groups {
 		if amount := (Amount{g.Flat.Allocs, g.Flat.AllocBytes}); amount != (Amount{}) {
 			row.Groups[g.Name] = amount
 		}

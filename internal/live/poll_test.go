@@ -8,18 +8,21 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/allocprof/allocprof/stackcollect"
+	"github.com/allocprof/allocprof/internal/index"
 )
 
 // program allocates ten objects and one unplaced each second, for a lifetime.
 func program(age, lifetime time.Duration) Window {
-	born := time.Now().Add(-age)
+	born, b := time.Now().Add(-age), index.NewBuilder(0)
 	return Window{
 		Running: func() bool { return time.Since(born) < lifetime },
-		Snapshot: func() (*stackcollect.Profile, error) {
+		Inspect: func(use func(*index.Index)) error {
 			tenths := int64(min(time.Since(born), lifetime) / (time.Second / 10))
-			stats := stackcollect.Stats{Allocs: tenths, AllocBytes: 16 * tenths}
-			return &stackcollect.Profile{Total: stats, UnplacedObjects: tenths / 10, Entries: []stackcollect.Entry{{Stats: stats, Type: "T"}}}, nil
+			b.Zero()
+			b.Add(b.Row(nil, index.Attributes{Type: "T"}, 16), index.Sum{Stats: index.Stats{Allocs: tenths, AllocBytes: 16 * tenths}})
+			b.Index().UnplacedObjects = tenths / 10
+			use(b.Index())
+			return nil
 		},
 	}
 }
@@ -44,7 +47,7 @@ func TestPoll(t *testing.T) {
 				time.AfterFunc(c.cancelAfter, cancel)
 			}
 			began := time.Now()
-			source, err := Poll(program(c.age, c.lifetime), stackcollect.ByType, s)
+			source, err := Poll(program(c.age, c.lifetime), index.ByType, s)
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -1,5 +1,6 @@
-// Package live shows allocations as they happen: a [Source] gives a [Row] each
-// interval, which goes into a table or down a stream to another process.
+// Package live follows a window while it is open. A [Tracker] cuts it into
+// intervals. A [Source] gives a [Row] for each, which goes into a table or down a
+// stream to another process.
 package live
 
 import (
@@ -9,7 +10,7 @@ import (
 	"io"
 	"time"
 
-	"github.com/allocprof/allocprof/stackcollect"
+	"github.com/allocprof/allocprof/internal/index"
 )
 
 // The range of the time between rows.
@@ -36,10 +37,10 @@ type Row struct {
 
 // Info says what the rows of a source mean.
 type Info struct {
-	Engine   string           `json:"engine"`
-	Rate     int              `json:"rate"`
-	By       stackcollect.Key `json:"by"`
-	Interval time.Duration    `json:"interval_ns"`
+	Engine   string        `json:"engine"`
+	Rate     int           `json:"rate"`
+	By       index.Key     `json:"by"`
+	Interval time.Duration `json:"interval_ns"`
 	// Ended says that the program was over before the first row, which then
 	// covers its whole run.
 	Ended bool `json:"ended,omitempty"`
@@ -71,8 +72,8 @@ func Copy(ctx context.Context, write func(Row) error, source Source, count int) 
 }
 
 // CheckKey returns an error unless the groups of by have names fit for columns.
-func CheckKey(by stackcollect.Key) error {
-	if _, err := stackcollect.ParseKey(string(by)); err != nil || by == stackcollect.ByStack {
+func CheckKey(by index.Key) error {
+	if _, err := index.ParseKey(string(by)); err != nil || by == index.ByStack {
 		return fmt.Errorf("cannot watch by %q: want type, tag, func, package or label:KEY", string(by))
 	}
 	return nil

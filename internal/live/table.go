@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/allocprof/allocprof/internal/display"
-	"github.com/allocprof/allocprof/stackcollect"
+	"github.com/allocprof/allocprof/internal/index"
 )
 
 // The number of named columns.
@@ -92,7 +92,7 @@ func (t *table) introduce() {
 		precision = ", estimated from a sample every " + display.Bytes(int64(t.info.Rate))
 	}
 	t.note(fmt.Sprintf("%s allocated %s, by %s%s.", unit, span, display.Safe(string(t.info.By)), precision))
-	if t.info.Engine == stackcollect.EnginePlain {
+	if t.info.Engine == index.EnginePlain {
 		t.note("Plain build: figures lag to the last collection, and are 0 between collections.")
 	}
 }

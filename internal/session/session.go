@@ -5,16 +5,16 @@ package session
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/allocprof/allocprof/internal/engine"
 	"github.com/allocprof/allocprof/internal/engine/hooked"
 	"github.com/allocprof/allocprof/internal/engine/offheap"
-	"github.com/allocprof/allocprof/internal/engine/plain"
+	"github.com/allocprof/allocprof/internal/index"
+	"github.com/allocprof/allocprof/internal/index/boundary"
 	"github.com/allocprof/allocprof/internal/session/selfmap"
-	"github.com/allocprof/allocprof/internal/session/settle"
-	"github.com/allocprof/allocprof/internal/stream"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 
@@ -23,12 +23,13 @@ var ErrStopped = errors.New("allocprof: the session is already stopped")
 
 // Session is an open window. It is safe for concurrent use.
 type Session struct {
-	config engine.Config
-	start  time.Time
+	config   engine.Config
+	start    time.Time
+	mappings []index.Mapping
 
 	mu      sync.Mutex
-	heap    engine.Window // nil once stopped
-	offHeap *offheap.Window
+	sources []engine.Source // nil once stopped
+	builder *index.Builder  // lasts as long, so that nothing is named twice
 }
 
 // DefaultConfig returns the settings of a session without options.
@@ -39,104 +40,99 @@ func DefaultConfig() engine.Config {
 // Start opens a window.
 func Start(config engine.Config) (*Session, error) {
 	defer hooked.Unmute(hooked.Mute())
-	open := plain.Open
-	if hooked.Present() {
-		open = hooked.Open
-	}
-	heap, err := open(config)
+	builder := index.NewBuilder(config.MaxStacks)
+	heap, err := Engine().Open(config, builder)
 	if err != nil {
 		return nil, fmt.Errorf("allocprof: %w", err)
 	}
-	return &Session{config: config, start: time.Now(), heap: heap, offHeap: offheap.Open(config)}, nil
+	sources := []engine.Source{heap, offheap.Open(config, Engine(), builder)}
+	return &Session{config: config, start: time.Now(), sources: sources, builder: builder}, nil
 }
 
-// Snapshot returns the window so far, after the collections that make live
-// mean reachable, unless the session was started with NoGC.
-func (s *Session) Snapshot() (*stackcollect.Profile, error) {
-	return s.profile(!s.config.NoGC, false)
+// Inspect calls use with the window so far, after the collections that make
+// live mean reachable, unless the session was started with NoGC. The index is
+// not copied: use must not keep it, block, or call the session.
+func (s *Session) Inspect(use func(*index.Index)) error { return s.inspect(!s.config.NoGC, false, use) }
+
+// Finish is like Inspect, but closes the window, even if it fails, and so can
+// hand over the index.
+func (s *Session) Finish() (x *index.Index, err error) {
+	err = s.inspect(!s.config.NoGC, true, func(last *index.Index) { x = last })
+	return x, err
 }
+
+// Snapshot is Inspect for users' code.
+func (s *Session) Snapshot() (*stackcollect.Profile, error) { return s.profile(!s.config.NoGC, false) }
 
 // Peek is Snapshot without the collections, for a caller that has run its own
 // or can do without.
-func (s *Session) Peek() (*stackcollect.Profile, error) {
-	return s.profile(false, false)
-}
+func (s *Session) Peek() (*stackcollect.Profile, error) { return s.profile(false, false) }
 
-// Stop is Snapshot, and closes the window even if it fails.
-func (s *Session) Stop() (*stackcollect.Profile, error) {
-	return s.profile(!s.config.NoGC, true)
-}
+// Stop is Finish for users' code.
+func (s *Session) Stop() (*stackcollect.Profile, error) { return s.profile(!s.config.NoGC, true) }
 
-// StopInto is Stop for a caller that needs no Profile. The figures go to sink,
-// and the result has no entries and no totals.
-func (s *Session) StopInto(sink stream.Sink) (*stackcollect.Profile, error) {
-	defer hooked.Unmute(hooked.Mute())
-	header, collector, err := s.read(!s.config.NoGC, true, sink)
-	if err == nil {
-		collector.Each(sink.Add)
-	}
-	return header, err
+func (s *Session) profile(collect, stop bool) (p *stackcollect.Profile, err error) {
+	err = s.inspect(collect, stop, func(x *index.Index) { p = boundary.Profile(x) })
+	return p, err
 }
 
 // Discard closes the window without reading it. It does nothing after Stop.
 func (s *Session) Discard() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.heap != nil {
-		s.close()
-	}
+	s.close()
 }
 
 func (s *Session) close() {
-	s.offHeap.Close()
-	s.heap.Close()
-	s.heap, s.offHeap = nil, nil
-}
-
-func (s *Session) profile(collect, stop bool) (*stackcollect.Profile, error) {
-	defer hooked.Unmute(hooked.Mute())
-	p, collector, err := s.read(collect, stop, nil)
-	if err == nil {
-		counted := collector.Profile(nil)
-		p.Entries, p.Total, p.Peak = counted.Entries, counted.Total, counted.Peak
+	for _, source := range s.sources {
+		source.Close()
 	}
-	return p, err
+	s.sources, s.builder = nil, nil
 }
 
-// read returns the window's facts and its figures. If the collector's cap would
-// have nothing to fold, they go to direct instead, unless that is nil.
-func (s *Session) read(collect, stop bool, direct stream.Sink) (*stackcollect.Profile, *stackcollect.Collector, error) {
+func (s *Session) inspect(collect, stop bool, use func(*index.Index)) error {
+	defer hooked.Unmute(hooked.Mute())
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.heap == nil {
-		return nil, nil, ErrStopped
+	if s.sources == nil {
+		return ErrStopped
 	}
 	duration := time.Since(s.start)
 	if stop {
 		defer s.close()
-		s.offHeap.End()
-		s.heap.End()
+		// The Go heap comes first in the list, and may run a collection to end.
+		for _, source := range slices.Backward(s.sources) {
+			source.End()
+		}
 	}
+	read := s.read
 	if collect {
-		settle.Heap()
+		read = s.collectAndRead
 	}
-	collector := &stackcollect.Collector{MaxStacks: s.config.MaxStacks}
-	var into stream.Sink = collector
-	if table, ok := s.heap.(*hooked.Window); ok && direct != nil && table.Sites() <= s.config.MaxStacks && s.offHeap.Empty() {
-		into = direct
+	if err := read(); err != nil {
+		return fmt.Errorf("allocprof: %w", err)
 	}
-	facts, err := s.heap.Read(into)
-	if err != nil {
-		return nil, nil, fmt.Errorf("allocprof: %w", err)
+	if s.mappings == nil {
+		for _, m := range selfmap.Mappings() {
+			s.mappings = append(s.mappings, index.Mapping(m))
+		}
 	}
-	facts.Notes = append(facts.Notes, s.offHeap.Read(collector)...)
-
-	p := new(stackcollect.Profile)
-	facts.Apply(p)
-	p.Start, p.Duration, p.AsOfLastGC, p.Mappings = s.start, duration, !collect, selfmap.Mappings()
+	x := s.builder.Index()
+	x.Start, x.Duration, x.AsOfLastGC, x.Mappings = s.start, duration, !collect, s.mappings
 	// The collections above may find the peak, but what they find was live by then.
-	if end := s.start.Add(duration); p.PeakTime.After(end) {
-		p.PeakTime = end
+	if end := s.start.Add(duration); x.PeakTime.After(end) {
+		x.PeakTime = end
 	}
-	return p, collector, nil
+	use(x)
+	return nil
+}
+
+func (s *Session) read() error {
+	s.builder.Zero()
+	for _, source := range s.sources {
+		if err := source.Read(); err != nil {
+			return err
+		}
+	}
+	return nil
 }

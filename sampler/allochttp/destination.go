@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/allocprof/allocprof/stackcollect"
+	"github.com/allocprof/allocprof/internal/index"
 )
 
 // ErrRefused, wrapped in a destination's error, says that trying the same
@@ -15,7 +15,7 @@ var ErrRefused = errors.New("the destination refused the profile")
 var errNilProfile = fmt.Errorf("%w: it is nil", ErrRefused)
 
 // span returns when a profile began and ended. One without a time ended now.
-func span(p *stackcollect.Profile) (start, end time.Time) {
+func span(p *index.Index) (start, end time.Time) {
 	if start = p.Start; start.IsZero() {
 		start = time.Now().Add(-p.Duration)
 	}

@@ -14,6 +14,8 @@ import (
 
 	"github.com/allocprof/allocprof/dump"
 	"github.com/allocprof/allocprof/internal/atomicfile"
+	"github.com/allocprof/allocprof/internal/index"
+	"github.com/allocprof/allocprof/internal/index/boundary"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 
@@ -65,8 +67,10 @@ func Directory(config DirectoryConfig) (dump.Dumper, error) {
 
 func (d *directory) create() error { return os.MkdirAll(d.Path, 0o750) }
 
-// Dump names a file after its profile, so that a retry replaces it.
-func (d *directory) Dump(p *stackcollect.Profile) error {
+func (d *directory) Dump(p *stackcollect.Profile) error { return d.WriteIndex(boundary.Index(p)) }
+
+// WriteIndex names a file after its profile, so that a retry replaces it.
+func (d *directory) WriteIndex(p *index.Index) error {
 	if p == nil {
 		return errNilProfile
 	}
@@ -76,7 +80,7 @@ func (d *directory) Dump(p *stackcollect.Profile) error {
 	_, end := span(p)
 	name := fmt.Sprintf("%s-%s-%d.pb.gz", d.Name, end.UTC().Format(fileTime), os.Getpid())
 	path := filepath.Join(d.Path, name)
-	if err := atomicfile.Write(path, func(w io.Writer) error { return dump.Pprof(w).Dump(p) }); err != nil {
+	if err := atomicfile.Write(path, func(w io.Writer) error { return boundary.Dump(dump.Pprof(w), p) }); err != nil {
 		return err
 	}
 	if err := d.prune(name); err != nil {

@@ -9,8 +9,10 @@ import (
 	"time"
 
 	"github.com/allocprof/allocprof/dump"
-	"github.com/allocprof/allocprof/internal/delta"
 	"github.com/allocprof/allocprof/internal/engine/hooked"
+	"github.com/allocprof/allocprof/internal/index"
+	"github.com/allocprof/allocprof/internal/index/boundary"
+	"github.com/allocprof/allocprof/internal/live"
 	"github.com/allocprof/allocprof/sampler"
 )
 
@@ -55,18 +57,19 @@ func Export(to dump.Dumper, config ExportConfig) (*Exporter, error) {
 	if err != nil {
 		return nil, err
 	}
-	var tracker delta.Tracker
+	var tracker live.Tracker
 	go e.run(interval, func(last bool) {
-		read := e.session.Snapshot
+		var interval *index.Index
+		next := boundary.Inspector(func(window *index.Index) { interval = tracker.Next(window) })
+		read := e.session.Dump
 		if last {
-			read = e.session.Stop
+			read = e.session.StopWith
 		}
-		window, err := read()
-		if err != nil {
+		if err := read(next, 0); err != nil {
 			e.sender.unreadable(err) // the next profile covers this interval too
 			return
 		}
-		e.sender.enqueue(tracker.Next(window))
+		e.sender.enqueue(interval)
 	})
 	return e, nil
 }
@@ -128,7 +131,7 @@ func (e *Exporter) run(interval time.Duration, step func(last bool)) {
 			step(false)
 		case <-e.stop:
 			step(true)
-			_, _ = e.session.Stop()
+			e.session.Close()
 			return
 		}
 	}

@@ -10,6 +10,9 @@ import (
 
 	"github.com/allocprof/allocprof/dump"
 	"github.com/allocprof/allocprof/internal/display"
+	"github.com/allocprof/allocprof/internal/index"
+	"github.com/allocprof/allocprof/internal/index/boundary"
+	"github.com/allocprof/allocprof/internal/session"
 	"github.com/allocprof/allocprof/sampler"
 	"github.com/allocprof/allocprof/sampler/allochttp/internal/memlimit"
 )
@@ -45,7 +48,7 @@ type GrowthConfig struct {
 // one that set it off. It is sent at once, since the process may not last, and
 // a second one follows after the next collection.
 func DumpOnGrowth(to dump.Dumper, config GrowthConfig) (*Exporter, error) {
-	g := &growth{config: config, lags: !sampler.Hooked() && !config.ForceGC}
+	g := &growth{config: config, lags: !session.Engine().OwnSampler && !config.ForceGC}
 	if config.ShareOfLimit > 0 {
 		g.limit = memlimit.Find().Lowest
 	}
@@ -61,13 +64,14 @@ func DumpOnGrowth(to dump.Dumper, config GrowthConfig) (*Exporter, error) {
 		if reason == "" {
 			return
 		}
-		p, err := e.session.Snapshot()
+		err := e.session.Dump(boundary.Writer(func(x *index.Index) error {
+			x.Note(reason)
+			e.sender.enqueue(x)
+			return nil
+		}), 0)
 		if err != nil {
 			e.sender.unreadable(err)
-			return
 		}
-		p.Notes = append(p.Notes, reason)
-		e.sender.enqueue(p)
 	})
 	return e, nil
 }

@@ -15,8 +15,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/allocprof/allocprof/internal/engine"
 	"github.com/allocprof/allocprof/internal/engine/hooked"
+	"github.com/allocprof/allocprof/internal/session"
 	"github.com/allocprof/allocprof/sampler"
 )
 
@@ -99,13 +99,13 @@ func (h *handler) record(w http.ResponseWriter, r *http.Request, opts []sampler.
 		w.Header().Set("Retry-After", "5")
 		return statusError{http.StatusTooManyRequests, fmt.Errorf("%d windows are open already, which is the most", maxWindows)}
 	}
-	session, err := sampler.Start(opts...)
-	if errors.Is(err, engine.ErrBusy) && sampler.Hooked() { // the program's own sessions count too
+	window, err := sampler.Start(opts...)
+	if errors.Is(err, sampler.ErrBusy) && session.Engine().OwnSampler { // the program's own sessions count too
 		return statusError{http.StatusTooManyRequests, err}
 	} else if err != nil {
 		return statusError{http.StatusConflict, err}
 	}
-	defer func() { _, _ = session.Stop() }()
+	defer window.Close()
 
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
@@ -114,7 +114,7 @@ func (h *handler) record(w http.ResponseWriter, r *http.Request, opts []sampler.
 	control := http.NewResponseController(w)
 	_ = control.SetReadDeadline(time.Time{})
 	_ = control.SetWriteDeadline(time.Time{})
-	return use(ctx, session)
+	return use(ctx, window)
 }
 
 // shutdown returns a context that ends when the request's server shuts down.

@@ -7,9 +7,11 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/allocprof/allocprof/internal/index"
+	"github.com/allocprof/allocprof/internal/index/boundary"
 	"github.com/allocprof/allocprof/internal/live"
+	"github.com/allocprof/allocprof/internal/session"
 	"github.com/allocprof/allocprof/sampler"
-	"github.com/allocprof/allocprof/stackcollect"
 )
 
 // At the process's usual rate, one second has too few samples to rank types by.
@@ -22,8 +24,8 @@ func (h *handler) serveLive(w http.ResponseWriter, r *http.Request) error {
 		d, err := time.ParseDuration(text)
 		return d, err == nil
 	})
-	by, opts := cmp.Or(stackcollect.Key(query.values.Get("by")), stackcollect.ByType), query.options()
-	if sampler.Hooked() && query.values.Get("rate") == "" {
+	by, opts := cmp.Or(index.Key(query.values.Get("by")), index.ByType), query.options()
+	if session.Engine().OwnSampler && query.values.Get("rate") == "" {
 		opts = append(opts, sampler.Rate(hookedLiveRate))
 	}
 	query.check(live.CheckInterval(interval))
@@ -34,8 +36,9 @@ func (h *handler) serveLive(w http.ResponseWriter, r *http.Request) error {
 	if !canFlush(w) {
 		return errors.New("cannot stream: a middleware's ResponseWriter has neither Flush nor Unwrap")
 	}
-	return h.record(w, r, opts, func(ctx context.Context, session *sampler.Session) error {
-		source, err := live.Poll(live.Window{Snapshot: session.Snapshot}, by, interval)
+	return h.record(w, r, opts, func(ctx context.Context, window *sampler.Session) error {
+		inspect := func(use func(*index.Index)) error { return window.Dump(boundary.Inspector(use), 0) }
+		source, err := live.Poll(live.Window{Inspect: inspect}, by, interval)
 		if err != nil {
 			return err
 		}

@@ -10,8 +10,9 @@ import (
 
 	"github.com/allocprof/allocprof/dump"
 	"github.com/allocprof/allocprof/internal/engine"
+	"github.com/allocprof/allocprof/internal/index"
+	"github.com/allocprof/allocprof/internal/index/boundary"
 	"github.com/allocprof/allocprof/sampler"
-	"github.com/allocprof/allocprof/stackcollect"
 )
 
 const (
@@ -57,25 +58,20 @@ func (h *handler) serveProfile(w http.ResponseWriter, r *http.Request) error {
 			}
 			notes = append(notes, "The window was cut short, since the server is shutting down.")
 		}
-		p, err := session.Stop()
-		if err != nil {
-			return err
-		}
-		if top > 0 {
-			p = p.Top(top, stackcollect.InuseSpace)
-		}
-		if p.Engine == stackcollect.EnginePlain && p.AsOfLastGC && len(p.Entries) == 0 {
-			notes = append(notes, "The plain build sees allocations only after a collection: add gc=1 to force one.")
-		}
-		p.Notes = append(p.Notes, notes...)
-		return chosen.send(w, p)
+		return session.StopWith(boundary.Writer(func(x *index.Index) error {
+			if x.Engine == index.EnginePlain && x.AsOfLastGC && x.Len() == 0 {
+				notes = append(notes, "The plain build sees allocations only after a collection: add gc=1 to force one.")
+			}
+			x.Notes = append(x.Notes, notes...)
+			return chosen.send(w, x)
+		}), top)
 	})
 }
 
 // send encodes first, so that a failure can still have its status.
-func (f format) send(w http.ResponseWriter, p *stackcollect.Profile) error {
+func (f format) send(w http.ResponseWriter, x *index.Index) error {
 	var body bytes.Buffer
-	if err := f.dumper(&body).Dump(p); err != nil {
+	if err := boundary.Dump(f.dumper(&body), x); err != nil {
 		return err
 	}
 	w.Header().Set("Content-Type", f.contentType)

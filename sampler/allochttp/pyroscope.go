@@ -19,6 +19,8 @@ import (
 
 	"github.com/allocprof/allocprof/dump"
 	"github.com/allocprof/allocprof/internal/display"
+	"github.com/allocprof/allocprof/internal/index"
+	"github.com/allocprof/allocprof/internal/index/boundary"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 
@@ -138,9 +140,11 @@ func (c *PyroscopeConfig) header() (http.Header, error) {
 	return request.Header, nil
 }
 
-func (d *pyroscope) Dump(p *stackcollect.Profile) error { return d.upload(context.Background(), p) }
+func (d *pyroscope) Dump(p *stackcollect.Profile) error { return d.WriteIndex(boundary.Index(p)) }
 
-func (d *pyroscope) upload(ctx context.Context, p *stackcollect.Profile) error {
+func (d *pyroscope) WriteIndex(p *index.Index) error { return d.upload(context.Background(), p) }
+
+func (d *pyroscope) upload(ctx context.Context, p *index.Index) error {
 	ctx, cancel := context.WithTimeout(ctx, uploadTimeout)
 	defer cancel()
 	request, err := d.request(ctx, p)
@@ -167,7 +171,7 @@ func (d *pyroscope) upload(ctx context.Context, p *stackcollect.Profile) error {
 	return err
 }
 
-func (d *pyroscope) request(ctx context.Context, p *stackcollect.Profile) (*http.Request, error) {
+func (d *pyroscope) request(ctx context.Context, p *index.Index) (*http.Request, error) {
 	switch {
 	case p == nil:
 		return nil, errNilProfile

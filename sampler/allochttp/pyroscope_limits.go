@@ -2,14 +2,13 @@ package allochttp
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/binary"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/allocprof/allocprof/dump"
-	"github.com/allocprof/allocprof/stackcollect"
+	"github.com/allocprof/allocprof/internal/index"
+	"github.com/allocprof/allocprof/internal/index/boundary"
 )
 
 // A Pyroscope server with default settings refuses a whole profile for passing
@@ -24,27 +23,20 @@ const (
 var notInLabelName = regexp.MustCompile(`^\d|\W`)
 
 // withAcceptedLabels returns p with labels that can become those of a series.
-func withAcceptedLabels(p *stackcollect.Profile, typeLabel bool) *stackcollect.Profile {
-	accepted := *p
-	accepted.Entries = slices.Clone(p.Entries)
-	for i := range accepted.Entries {
-		e := &accepted.Entries[i]
+func withAcceptedLabels(p *index.Index, typeLabel bool) *index.Index {
+	return p.WithAttributes(func(a index.Attributes) index.Attributes {
 		if !typeLabel {
-			e.Type = ""
+			a.Type = ""
 		}
-		e.Type, e.Tag = labelValue(e.Type), labelValue(e.Tag)
-		if len(e.Labels) == 0 {
-			continue
-		}
-		labels := make(map[string]string, len(e.Labels))
-		for name, value := range e.Labels {
+		labels := make(map[string]string, len(a.Labels))
+		for name, value := range a.Labels {
 			if name != "" {
 				labels[notInLabelName.ReplaceAllString(name, "_")] = labelValue(value)
 			}
 		}
-		e.Labels = labels
-	}
-	return &accepted
+		a.Type, a.Tag, a.Labels = labelValue(a.Type), labelValue(a.Tag), labels
+		return a
+	})
 }
 
 func labelValue(text string) string {
@@ -55,22 +47,24 @@ func labelValue(text string) string {
 }
 
 // encodeWithinLimits returns p as pprof, leaving out as many of the smallest
-// entries as it must. It changes p.
-func encodeWithinLimits(p *stackcollect.Profile) ([]byte, error) {
+// entries as it must.
+func encodeWithinLimits(p *index.Index) ([]byte, error) {
+	// The server drops the numeric label that tells sizes apart, but counts their samples.
+	p = p.WithoutSizes()
 	// One sample is needed to stand for the omitted.
-	for keep := min(len(p.Entries), maxSamples-1); ; keep = keep * 3 / 4 {
-		if keep < len(p.Entries) {
-			slices.SortStableFunc(p.Entries, func(a, b stackcollect.Entry) int {
-				return cmp.Compare(max(b.AllocBytes, b.LiveBytes()), max(a.AllocBytes, a.LiveBytes()))
+	for keep := min(p.Len(), maxSamples-1); ; keep = keep * 3 / 4 {
+		top := p
+		if keep < p.Len() {
+			top = p.TopFunc(keep, func(e *index.Entry) int64 {
+				return max(p.Value(e, index.AllocSpace), p.Value(e, index.InuseSpace))
 			})
-			p.Entries, p.Omitted = p.Entries[:keep], p.Omitted+len(p.Entries)-keep
 		}
 		var zipped bytes.Buffer
-		if err := dump.Pprof(&zipped).Dump(p); err != nil {
+		if err := boundary.Dump(dump.Pprof(&zipped), top); err != nil {
 			return nil, err
 		}
 		// A gzip stream ends with the size of its content.
-		if size := binary.LittleEndian.Uint32(zipped.Bytes()[zipped.Len()-4:]); size < maxProfileBytes || keep == 0 {
+		if size := binary.LittleEndian.Uint32(zipped.Bytes()[zipped.Len()-4:]); size < maxProfileBytes || keep <= 1 {
 			return zipped.Bytes(), nil
 		}
 	}

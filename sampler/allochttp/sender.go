@@ -12,7 +12,8 @@ import (
 
 	"github.com/allocprof/allocprof/dump"
 	"github.com/allocprof/allocprof/internal/engine/hooked"
-	"github.com/allocprof/allocprof/stackcollect"
+	"github.com/allocprof/allocprof/internal/index"
+	"github.com/allocprof/allocprof/internal/index/boundary"
 )
 
 var errTooSlow = errors.New("the destination is too slow")
@@ -39,8 +40,8 @@ type sender struct {
 	abandon           context.CancelFunc
 
 	mu      sync.Mutex
-	queue   []*stackcollect.Profile
-	sending *stackcollect.Profile // out of the queue, since it may yet arrive
+	queue   []*index.Index
+	sending *index.Index // out of the queue, since it may yet arrive
 	stats   Stats
 	closed  bool
 	outage  bool
@@ -56,7 +57,7 @@ func startSender(to dump.Dumper, capacity int, interval time.Duration, logger *l
 	return s
 }
 
-func (s *sender) enqueue(p *stackcollect.Profile) {
+func (s *sender) enqueue(p *index.Index) {
 	s.mu.Lock()
 	s.queue = append(s.queue, p)
 	began := s.trim() && !s.outage
@@ -77,17 +78,17 @@ func (s *sender) enqueue(p *stackcollect.Profile) {
 func (s *sender) trim() bool {
 	entries, n := 0, 0
 	for _, p := range s.queue {
-		entries += len(p.Entries)
+		entries += p.Len()
 	}
 	for ; len(s.queue)-n > s.capacity || entries > maxQueuedEntries && len(s.queue)-n > 1; n++ {
-		entries -= len(s.queue[n].Entries)
+		entries -= s.queue[n].Len()
 		s.countDropped(s.queue[n])
 	}
 	s.queue = slices.Delete(s.queue, 0, n)
 	return n > 0
 }
 
-func (s *sender) countDropped(p *stackcollect.Profile) {
+func (s *sender) countDropped(p *index.Index) {
 	s.stats.Dropped++
 	s.stats.DroppedAllocs += p.Total.Allocs
 	s.stats.DroppedBytes += p.Total.AllocBytes
@@ -138,7 +139,7 @@ func backOff(interval time.Duration, failures int) time.Duration {
 	return pause - rand.N(pause/2)
 }
 
-func (s *sender) take() *stackcollect.Profile {
+func (s *sender) take() *index.Index {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if len(s.queue) == 0 {
@@ -149,7 +150,7 @@ func (s *sender) take() *stackcollect.Profile {
 	return s.sending
 }
 
-func (s *sender) attempt(ctx context.Context, p *stackcollect.Profile) (err error) {
+func (s *sender) attempt(ctx context.Context, p *index.Index) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("the destination panicked: %v", cause)
@@ -158,11 +159,11 @@ func (s *sender) attempt(ctx context.Context, p *stackcollect.Profile) (err erro
 	if to, ok := s.to.(*pyroscope); ok {
 		return to.upload(ctx, p) // unlike Dump, it ends with the flush timeout
 	}
-	return s.to.Dump(p)
+	return boundary.Dump(s.to, p)
 }
 
 // settle records the result of an attempt, and returns what is worth logging.
-func (s *sender) settle(p *stackcollect.Profile, err error) (again bool, news string) {
+func (s *sender) settle(p *index.Index, err error) (again bool, news string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.sending = nil

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/allocprof/allocprof/internal/display"
-	"github.com/allocprof/allocprof/internal/engine/hooked"
+	"github.com/allocprof/allocprof/internal/session"
 	"github.com/allocprof/allocprof/internal/session/selfmap"
 	"github.com/allocprof/allocprof/stackcollect"
 )
@@ -35,11 +35,8 @@ func (s *search) finding() *finding {
 func (s *search) profile(culprits []*site) *stackcollect.Profile {
 	last := s.history.latest()
 	p := &stackcollect.Profile{
-		Engine: stackcollect.EnginePlain, Rate: 1, Mappings: selfmap.Mappings(),
+		Engine: session.Engine().Name, Rate: 1, Mappings: selfmap.Mappings(),
 		Notes: []string{fmt.Sprintf("Only the leaked objects are listed, as of %d runs.", last.runs)},
-	}
-	if hooked.Present() {
-		p.Engine = stackcollect.EngineHooked
 	}
 	for _, at := range culprits {
 		e := stackcollect.Entry{Stack: at.stack, Type: at.typeName, OffHeap: at.offHeap, Truncated: at.cut}

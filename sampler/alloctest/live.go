@@ -57,7 +57,7 @@ type liveCheck struct {
 }
 
 func (c *liveCheck) open() (err error) {
-	if hooked.Present() {
+	if session.Engine().KeepsContext {
 		if c.windows, err = openWindows(ownWork); err == nil {
 			c.window = c.own
 		}
@@ -71,7 +71,7 @@ func (c *liveCheck) counts(e *stackcollect.Entry) bool {
 	if e.LiveBytes() <= 0 || c.ignores(e.Stack) {
 		return false
 	}
-	if hooked.Present() {
+	if session.Engine().KeepsContext {
 		return true
 	}
 	return !e.Truncated && outermost(withoutHarness(e.Stack)).Function == c.function
@@ -99,7 +99,7 @@ func (c *liveCheck) finish(t testing.TB) {
 		time.Sleep(c.grace / graceSteps)
 	}
 	found := c.finding(live)
-	if !hooked.Present() && mayShareFunction(t) {
+	if !session.Engine().KeepsContext && mayShareFunction(t) {
 		t.Logf("alloctest.MaxLive cannot tell this subtest from others that run %s in parallel, as allochook test would. Together:\n%s", shortName(c.function), found)
 		return
 	}

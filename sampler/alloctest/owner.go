@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	"github.com/allocprof/allocprof/internal/engine"
-	"github.com/allocprof/allocprof/internal/engine/hooked"
+	"github.com/allocprof/allocprof/internal/session"
 )
 
 const mostOwners = 4095
@@ -31,7 +31,7 @@ func (p *ownerPool) take() (engine.Owner, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	switch {
-	case len(p.free) > 0 && !hooked.Present():
+	case len(p.free) > 0 && !session.Engine().KeepsContext:
 		return cut(&p.free, len(p.free)-1), nil
 	case p.issued < mostOwners:
 		p.issued++
@@ -47,7 +47,7 @@ func (p *ownerPool) take() (engine.Owner, error) {
 func (p *ownerPool) give(owner engine.Owner, leftGoroutines bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if leftGoroutines && hooked.Present() {
+	if leftGoroutines && session.Engine().KeepsContext {
 		p.inherited = append(p.inherited, owner)
 	} else {
 		p.free = append(p.free, owner)

@@ -4,7 +4,7 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/allocprof/allocprof/internal/engine/hooked"
+	"github.com/allocprof/allocprof/internal/session"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 
@@ -15,7 +15,7 @@ const (
 
 // sharesBlocks reports whether tiny objects share blocks. Under the race
 // detector, and on the hooked build, each has its own.
-func sharesBlocks() bool { return !hooked.Present() && !raceEnabled }
+func sharesBlocks() bool { return !session.Engine().OwnSampler && !raceEnabled }
 
 // maybeSharedBlocks reports whether u could be blocks of several tiny objects.
 func maybeSharedBlocks(u stackcollect.Usage) bool {

@@ -9,16 +9,20 @@ import (
 	"github.com/allocprof/allocprof/internal/engine"
 	"github.com/allocprof/allocprof/internal/hooks/reader"
 	"github.com/allocprof/allocprof/internal/hooks/table"
+	"github.com/allocprof/allocprof/internal/index"
 	"github.com/allocprof/allocprof/internal/names/alloctype"
-	"github.com/allocprof/allocprof/internal/stream"
-	"github.com/allocprof/allocprof/stackcollect"
+	"github.com/allocprof/allocprof/internal/names/stacks"
 )
+
+// Engine works only where [Present] holds.
+var Engine = engine.Engine{Name: index.EngineHooked, Open: Open, KeepsContext: true, MatchesFrees: true, OwnSampler: true}
 
 // Window is a table that the runtime fills.
 type Window struct {
 	handle uintptr
 	view   *table.View
 	reader *reader.Reader
+	into   *index.Builder
 
 	// At a coarse rate tiny objects go on sharing blocks. The runtime counts
 	// them, though only for the whole process.
@@ -29,7 +33,7 @@ type Window struct {
 }
 
 // Open opens a window. Present must hold.
-func Open(config engine.Config) (engine.Window, error) {
+func Open(config engine.Config, into *index.Builder) (engine.Source, error) {
 	if !usable() {
 		return nil, versionError()
 	}
@@ -50,8 +54,8 @@ func Open(config engine.Config) (engine.Window, error) {
 		link.Close(handle)
 		return nil, err
 	}
-	self := reader.Program{Expand: link.Expand, Frame: stackcollect.CallerFrame, Image: alloctype.Self()}
-	w := &Window{handle: handle, view: view, reader: reader.New(self, config.Depth)}
+	self := reader.Program{Expand: link.Expand, Frame: stacks.OwnFrame, Image: alloctype.Self()}
+	w := &Window{handle: handle, view: view, reader: reader.New(self, config.Depth, into), into: into}
 	w.reader.NoBookkeeping = config.NoBookkeeping
 	if w.countsTiny = rate > table.SplitTinyRate && !config.OnlyScoped && config.Owner == 0; w.countsTiny {
 		w.tinyAtStart = sharedTinyObjects()
@@ -59,25 +63,22 @@ func Open(config engine.Config) (engine.Window, error) {
 	return w, nil
 }
 
-// End implements [engine.Window].
+// End implements [engine.Source].
 func (w *Window) End() {
 	link.End(w.handle)
 	w.countTiny()
 	w.ended = true
 }
 
-// Read implements [engine.Window].
-func (w *Window) Read(into stream.Sink) (engine.Facts, error) {
+// Read implements [engine.Source].
+func (w *Window) Read() error {
 	w.countTiny()
-	facts := w.reader.Read(w.view, into)
-	facts.UnplacedObjects = w.tinyInWindow
-	return facts, nil
+	w.reader.Read(w.view)
+	w.into.Index().UnplacedObjects = w.tinyInWindow
+	return nil
 }
 
-// Sites returns the most times that Read would now call Add.
-func (w *Window) Sites() int { return len(w.view.Sites()) }
-
-// Close implements [engine.Window].
+// Close implements [engine.Source].
 func (w *Window) Close() {
 	w.view = nil
 	link.Close(w.handle)

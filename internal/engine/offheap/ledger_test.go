@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/allocprof/allocprof/internal/engine"
+	"github.com/allocprof/allocprof/internal/index"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 
@@ -47,7 +48,8 @@ func TestLedgerAgreesWithAMap(t *testing.T) {
 
 func TestBlocksPastTheCapAreCountedAndOwnedUpTo(t *testing.T) {
 	const blocks = 100 * shardCount
-	w := Open(engine.Config{Rate: 1, Depth: 1, MaxStacks: 10})
+	b := index.NewBuilder(0)
+	w := Open(engine.Config{Rate: 1, Depth: 1, MaxStacks: 10}, new(engine.Engine), b)
 	defer w.Close()
 	l := newLedger(1, 10, shardCount)
 	w.ledger.Store(l)
@@ -60,13 +62,14 @@ func TestBlocksPastTheCapAreCountedAndOwnedUpTo(t *testing.T) {
 	if got := l.total(); got.Allocs != blocks || got.Frees != shardCount {
 		t.Errorf("got %+v, want %d allocations and %d frees", got, blocks, shardCount)
 	}
-	if notes := strings.Join(w.Read(new(stackcollect.Collector)), " "); !strings.Contains(notes, "25344 were not followed") {
-		t.Errorf("notes: %s", notes)
+	err := w.Read()
+	if notes := strings.Join(b.Index().Notes, " "); err != nil || !strings.Contains(notes, "25344 were not followed") {
+		t.Errorf("notes: %s; error: %v", notes, err)
 	}
 }
 
 func TestEndedWindowCountsOnlyFrees(t *testing.T) {
-	w := Open(engine.Config{Rate: 1, Depth: 1, MaxStacks: 10})
+	w := Open(engine.Config{Rate: 1, Depth: 1, MaxStacks: 10}, new(engine.Engine), index.NewBuilder(0))
 	Alloc(0x1000, 8)
 	w.End()
 	Alloc(0x2000, 8)

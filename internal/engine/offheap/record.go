@@ -65,7 +65,7 @@ func (w *Window) record(addr uintptr, size int, stack []uintptr) {
 	defer hooked.Unmute(hooked.Mute())
 	site := stackcollect.Site{Stack: stack[:min(len(stack), w.keptFrames())], Truncated: len(stack) >= w.keptFrames(), OffHeap: true}
 	var owner engine.Owner
-	if hooked.Present() {
+	if w.heap.KeepsContext {
 		site.Tag, owner, site.Labels = hooked.Current()
 	} else {
 		marks := marker.Read(stack)

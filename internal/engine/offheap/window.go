@@ -7,7 +7,8 @@ import (
 	"sync/atomic"
 
 	"github.com/allocprof/allocprof/internal/engine"
-	"github.com/allocprof/allocprof/internal/engine/hooked"
+	"github.com/allocprof/allocprof/internal/index"
+	"github.com/allocprof/allocprof/internal/index/boundary"
 	"github.com/allocprof/allocprof/internal/names/stacks"
 	"github.com/allocprof/allocprof/stackcollect"
 )
@@ -26,15 +27,18 @@ func openWindows() []*Window {
 
 // Window counts the blocks reported since it was opened.
 type Window struct {
-	config engine.Config
-	ended  atomic.Bool
-	ledger atomic.Pointer[ledger] // made by the first sample: most programs have none
+	config  engine.Config
+	heap    *engine.Engine
+	into    *index.Builder
+	cleaner *stacks.Cleaner
+	ended   atomic.Bool
+	ledger  atomic.Pointer[ledger] // made by the first sample: most programs have none
 }
 
-// Open opens a window.
-func Open(config engine.Config) *Window {
+// Open opens a window beside one of an engine for the Go heap, whose tags it shares.
+func Open(config engine.Config, heap *engine.Engine, into *index.Builder) *Window {
 	config.Rate = config.OwnRate()
-	w := &Window{config: config}
+	w := &Window{config: config, heap: heap, into: into, cleaner: stacks.NewCleaner(config.Depth, stacks.OwnFrame, into)}
 	windows.changing.Lock()
 	defer windows.changing.Unlock()
 	windows.open.Store(new(append(slices.Clone(openWindows()), w)))
@@ -51,29 +55,26 @@ func (w *Window) ensureLedger() *ledger {
 // End stops counting allocations. Frees count until Close.
 func (w *Window) End() { w.ended.Store(true) }
 
-// Empty reports whether nothing has been sampled.
-func (w *Window) Empty() bool { return w.ledger.Load() == nil }
-
-// Read adds the figures so far to into, and returns notes for the profile.
-func (w *Window) Read(into *stackcollect.Collector) (notes []string) {
+// Read implements [engine.Source].
+func (w *Window) Read() error {
 	l := w.ledger.Load()
 	if l == nil {
 		return nil
 	}
-	cleaner := stacks.NewCleaner(w.config.Depth, stackcollect.CallerFrame)
 	l.collector.Each(func(site stackcollect.Site, sum stackcollect.Sum) {
-		if cleaned := cleaner.Clean(site.Stack, site.Truncated); !cleaned.Own {
-			site.Stack, site.Truncated = cleaned.Stack, cleaned.Truncated
-			into.Add(site, sum)
+		if cleaned := w.cleaner.Clean(site.Stack, site.Truncated); !cleaned.Own {
+			attributes := index.Attributes{Tag: site.Tag, Labels: site.Labels, Truncated: cleaned.Truncated, OffHeap: site.OffHeap, Overflow: site.Overflow}
+			w.into.Add(w.into.Row(cleaned.Stack, attributes, 0), boundary.Sum(sum))
 		}
 	})
-	if hooked.Present() {
-		notes = append(notes, "Peak and lifetimes leave out memory outside the Go heap.")
+	facts := w.into.Index()
+	if w.heap.MatchesFrees {
+		facts.Note("Peak and lifetimes leave out memory outside the Go heap.")
 	}
 	if blocks := l.unfollowed(); blocks > 0 {
-		notes = append(notes, fmt.Sprintf("Too many sampled blocks were live outside the Go heap: %d were not followed, and count as live even if freed. Use a larger Rate.", blocks))
+		facts.Note(fmt.Sprintf("Too many sampled blocks were live outside the Go heap: %d were not followed, and count as live even if freed. Use a larger Rate.", blocks))
 	}
-	return notes
+	return nil
 }
 
 // Close releases the window.

@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/allocprof/allocprof/internal/engine"
+	"github.com/allocprof/allocprof/internal/index"
 	"github.com/allocprof/allocprof/internal/testkit/gocommand"
-	"github.com/allocprof/allocprof/stackcollect"
 )
 
 func TestRatePastTheRuntimesLimit(t *testing.T) {
@@ -19,12 +19,13 @@ func TestRatePastTheRuntimesLimit(t *testing.T) {
 	if source, err := os.ReadFile(filepath.Join(goroot, "src", "runtime", "malloc.go")); !strings.Contains(string(source), "mean = 0x7000000\n") {
 		t.Errorf("the runtime no longer stops at coarsestRate: %v", err)
 	}
-	w, err := Open(engine.Config{Rate: engine.MaxRate, Depth: 1})
+	b := index.NewBuilder(0)
+	w, err := Open(engine.Config{Rate: engine.MaxRate, Depth: 1}, b)
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer w.Close()
-	if facts, err := w.Read(new(stackcollect.Collector)); err != nil || facts.Rate != 0x7000000 {
-		t.Errorf("scaled by rate %d: %v", facts.Rate, err)
+	if err := w.Read(); err != nil || b.Index().Rate != 0x7000000 {
+		t.Errorf("scaled by rate %d: %v", b.Index().Rate, err)
 	}
 }

@@ -2,7 +2,9 @@ package plain
 
 import (
 	"bytes"
-	"fmt"
+	"compress/gzip"
+	"encoding/binary"
+	"io"
 	"os"
 	"runtime"
 	"runtime/pprof"
@@ -11,7 +13,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/google/pprof/profile"
+	"github.com/allocprof/allocprof/internal/format/protobuf"
 )
 
 // runtimeDepth is how many frames the runtime keeps of a sample.
@@ -29,63 +31,100 @@ func profStackDepth(godebug string) int {
 	return depth
 }
 
-// maxRememberedFrames caps what deepStacks keeps between reads.
+// maxRememberedFrames caps what is kept for later windows.
 const maxRememberedFrames = 1 << 20
 
-// deepStacks remembers, by record index, the whole stacks that a window needed.
-var deepStacks = struct {
+// remembered has, by record index, the whole stacks that a window needed.
+var remembered = struct {
 	sync.Mutex
-	known  map[int][]uintptr
+	stacks map[int][]uintptr
 	frames int
-}{known: map[int][]uintptr{}}
+}{stacks: map[int][]uintptr{}}
 
-// deepen gives each cut sample the rest of its stack. Only runtime/pprof has
-// those, and it is slow, so it is asked only about records not seen before.
-func deepen(samples []*sample) error {
-	deepStacks.Lock()
-	defer deepStacks.Unlock()
-	var heap *heapProfile
-	for _, s := range samples {
-		stack, known := deepStacks.known[s.index]
-		if !known {
-			if heap == nil {
-				var err error
-				if heap, err = readHeapProfile(); err != nil {
-					return fmt.Errorf("reading deep stacks from runtime/pprof: %w", err)
-				}
-			}
-			stack = heap.extend(s.index, s.stack)
-			if deepStacks.frames < maxRememberedFrames {
-				deepStacks.known[s.index] = stack
-				deepStacks.frames += len(stack) + 1
-			}
-		}
-		if stack != nil {
-			s.stack, s.cut = stack, len(stack) >= runtimeDepth
+// deepStacks gives records the rest of their stacks. Only runtime/pprof has
+// those, and it is slow, so it is asked once, and only if a record is new.
+type deepStacks struct{ heap *heapProfile }
+
+// of returns the whole stack of a record, given its start, or nil if that cannot
+// be had. It is valid until the next call.
+func (d *deepStacks) of(index int, start []uintptr) (stack []uintptr, err error) {
+	remembered.Lock()
+	defer remembered.Unlock()
+	stack, known := remembered.stacks[index]
+	if known {
+		return stack, nil
+	}
+	if d.heap == nil {
+		if d.heap, err = readHeapProfile(); err != nil {
+			return nil, err
 		}
 	}
-	return nil
+	if stack = d.heap.extend(index, start); remembered.frames < maxRememberedFrames {
+		remembered.stacks[index] = slices.Clone(stack)
+		remembered.frames += len(stack) + 1
+	}
+	return stack, nil
 }
 
 // heapProfile has a sample for each record. It is read in the protobuf form,
 // which unlike the text keeps the records in order.
 type heapProfile struct {
-	samples []*profile.Sample // oldest first
-	calls   map[*profile.Location][]uintptr
-	scratch []uintptr
+	samples [][]byte    // encoded, oldest first
+	calls   [][]uintptr // by location id
+
+	shown, whole []uintptr // reused
 }
 
 func readHeapProfile() (*heapProfile, error) {
-	var encoded bytes.Buffer
-	if err := pprof.Lookup("heap").WriteTo(&encoded, 0); err != nil {
+	var zipped bytes.Buffer
+	if err := pprof.Lookup("heap").WriteTo(&zipped, 0); err != nil {
 		return nil, err
 	}
-	p, err := profile.ParseData(encoded.Bytes())
+	// A gzip stream ends with the size of its content.
+	encoded := make([]byte, binary.LittleEndian.Uint32(zipped.Bytes()[zipped.Len()-4:]))
+	content, err := gzip.NewReader(&zipped)
+	if err == nil {
+		_, err = io.ReadFull(content, encoded)
+	}
 	if err != nil {
 		return nil, err
 	}
-	slices.Reverse(p.Sample)
-	return &heapProfile{samples: p.Sample, calls: map[*profile.Location][]uintptr{}}, nil
+	h := new(heapProfile)
+	err = protobuf.Scan(encoded, func(f protobuf.Field) {
+		switch f.Number {
+		case protobuf.ProfileSample:
+			h.samples = append(h.samples, f.Content)
+		case protobuf.ProfileLocation:
+			h.addLocation(f.Content)
+		}
+	})
+	slices.Reverse(h.samples)
+	return h, err
+}
+
+// addLocation notes an address for each call at a location, inlined ones too, as
+// runtime.Callers would give them.
+func (h *heapProfile) addLocation(location []byte) {
+	var id, address, lines uint64
+	_ = protobuf.Scan(location, func(f protobuf.Field) { // extend notices what is missing
+		switch f.Number {
+		case protobuf.LocationID:
+			id = f.Value
+		case protobuf.LocationAddress:
+			address = f.Value
+		case protobuf.LocationLine:
+			lines++
+		}
+	})
+	for uint64(len(h.calls)) <= id {
+		h.calls = append(h.calls, nil)
+	}
+	// CallersFrames expands inlined calls only if another address follows.
+	frames := runtime.CallersFrames([]uintptr{uintptr(address) + 1, 0})
+	for range lines {
+		frame, _ := frames.Next()
+		h.calls[id] = append(h.calls[id], frame.PC+1)
+	}
 }
 
 // extend returns the whole stack of a record, given its start, or nil if the
@@ -94,33 +133,23 @@ func (h *heapProfile) extend(index int, start []uintptr) []uintptr {
 	if index >= len(h.samples) {
 		return nil
 	}
-	stack := h.scratch[:0]
-	for _, location := range h.samples[index].Location {
-		stack = append(stack, h.callsAt(location)...)
-	}
-	h.scratch = stack
+	h.shown = h.shown[:0]
+	_ = protobuf.Scan(h.samples[index], func(f protobuf.Field) {
+		for ids := f.Content; f.Number == protobuf.SampleLocations; {
+			id, size := binary.Uvarint(ids)
+			if size <= 0 || id >= uint64(len(h.calls)) {
+				return
+			}
+			h.shown, ids = append(h.shown, h.calls[id]...), ids[size:]
+		}
+	})
 	// The profile hides the runtime's frames at the leaf, and goexit at the root.
 	for hidden := range start {
-		shared := min(len(start)-hidden, len(stack))
-		if shared > 0 && slices.Equal(start[hidden:hidden+shared], stack[:shared]) {
-			return slices.Concat(start, stack[shared:])
+		shared := min(len(start)-hidden, len(h.shown))
+		if shared > 0 && slices.Equal(start[hidden:hidden+shared], h.shown[:shared]) {
+			h.whole = append(append(h.whole[:0], start...), h.shown[shared:]...)
+			return h.whole
 		}
 	}
 	return nil
-}
-
-// callsAt returns an address for each call at a location, inlined ones too, as
-// runtime.Callers would.
-func (h *heapProfile) callsAt(location *profile.Location) []uintptr {
-	calls, known := h.calls[location]
-	if !known {
-		// CallersFrames expands inlined calls only if another address follows.
-		frames := runtime.CallersFrames([]uintptr{uintptr(location.Address) + 1, 0})
-		for range location.Line {
-			frame, _ := frames.Next()
-			calls = append(calls, frame.PC+1)
-		}
-		h.calls[location] = calls
-	}
-	return calls
 }

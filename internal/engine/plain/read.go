@@ -4,57 +4,52 @@ import (
 	"fmt"
 	"runtime"
 
-	"github.com/allocprof/allocprof/internal/engine"
 	"github.com/allocprof/allocprof/internal/engine/marker"
-	"github.com/allocprof/allocprof/internal/names/stacks"
-	"github.com/allocprof/allocprof/internal/stream"
-	"github.com/allocprof/allocprof/stackcollect"
+	"github.com/allocprof/allocprof/internal/index"
 )
 
 // tinyBlock is the size of the blocks that small objects without pointers share.
 const tinyBlock = 16
 
-// sample is what the window added to one record.
-type sample struct {
-	stackcollect.Observed
-	index int
-	stack []uintptr
-	cut   bool
+// namedRecord says where a record's counts go.
+type namedRecord struct {
+	row            index.RowID
+	named, counted bool
+	// tooDeep says that the stack is cut short of where its scope might be.
+	tooDeep bool
 }
 
-func (w *window) Read(into stream.Sink) (engine.Facts, error) {
+func (w *window) Read() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	facts := engine.Facts{Engine: stackcollect.EnginePlain, Rate: w.rate, LiveIsNet: true}
+	facts := w.into.Index()
+	facts.Engine, facts.Rate, facts.LiveIsNet = index.EnginePlain, w.rate, true
 	if !w.begin() {
-		facts.Notes = append(facts.Notes, "The window has not begun: it waits for collections to publish the samples of an earlier, finer rate.")
-		return facts, nil
+		facts.Note("The window has not begun: it waits for collections to publish the samples of an earlier, finer rate.")
+		return nil
 	}
 	packed := packedTinyObjects() - w.tinyBase
-	cleaner := stacks.NewCleaner(w.config.Depth, stackcollect.CallerFrame)
-	samples, err := w.samples(cleaner)
-	if err != nil {
-		return facts, err
+	records := readRecords()
+	defer records.release()
+	if err := w.nameNew(records); err != nil {
+		return err
 	}
 
 	var tinyBlocks, tooDeep int64
-	for i := range samples {
-		s := &samples[i]
-		cleaned := cleaner.Clean(s.stack, s.cut)
-		if cleaned.Own || cleaned.Bookkeeping && w.config.NoBookkeeping {
+	for i, record := range w.named {
+		if !record.counted && !record.tooDeep {
 			continue
 		}
-		sum, marks := s.Estimate(), marker.Read(s.stack)
-		if s.cut && marker.Used() && (!marks.HasTag || w.config.Owner != 0 && !marks.HasOwner) {
+		observed := w.observe(i, records.at(i))
+		sum := observed.Estimate()
+		if record.tooDeep {
 			tooDeep += sum.Allocs
 		}
-		if !w.config.Admits(marks.Tag, marks.Owner) {
-			continue
+		if record.counted {
+			if w.into.Add(record.row, sum); observed.Size == tinyBlock {
+				tinyBlocks += sum.Allocs
+			}
 		}
-		if s.Size == tinyBlock {
-			tinyBlocks += sum.Allocs
-		}
-		into.Add(stackcollect.Site{Stack: cleaned.Stack, Truncated: cleaned.Truncated, Type: typeOf(s), Tag: marks.Tag}, sum)
 	}
 
 	// The runtime counts for the whole process, and is up to date only after a collection.
@@ -62,50 +57,75 @@ func (w *window) Read(into stream.Sink) (engine.Facts, error) {
 		facts.UnplacedObjects = min(packed, tinyBlocks*(tinyBlock-1))
 	}
 	if tooDeep > 0 {
-		facts.Notes = append(facts.Notes, fmt.Sprintf("%d allocations were over %d frames deep, so a Scope around them may have been missed.", tooDeep, runtimeDepth))
+		facts.Note(fmt.Sprintf("%d allocations were over %d frames deep, so a Scope around them may have been missed.", tooDeep, runtimeDepth))
 	}
 	if w.unprimed > 0 {
-		facts.Notes = append(facts.Notes, fmt.Sprintf("The machine was too busy for every processor to take up the rate at the start: up to %d samples may be spurious.", w.unprimed))
+		facts.Note(fmt.Sprintf("The machine was too busy for every processor to take up the rate at the start: up to %d samples may be spurious.", w.unprimed))
 	}
 	if rates.changedByProgram() {
-		facts.Notes = append(facts.Notes, "The program changed runtime.MemProfileRate during the window, so the figures are scaled wrongly.")
+		facts.Note("The program changed runtime.MemProfileRate during the window, so the figures are scaled wrongly.")
 	}
-	return facts, nil
+	return nil
 }
 
-// samples returns the records that grew, with stacks as deep as the runtime has.
-func (w *window) samples(cleaner *stacks.Cleaner) ([]sample, error) {
-	records := readRecords()
-	if err := w.baseline.check(records); err != nil {
-		return nil, err
-	}
-	var samples []sample
-	for i := range records {
-		if seen := w.observe(i, &records[i]); seen.Allocs > 0 {
-			stack := records[i].Stack()
-			cut := len(stack) >= min(len(records[i].Stack0), runtimeDepth)
-			samples = append(samples, sample{Observed: seen, index: i, stack: stack, cut: cut})
+// nameNew gives a row to each record that has grown for the first time.
+func (w *window) nameNew(records *records) error {
+	w.named = append(w.named, make([]namedRecord, max(records.len()-len(w.named), 0))...)
+	var grown []int32
+	for i := range records.len() {
+		if !w.named[i].named && w.allocs(i, records.at(i)) > 0 {
+			grown = append(grown, int32(i))
 		}
 	}
-	var cut []*sample
-	for i := range samples {
-		if s := &samples[i]; s.cut && !cleaner.Clean(s.stack, true).Own {
-			cut = append(cut, s)
-		}
+	if err := w.baseline.check(records); err != nil || grown == nil {
+		return err
 	}
-	return samples, deepen(cut)
+	w.into.Expect(len(grown))
+	var deep deepStacks
+	for _, i := range grown {
+		record := records.at(int(i))
+		stack := record.Stack()
+		cut := len(stack) >= min(len(record.Stack0), runtimeDepth)
+		if cut && !w.cleaner.Clean(stack, true).Own {
+			whole, err := deep.of(int(i), stack)
+			if err != nil {
+				return fmt.Errorf("reading deep stacks from runtime/pprof: %w", err)
+			}
+			if whole != nil {
+				stack, cut = whole, len(whole) >= runtimeDepth
+			}
+		}
+		w.named[i] = w.name(stack, cut, record.AllocBytes/record.AllocObjects)
+	}
+	return nil
 }
 
-func (w *window) observe(index int, r *runtime.MemProfileRecord) stackcollect.Observed {
-	before := w.baseline.at(index)
-	allocs := r.AllocObjects - before.allocs
-	if allocs <= 0 {
-		return stackcollect.Observed{}
+func (w *window) name(stack []uintptr, cut bool, size int64) namedRecord {
+	record, cleaned := namedRecord{named: true}, w.cleaner.Clean(stack, cut)
+	if cleaned.Own || cleaned.Bookkeeping && w.config.NoBookkeeping {
+		return record
 	}
-	// A free cannot be matched to its allocation, so this is net growth.
-	live := max(allocs-(r.FreeObjects-before.frees), 0)
+	marks := marker.Read(stack)
+	record.tooDeep = cut && marker.Used() && (!marks.HasTag || w.config.Owner != 0 && !marks.HasOwner)
+	if record.counted = w.config.Admits(marks.Tag, marks.Owner); record.counted {
+		record.row = w.into.Row(cleaned.Stack, index.Attributes{Type: typeOf(stack, size), Tag: marks.Tag, Truncated: cleaned.Truncated}, size)
+	}
+	return record
+}
+
+// allocs returns a record's samples in the window.
+func (w *window) allocs(i int, r *runtime.MemProfileRecord) int64 {
 	if w.final != nil {
-		allocs = w.final.at(index).allocs - before.allocs
+		return w.final.at(i).allocs - w.baseline.at(i).allocs
 	}
-	return stackcollect.Observed{Size: r.AllocBytes / r.AllocObjects, Rate: w.rate, Allocs: allocs, Frees: max(allocs-live, 0)}
+	return r.AllocObjects - w.baseline.at(i).allocs
+}
+
+func (w *window) observe(i int, r *runtime.MemProfileRecord) index.Observed {
+	before, allocs := w.baseline.at(i), w.allocs(i, r)
+	// A free cannot be matched to its allocation, so this is net growth. What was
+	// sampled after the window ended may be any of that, which makes it uncertain.
+	net := max(r.AllocObjects-before.allocs-(r.FreeObjects-before.frees), 0)
+	kept, live := min(net, allocs), max(allocs-(r.FreeObjects-before.frees), 0)
+	return index.Observed{Size: r.AllocBytes / r.AllocObjects, Rate: w.rate, Allocs: allocs, Frees: allocs - kept, Recent: kept - live}
 }

@@ -4,24 +4,36 @@ import (
 	"errors"
 	"runtime"
 	"runtime/metrics"
-	"slices"
+	"sync"
 )
 
-// readRecords returns the runtime's heap records, oldest first. The runtime
-// keeps one for each stack and size, lists the newest first and drops none, so
-// an index names the same record for the life of the process. The 32 frames of
-// a record could not: deeper stacks may share them.
-func readRecords() []runtime.MemProfileRecord {
-	n, _ := runtime.MemProfile(nil, true)
+// records are the runtime's heap records. The runtime keeps one for each stack
+// and size, lists the newest first and drops none, so an index from the oldest
+// names the same record for the life of the process. The 32 frames of a record
+// could not: deeper stacks may share them.
+type records struct{ newestFirst []runtime.MemProfileRecord }
+
+// A record takes 288 bytes, too much to allocate for every tick or to keep between.
+var spareRecords = sync.Pool{New: func() any { return new(records) }}
+
+// readRecords returns the records, which the caller must release.
+func readRecords() *records {
+	r := spareRecords.Get().(*records)
 	for {
-		records := make([]runtime.MemProfileRecord, n+n/16+32)
-		var ok bool
-		if n, ok = runtime.MemProfile(records, true); ok {
-			slices.Reverse(records[:n])
-			return records[:n]
+		n, fits := runtime.MemProfile(r.newestFirst[:cap(r.newestFirst)], true)
+		if fits {
+			r.newestFirst = r.newestFirst[:n]
+			return r
 		}
+		r.newestFirst = make([]runtime.MemProfileRecord, n+n/16+32)
 	}
 }
+
+func (r *records) release() { spareRecords.Put(r) }
+
+func (r *records) len() int { return len(r.newestFirst) }
+
+func (r *records) at(index int) *runtime.MemProfileRecord { return &r.newestFirst[r.len()-1-index] }
 
 // tally is a record's counts at one moment.
 type tally struct {
@@ -33,17 +45,19 @@ type tallies []tally
 
 func tallyOf(r *runtime.MemProfileRecord) tally {
 	t := tally{allocs: r.AllocObjects, frees: r.FreeObjects}
-	for _, pc := range r.Stack() {
-		t.checksum = t.checksum*31 + pc
+	// Independent products, unlike a running hash, need not wait for each other.
+	for depth, pc := range &r.Stack0 {
+		t.checksum += pc * uintptr(2*depth+1)
 	}
 	return t
 }
 
 func readTallies() tallies {
 	records := readRecords()
-	all := make(tallies, len(records))
-	for i := range records {
-		all[i] = tallyOf(&records[i])
+	defer records.release()
+	all := make(tallies, records.len())
+	for i := range all {
+		all[i] = tallyOf(records.at(i))
 	}
 	return all
 }
@@ -59,12 +73,12 @@ func (all tallies) at(index int) tally {
 var errRecordOrder = errors.New("the heap profile of " + runtime.Version() + " does not keep its records in order, which the plain engine relies on")
 
 // check makes sure that an index still names the same record.
-func (all tallies) check(records []runtime.MemProfileRecord) error {
-	if len(records) < len(all) {
+func (all tallies) check(records *records) error {
+	if records.len() < len(all) {
 		return errRecordOrder
 	}
 	for i, earlier := range all {
-		if earlier.checksum != tallyOf(&records[i]).checksum {
+		if earlier.checksum != tallyOf(records.at(i)).checksum {
 			return errRecordOrder
 		}
 	}

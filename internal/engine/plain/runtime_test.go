@@ -31,12 +31,12 @@ func sampleEverything(t *testing.T) {
 }
 
 // grown returns the indexes of this file's records with more allocations than before.
-func grown(before tallies, records []runtime.MemProfileRecord) (indexes []int) {
-	for i := range records {
-		ours := slices.ContainsFunc(records[i].Stack(), func(pc uintptr) bool {
+func grown(before tallies, records *records) (indexes []int) {
+	for i := range records.len() {
+		ours := slices.ContainsFunc(records.at(i).Stack(), func(pc uintptr) bool {
 			return strings.HasSuffix(stackcollect.CallerFrame(pc).Function, ".allocateUnder")
 		})
-		if ours && records[i].AllocObjects > before.at(i).allocs {
+		if ours && records.at(i).AllocObjects > before.at(i).allocs {
 			indexes = append(indexes, i)
 		}
 	}
@@ -56,7 +56,7 @@ func TestRecordsKeepTheirIndexes(t *testing.T) {
 	}
 	var sizes []int64
 	for _, i := range grown(before, records) {
-		sizes = append(sizes, records[i].AllocBytes/records[i].AllocObjects)
+		sizes = append(sizes, records.at(i).AllocBytes/records.at(i).AllocObjects)
 	}
 	if !slices.Equal(sizes, []int64{64, 128, 256}) {
 		t.Errorf("records of sizes %v, want one for each size, in order", sizes)
@@ -64,7 +64,7 @@ func TestRecordsKeepTheirIndexes(t *testing.T) {
 
 	after := readTallies()
 	records = readRecords()
-	slices.Reverse(records)
+	slices.Reverse(records.newestFirst)
 	if err := after.check(records); !errors.Is(err, errRecordOrder) {
 		t.Errorf("records out of order give %v", err)
 	}
@@ -83,7 +83,7 @@ func TestPprofHasTheDeepStacks(t *testing.T) {
 	}
 	var depths []int
 	for _, i := range grown(before, records) {
-		depths = append(depths, len(heap.extend(i, records[i].Stack())))
+		depths = append(depths, len(heap.extend(i, records.at(i).Stack())))
 		if stack := heap.extend(i, []uintptr{1, 2, 3}); stack != nil {
 			t.Errorf("another record's start was extended to %v", stack)
 		}

@@ -12,11 +12,11 @@ var namer struct {
 	*alloctype.Namer
 }
 
-func typeOf(s *sample) string {
+func typeOf(stack []uintptr, size int64) string {
 	namer.Lock()
 	defer namer.Unlock()
 	if namer.Namer == nil {
 		namer.Namer = alloctype.NewNamer(alloctype.Self())
 	}
-	return namer.Name(alloctype.Allocation{Stack: s.stack, Size: s.Size})
+	return namer.Name(alloctype.Allocation{Stack: stack, Size: size})
 }

@@ -8,7 +8,12 @@ import (
 	"sync"
 
 	"github.com/allocprof/allocprof/internal/engine"
+	"github.com/allocprof/allocprof/internal/index"
+	"github.com/allocprof/allocprof/internal/names/stacks"
 )
+
+// Engine works in every build.
+var Engine = engine.Engine{Name: index.EnginePlain, Open: Open}
 
 // window is the change in the runtime's records since a baseline.
 //
@@ -20,6 +25,9 @@ type window struct {
 	config   engine.Config
 	rate     int
 	unprimed int // Ps that may force a sample
+	into     *index.Builder
+	cleaner  *stacks.Cleaner
+	named    []namedRecord // by index
 
 	mu       sync.Mutex // against awaitBaseline
 	baseline tallies
@@ -33,7 +41,7 @@ type window struct {
 }
 
 // Open opens a window. Unless config has NoGC, it runs one collection.
-func Open(config engine.Config) (engine.Window, error) {
+func Open(config engine.Config, into *index.Builder) (engine.Source, error) {
 	if runtimeDepth <= 0 {
 		return nil, errors.New("GODEBUG=profstackdepth=0 turns off the heap profile that the plain build reads")
 	}
@@ -41,7 +49,7 @@ func Open(config engine.Config) (engine.Window, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &window{config: config, rate: min(rate, coarsestRate), unprimed: unprimed}
+	w := &window{config: config, rate: min(rate, coarsestRate), unprimed: unprimed, into: into, cleaner: stacks.NewCleaner(config.Depth, stacks.OwnFrame, into)}
 	if config.NoGC {
 		// Scaled by this rate, leftovers of a finer one would dwarf the truth.
 		w.beginAfter = rates.finerSamplesUntil(rate)
@@ -78,7 +86,7 @@ func (w *window) End() {
 	}
 	w.ended = true
 	if w.config.NoGC || w.rate == 1 {
-		rates.end(!w.config.NoGC)
+		rates.end(w.rate == 1)
 		return
 	}
 	// Turning it off forces a sample on each P, which must not be scaled up. So

@@ -6,9 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
-	"github.com/allocprof/allocprof/stackcollect"
+	"github.com/allocprof/allocprof/internal/index"
 )
 
 const maxItemBytes = 8 << 20 // of one entry, frame or other value
@@ -24,11 +25,11 @@ var errForeign = fmt.Errorf(`not an allocprof profile: want an object with "form
 
 // Decode reads one profile, which must be all that r holds. Keys may come in any
 // order, so a file that went through a tool such as jq still reads.
-func Decode(r io.Reader) (*stackcollect.Profile, error) {
+func Decode(r io.Reader) (*index.Index, error) {
 	return decode(r, limits{listItems: 1 << 22, stackFrames: 1 << 26})
 }
 
-func decode(r io.Reader, limits limits) (*stackcollect.Profile, error) {
+func decode(r io.Reader, limits limits) (*index.Index, error) {
 	const byteOrderMark = "\uFEFF"
 	buffered := bufio.NewReader(r)
 	var skipped int
@@ -62,9 +63,10 @@ type decoder struct {
 	limits limits
 
 	header      header
-	profile     stackcollect.Profile
-	frames      []stackcollect.Frame
-	stacks      [][]uint32 // by entry; the frames may come later in the file
+	notes       []string
+	mappings    []index.Mapping
+	frames      []index.Frame
+	entries     []entry // the frames may come later in the file
 	stackFrames int
 }
 
@@ -112,16 +114,18 @@ func (d *decoder) expect(want json.Delim, otherwise error) error {
 }
 
 func (d *decoder) readValue(key string) error {
-	p := &d.profile
 	switch key {
 	case "notes":
-		return readList(d, key, &p.Notes, func(note *text) string { return string(*note) })
+		return readList(d, key, &d.notes, func(note *text) string { return string(*note) })
 	case "mappings":
-		return readList(d, key, &p.Mappings, decodeMapping)
+		return readList(d, key, &d.mappings, decodeMapping)
 	case "frames":
 		return readList(d, key, &d.frames, decodeFrame)
 	case "entries":
-		return readList(d, key, &p.Entries, d.decodeEntry)
+		return readList(d, key, &d.entries, func(e *entry) entry {
+			d.stackFrames += len(e.Stack)
+			return *e
+		})
 	}
 	var value json.RawMessage
 	if err := d.json.Decode(&value); err != nil {
@@ -136,8 +140,8 @@ func (d *decoder) readValue(key string) error {
 		return fmt.Errorf("%.40q: %w", key, err)
 	case h.Format != "" && h.Format != formatName:
 		return errForeign
-	case h.Format != "" && h.Version != 0 && h.Version != version:
-		return fmt.Errorf("the profile has version %d, and this allocprof reads version %d", h.Version, version)
+	case h.Format != "" && (h.Version < 0 || h.Version > version):
+		return fmt.Errorf("the profile has version %d, and this allocprof reads up to version %d", h.Version, version)
 	}
 	return nil
 }
@@ -166,56 +170,75 @@ func readList[Stored, Model any](d *decoder, key string, list *[]Model, convert 
 	return d.expect(']', fmt.Errorf("%q does not end", key))
 }
 
-func decodeMapping(m *mapping) stackcollect.Mapping {
-	return stackcollect.Mapping{Start: uint64(m.Start), Limit: uint64(m.Limit), Offset: uint64(m.Offset), File: string(m.File), BuildID: string(m.BuildID)}
+func decodeMapping(m *mapping) index.Mapping {
+	return index.Mapping{Start: uint64(m.Start), Limit: uint64(m.Limit), Offset: uint64(m.Offset), File: string(m.File), BuildID: string(m.BuildID)}
 }
 
-func decodeFrame(f *frame) stackcollect.Frame {
-	return stackcollect.Frame{PC: uint64(f.PC), Function: string(f.Function), File: string(f.File), Line: f.Line, Offset: f.Offset, Inlined: f.Inlined}
+func decodeFrame(f *frame) index.Frame {
+	return index.Frame{PC: uint64(f.PC), Function: string(f.Function), File: string(f.File), Line: f.Line, Offset: f.Offset, Inlined: f.Inlined}
 }
 
-func (d *decoder) decodeEntry(stored *entry) stackcollect.Entry {
-	d.stacks = append(d.stacks, stored.Stack)
-	d.stackFrames += len(stored.Stack)
-	e := stackcollect.Entry{
-		Stats: stackcollect.Stats(stored.stats), Type: string(stored.Type), Tag: string(stored.Tag),
-		Peak: stackcollect.Usage(stored.Peak), Lifetimes: stackcollect.Lifetimes(stored.Lifetimes), Sampling: stackcollect.Sampling(stored.Sampling),
-		Truncated: stored.Truncated, OffHeap: stored.OffHeap, Overflow: stored.Overflow,
-	}
-	if len(stored.Labels) > 0 {
-		e.Labels = map[string]string{}
-	}
-	for _, l := range stored.Labels {
-		e.Labels[string(l.Key)] = string(l.Value)
-	}
-	return e
+func (r *row) decode() index.Row {
+	return index.Row{Size: r.Size, Sum: index.Sum{Stats: index.Stats(r.stats), Peak: index.Usage(r.Peak), Lifetimes: index.Lifetimes(r.Lifetimes), Sampling: index.Sampling(r.Sampling)}}
 }
 
-func (d *decoder) finish() (*stackcollect.Profile, error) {
-	p, h := d.profile, &d.header
-	p.Engine, p.Rate, p.Start, p.Duration = string(h.Engine), h.Rate, h.Start.UTC(), h.Duration
-	p.Total, p.Omitted, p.UnplacedObjects = stackcollect.Stats(h.Total), h.Omitted, h.UnplacedObjects
-	p.HasPeak, p.Peak, p.PeakTime = h.HasPeak, stackcollect.Usage(h.Peak), h.PeakTime.UTC()
-	p.LiveIsNet, p.AsOfLastGC, p.IsDiff = h.LiveIsNet, h.AsOfLastGC, h.IsDiff
-	for _, t := range []time.Time{p.Start, p.PeakTime} {
+func (e *entry) rows() ([]index.Row, error) {
+	rows := []index.Row{e.row.decode()}
+	var sum index.Stats
+	for i := range e.BySize {
+		rows = append(rows, e.BySize[i].decode())
+		sum.Add(rows[i+1].Stats)
+	}
+	if slices.ContainsFunc(rows, func(r index.Row) bool { return r.Sampling.AllocVariance < 0 || r.Sampling.LiveVariance < 0 }) {
+		return nil, errors.New("a variance is negative")
+	}
+	// A tool may have changed the entry's figures and not known of the sizes.
+	if len(rows) == 1 || sum != rows[0].Stats {
+		return rows[:1], nil
+	}
+	return rows[1:], nil
+}
+
+func (a *attributes) decode() index.Attributes {
+	decoded := index.Attributes{Type: string(a.Type), Tag: string(a.Tag), Labels: map[string]string{}, Truncated: a.Truncated, OffHeap: a.OffHeap, Overflow: a.Overflow}
+	for _, l := range a.Labels {
+		decoded.Labels[string(l.Key)] = string(l.Value)
+	}
+	return decoded
+}
+
+func (d *decoder) finish() (*index.Index, error) {
+	b, h := index.NewBuilder(0), &d.header
+	for _, t := range []time.Time{h.Start.UTC(), h.PeakTime.UTC()} {
 		if _, err := t.MarshalText(); err != nil { // its zone can carry a time past the year 9999
 			return nil, fmt.Errorf("JSON time %v: %w", t, err)
 		}
 	}
-	for i, indexes := range d.stacks {
-		e := &p.Entries[i]
-		if e.Sampling.AllocVariance < 0 || e.Sampling.LiveVariance < 0 {
-			return nil, fmt.Errorf("JSON entries[%d]: a variance is negative", i)
-		}
-		if len(indexes) > 0 {
-			e.Stack = make([]stackcollect.Frame, len(indexes))
-		}
-		for depth, index := range indexes {
-			if uint64(index) >= uint64(len(d.frames)) {
-				return nil, fmt.Errorf("JSON entries[%d]: the stack names frame %d, but there are %d frames", i, index, len(d.frames))
-			}
-			e.Stack[depth] = d.frames[index]
-		}
+	numbers := make([]uint32, len(d.frames))
+	for i, f := range d.frames {
+		numbers[i] = b.Frame(f)
 	}
-	return &p, nil
+	b.Expect(len(d.entries))
+	for i := range d.entries {
+		e := &d.entries[i]
+		rows, err := e.rows()
+		if err != nil {
+			return nil, fmt.Errorf("JSON entries[%d]: %w", i, err)
+		}
+		for depth, frame := range e.Stack {
+			if uint64(frame) >= uint64(len(numbers)) {
+				return nil, fmt.Errorf("JSON entries[%d]: the stack names frame %d, but there are %d frames", i, frame, len(numbers))
+			}
+			e.Stack[depth] = numbers[frame]
+		}
+		b.Append(e.Stack, e.attributes.decode(), rows...)
+	}
+	b.Index().Facts = index.Facts{
+		Total: index.Stats(h.Total), Omitted: h.Omitted,
+		Engine: string(h.Engine), Rate: h.Rate, Start: h.Start.UTC(), Duration: h.Duration, Mappings: d.mappings,
+		HasPeak: h.HasPeak, Peak: index.Usage(h.Peak), PeakTime: h.PeakTime.UTC(),
+		LiveIsNet: h.LiveIsNet, AsOfLastGC: h.AsOfLastGC, BeforeFirstGC: h.BeforeFirstGC, IsDiff: h.IsDiff,
+		UnplacedObjects: h.UnplacedObjects, Notes: d.notes,
+	}
+	return b.Index(), nil
 }

@@ -5,92 +5,177 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"maps"
 	"math"
 	"slices"
+	"strconv"
 
-	"github.com/allocprof/allocprof/internal/frametable"
-	"github.com/allocprof/allocprof/stackcollect"
+	"github.com/allocprof/allocprof/internal/index"
 )
 
-// Encode writes p, one entry or frame to a line. If JSON cannot hold p, it says
+// Encode writes x, one entry or frame to a line. If JSON cannot hold x, it says
 // so before writing anything.
-func Encode(to io.Writer, p *stackcollect.Profile) error {
-	for i := range p.Entries {
-		if s := p.Entries[i].Sampling; !finite(s.AllocVariance) || !finite(s.LiveVariance) {
+func Encode(to io.Writer, x *index.Index) error {
+	x = x.Ranked()
+	h := encodeHeader(&x.Facts)
+	for i, e := range x.Entries() {
+		sum := x.Sum(e)
+		if !finite(sum.Sampling.AllocVariance) || !finite(sum.Sampling.LiveVariance) {
 			return fmt.Errorf("the variance of entry %d is not a finite number", i+1)
 		}
+		if sum.RecentObjects != 0 || sum.RecentBytes != 0 {
+			h.Version = version
+		}
 	}
-	head, err := json.Marshal(encodeHeader(p))
+	head, err := json.Marshal(h)
 	if err != nil {
 		return err
 	}
-	w := bufio.NewWriter(to) // keeps the first error for Flush
+	w := &encoder{Writer: bufio.NewWriter(to), x: x, attributes: map[*index.Attributes][]byte{}} // keeps the first error for Flush
 	_, _ = w.Write(head[:len(head)-len("}")])
-	if err := writeList(w, "notes", p.Notes, func(note *string) text { return text(*note) }); err != nil {
-		return err
-	}
-	if err := writeList(w, "mappings", p.Mappings, encodeMapping); err != nil {
-		return err
-	}
-	var frames frametable.Table
-	if err := writeList(w, "entries", p.Entries, func(e *stackcollect.Entry) entry { return encodeEntry(e, &frames) }); err != nil {
-		return err
-	}
-	if err := writeList(w, "frames", frames.Frames, encodeFrame); err != nil {
-		return err
-	}
+	w.list("notes", len(x.Notes), func(i int) []byte { return marshal(text(x.Notes[i])) })
+	w.list("mappings", len(x.Mappings), func(i int) []byte {
+		m := &x.Mappings[i]
+		return marshal(mapping{address(m.Start), address(m.Limit), address(m.Offset), text(m.File), text(m.BuildID)})
+	})
+	w.list("entries", x.Len(), func(i int) []byte { return w.entry(x.Entry(i)) })
+	w.list("frames", len(w.frames.Frames), func(i int) []byte {
+		f := &x.Frames[w.frames.Frames[i]]
+		return marshal(frame{address(f.PC), text(f.Function), text(f.File), f.Line, f.Offset, f.Inlined})
+	})
 	_, _ = w.WriteString("}\n")
 	return w.Flush()
 }
 
 func finite(x float64) bool { return !math.IsNaN(x) && !math.IsInf(x, 0) }
 
-func writeList[Model, Stored any](w *bufio.Writer, key string, items []Model, encode func(*Model) Stored) error {
+func marshal[T text | mapping | frame | attributes](item T) []byte {
+	encoded, _ := json.Marshal(item) // only a time or a float can fail
+	return encoded
+}
+
+func encodeHeader(f *index.Facts) header {
+	h := header{
+		Format: formatName, Version: 1,
+		Engine: text(f.Engine), Rate: f.Rate, Start: f.Start.UTC(), Duration: f.Duration,
+		Total: stats(f.Total), Omitted: f.Omitted,
+		HasPeak: f.HasPeak, Peak: usage(f.Peak), PeakTime: f.PeakTime.UTC(),
+		LiveIsNet: f.LiveIsNet, AsOfLastGC: f.AsOfLastGC, BeforeFirstGC: f.BeforeFirstGC, IsDiff: f.IsDiff,
+		UnplacedObjects: f.UnplacedObjects,
+	}
+	if f.Total.RecentObjects != 0 || f.Total.RecentBytes != 0 {
+		h.Version = version
+	}
+	return h
+}
+
+// encoder spells out entries itself: json.Marshal would allocate a kilobyte for
+// each, inside the process being profiled.
+type encoder struct {
+	*bufio.Writer
+	x          *index.Index
+	frames     index.UsedFrames
+	attributes map[*index.Attributes][]byte
+	line       []byte
+}
+
+func (w *encoder) list(key string, length int, item func(int) []byte) {
 	fmt.Fprintf(w, ",\n%q:[", key)
 	separator := "\n"
-	for i := range items {
-		line, err := json.Marshal(encode(&items[i]))
-		if err != nil {
-			return err
-		}
+	for i := range length {
 		_, _ = w.WriteString(separator)
-		_, _ = w.Write(line)
+		_, _ = w.Write(item(i))
 		separator = ",\n"
 	}
-	return w.WriteByte(']')
+	_ = w.WriteByte(']')
 }
 
-func encodeHeader(p *stackcollect.Profile) header {
-	return header{
-		Format: formatName, Version: version,
-		Engine: text(p.Engine), Rate: p.Rate, Start: p.Start.UTC(), Duration: p.Duration,
-		Total: stats(p.Total), Omitted: p.Omitted,
-		HasPeak: p.HasPeak, Peak: usage(p.Peak), PeakTime: p.PeakTime.UTC(),
-		LiveIsNet: p.LiveIsNet, AsOfLastGC: p.AsOfLastGC, IsDiff: p.IsDiff,
-		UnplacedObjects: p.UnplacedObjects,
+func (w *encoder) entry(e *index.Entry) []byte {
+	var rows int
+	var size int64
+	for row := range w.x.Rows(e) {
+		rows, size = rows+1, w.x.Size(row)
+	}
+	if w.line = w.line[:0]; rows == 1 {
+		w.row(w.x.Sum(e), size)
+	} else {
+		w.row(w.x.Sum(e), 0)
+		before := `,"by_size":[`
+		for row := range w.x.Rows(e) {
+			w.put(before)
+			w.row(w.x.Figures(row), w.x.Size(row))
+			before = "},"
+		}
+		w.put("}]")
+	}
+	w.put(`,"stack":[`)
+	before := ""
+	for _, frame := range e.Stack {
+		w.number(before, int64(w.frames.Number(frame)))
+		before = ","
+	}
+	if w.attributes[e.Attributes] == nil {
+		w.attributes[e.Attributes] = encodeAttributes(e.Attributes)
+	}
+	w.line = append(append(w.line, ']'), w.attributes[e.Attributes]...)
+	return w.line
+}
+
+// encodeAttributes returns the end of an entry's object.
+func encodeAttributes(a *index.Attributes) []byte {
+	stored := attributes{Type: text(a.Type), Tag: text(a.Tag), Truncated: a.Truncated, OffHeap: a.OffHeap, Overflow: a.Overflow}
+	for pair := range slices.Chunk(a.LabelPairs(), 2) {
+		stored.Labels = append(stored.Labels, label{text(pair[0]), text(pair[1])})
+	}
+	object := marshal(stored)
+	if object[0] = ','; len(object) == len("{}") {
+		return object[1:]
+	}
+	return object
+}
+
+// row leaves its object open.
+func (w *encoder) row(s index.Sum, size int64) {
+	w.number(`{"allocs":`, s.Allocs)
+	w.number(`,"frees":`, s.Frees)
+	w.number(`,"alloc_bytes":`, s.AllocBytes)
+	w.number(`,"free_bytes":`, s.FreeBytes)
+	if s.RecentObjects != 0 || s.RecentBytes != 0 {
+		w.number(`,"recent_objects":`, s.RecentObjects)
+		w.number(`,"recent_bytes":`, s.RecentBytes)
+	}
+	if size != 0 {
+		w.number(`,"size":`, size)
+	}
+	if s.Peak != (index.Usage{}) {
+		w.number(`,"peak":{"objects":`, s.Peak.Objects)
+		w.number(`,"bytes":`, s.Peak.Bytes)
+		w.put("}")
+	}
+	if s.Lifetimes != (index.Lifetimes{}) {
+		before := `,"lifetimes":{"freed_by_age":[`
+		for _, n := range s.Lifetimes.Freed {
+			w.number(before, n)
+			before = ","
+		}
+		w.number(`],"age_sum":`, s.Lifetimes.AgeSum)
+		w.put("}")
+	}
+	if s.Sampling != (index.Sampling{}) {
+		w.number(`,"sampling":{"samples":`, s.Sampling.Samples)
+		w.variance(`,"alloc_variance":`, s.Sampling.AllocVariance)
+		w.variance(`,"live_variance":`, s.Sampling.LiveVariance)
+		w.put("}")
 	}
 }
 
-func encodeMapping(m *stackcollect.Mapping) mapping {
-	return mapping{address(m.Start), address(m.Limit), address(m.Offset), text(m.File), text(m.BuildID)}
+func (w *encoder) put(text string) { w.line = append(w.line, text...) }
+
+func (w *encoder) number(before string, n int64) {
+	w.line = strconv.AppendInt(append(w.line, before...), n, 10)
 }
 
-func encodeFrame(f *stackcollect.Frame) frame {
-	return frame{address(f.PC), text(f.Function), text(f.File), f.Line, f.Offset, f.Inlined}
-}
-
-func encodeEntry(e *stackcollect.Entry, frames *frametable.Table) entry {
-	stored := entry{
-		stats: stats(e.Stats), Stack: make([]uint32, len(e.Stack)), Type: text(e.Type), Tag: text(e.Tag),
-		Peak: usage(e.Peak), Lifetimes: lifetimes(e.Lifetimes), Sampling: sampling(e.Sampling),
-		Truncated: e.Truncated, OffHeap: e.OffHeap, Overflow: e.Overflow,
+func (w *encoder) variance(before string, v float64) {
+	if v != 0 {
+		w.line = strconv.AppendFloat(append(w.line, before...), v, 'g', -1, 64)
 	}
-	for i := range e.Stack {
-		stored.Stack[i] = uint32(frames.Number(&e.Stack[i]))
-	}
-	for _, key := range slices.Sorted(maps.Keys(e.Labels)) {
-		stored.Labels = append(stored.Labels, label{text(key), text(e.Labels[key])})
-	}
-	return stored
 }

@@ -12,6 +12,7 @@ import (
 	"testing"
 	"testing/iotest"
 
+	"github.com/allocprof/allocprof/internal/index/boundary"
 	"github.com/allocprof/allocprof/internal/testkit/profiletest"
 	"github.com/allocprof/allocprof/stackcollect"
 )
@@ -19,7 +20,7 @@ import (
 func encoded(t testing.TB, p *stackcollect.Profile) string {
 	t.Helper()
 	var out strings.Builder
-	if err := Encode(&out, p); err != nil {
+	if err := Encode(&out, boundary.Index(p)); err != nil {
 		t.Fatal(err)
 	}
 	return out.String()
@@ -27,11 +28,11 @@ func encoded(t testing.TB, p *stackcollect.Profile) string {
 
 func requireDecodes(t *testing.T, file string, want *stackcollect.Profile) {
 	t.Helper()
-	got, err := Decode(strings.NewReader(file))
+	x, err := Decode(strings.NewReader(file))
 	if err != nil {
 		t.Fatal(err)
 	}
-	if !reflect.DeepEqual(got, want) {
+	if got := boundary.Profile(x); !reflect.DeepEqual(got, want) {
 		t.Fatalf("got  %+v\nwant %+v", got, want)
 	}
 }
@@ -113,6 +114,24 @@ func TestReadsVersion1(t *testing.T) {
 	}
 }
 
+func TestReadsVersion2(t *testing.T) {
+	file, err := os.ReadFile("testdata/version2.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	requireDecodes(t, string(file), profiletest.Sized())
+	requireDecodes(t, encoded(t, profiletest.Sized()), profiletest.Sized())
+}
+
+// A reader of version 1 would take recent memory for live.
+func TestTheVersionIsTheOldestThatReadsRight(t *testing.T) {
+	for want, p := range map[string]*stackcollect.Profile{`"version":1,`: profiletest.Shop(), `"version":2,`: profiletest.Sized()} {
+		if file := encoded(t, p); !strings.Contains(file, want) {
+			t.Errorf("no %s in %s", want, file)
+		}
+	}
+}
+
 func TestEveryCutIsRefused(t *testing.T) {
 	file := strings.TrimSpace(version1(t))
 	for size := range len(file) {
@@ -129,7 +148,7 @@ func TestBadInput(t *testing.T) {
 		{`{"name":"package"}`, "not an allocprof profile"},
 		{`{"format":"speedscope"}`, "not an allocprof profile"},
 		{`{"format":"allocprof"}`, `no "version"`},
-		{`{"format":"allocprof","version":2,"entries":"new"}`, "has version 2, and this allocprof reads version 1"},
+		{`{"format":"allocprof","version":3,"entries":"new"}`, "has version 3, and this allocprof reads up to version 2"},
 		{head + `,"rate":"high"}`, `offset 47: "rate"`},
 		{head + `,"entries":{}}`, `"entries" is not a list`},
 		{head + `,"entries":[{}],"entries":[{}]}`, `"entries" comes twice`},
@@ -180,7 +199,7 @@ func TestEncodeRefusesNaNBeforeWriting(t *testing.T) {
 	p := profiletest.Large(500)
 	p.Entries[499].Sampling.LiveVariance = math.NaN()
 	var out bytes.Buffer
-	if err := Encode(&out, p); err == nil || out.Len() > 0 {
+	if err := Encode(&out, boundary.Index(p)); err == nil || out.Len() > 0 {
 		t.Errorf("got %v, and %d bytes", err, out.Len())
 	}
 }
@@ -189,7 +208,8 @@ func FuzzDecode(f *testing.F) {
 	f.Add(version1(f))
 	f.Add(encoded(f, profiletest.Named("\xff")))
 	f.Fuzz(func(t *testing.T, file string) {
-		if p, err := Decode(strings.NewReader(file)); err == nil {
+		if x, err := Decode(strings.NewReader(file)); err == nil {
+			p := boundary.Profile(x)
 			requireDecodes(t, encoded(t, p), p)
 		}
 	})

@@ -1,5 +1,5 @@
 // Package jsonprofile writes and reads allocprof's own JSON format, which holds
-// a [stackcollect.Profile] without loss.
+// a profile without loss.
 //
 // A file is one object, whose first keys are "format" (always "allocprof") and
 // "version". Each distinct frame is listed once in "frames", and the stack of
@@ -9,14 +9,16 @@ package jsonprofile
 import (
 	"time"
 
-	"github.com/allocprof/allocprof/stackcollect"
+	"github.com/allocprof/allocprof/internal/index"
 )
 
 const (
 	formatName = "allocprof"
 	// version changes when a reader of the last one would misread a file. New
 	// keys alone do not change it, since readers skip those they do not know.
-	version = 1
+	// Version 2 has recent figures, which a reader of version 1 would take for
+	// live. A profile without any is still written as version 1.
+	version = 2
 )
 
 // header is all of a file but its lists. The file has types of its own, so that
@@ -35,6 +37,7 @@ type header struct {
 	PeakTime        time.Time     `json:"peak_time,omitzero"`
 	LiveIsNet       bool          `json:"live_is_net,omitempty"`
 	AsOfLastGC      bool          `json:"as_of_last_gc,omitempty"`
+	BeforeFirstGC   bool          `json:"before_first_gc,omitempty"`
 	IsDiff          bool          `json:"is_diff,omitempty"`
 	UnplacedObjects int64         `json:"unplaced_objects,omitempty"`
 }
@@ -44,6 +47,9 @@ type stats struct {
 	Frees      int64 `json:"frees"`
 	AllocBytes int64 `json:"alloc_bytes"`
 	FreeBytes  int64 `json:"free_bytes"`
+
+	RecentObjects int64 `json:"recent_objects,omitempty"`
+	RecentBytes   int64 `json:"recent_bytes,omitempty"`
 }
 
 type usage struct {
@@ -52,8 +58,8 @@ type usage struct {
 }
 
 type lifetimes struct {
-	Freed  [stackcollect.LifetimeBuckets]int64 `json:"freed_by_age"`
-	AgeSum int64                               `json:"age_sum"`
+	Freed  [len(index.LifetimeLabels)]int64 `json:"freed_by_age"`
+	AgeSum int64                            `json:"age_sum"`
 }
 
 type sampling struct {
@@ -85,16 +91,32 @@ type label struct {
 	Value text `json:"value"`
 }
 
-type entry struct {
+type figures struct {
 	stats
-	Stack     []uint32  `json:"stack"`
-	Type      text      `json:"type,omitempty"`
-	Tag       text      `json:"tag,omitempty"`
-	Labels    []label   `json:"labels,omitempty"`
 	Peak      usage     `json:"peak,omitzero"`
 	Lifetimes lifetimes `json:"lifetimes,omitzero"`
 	Sampling  sampling  `json:"sampling,omitzero"`
-	Truncated bool      `json:"truncated,omitempty"`
-	OffHeap   bool      `json:"off_heap,omitempty"`
-	Overflow  bool      `json:"overflow,omitempty"`
+}
+
+// row is the figures of the objects of one size. 0 means that it is not known.
+type row struct {
+	figures
+	Size int64 `json:"size,omitempty"`
+}
+
+type attributes struct {
+	Type      text    `json:"type,omitempty"`
+	Tag       text    `json:"tag,omitempty"`
+	Labels    []label `json:"labels,omitempty"`
+	Truncated bool    `json:"truncated,omitempty"`
+	OffHeap   bool    `json:"off_heap,omitempty"`
+	Overflow  bool    `json:"overflow,omitempty"`
+}
+
+// entry has BySize if its objects have several sizes. Its own row is their sum.
+type entry struct {
+	row
+	BySize []row    `json:"by_size,omitempty"`
+	Stack  []uint32 `json:"stack"`
+	attributes
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/allocprof/allocprof/internal/format/pprofheap"
 	"github.com/allocprof/allocprof/internal/format/textheap"
 	"github.com/allocprof/allocprof/internal/hooks/recording"
+	"github.com/allocprof/allocprof/internal/index/boundary"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 
@@ -127,8 +128,8 @@ func readRecording(in *input) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	p, err := r.Profile()
-	return &File{Heap: p}, err
+	x, err := r.Read()
+	return &File{Heap: boundary.Profile(x)}, err
 }
 
 func matchesJSON(in *input) bool {
@@ -138,7 +139,8 @@ func matchesJSON(in *input) bool {
 }
 
 func readJSON(text string) (*stackcollect.Profile, error) {
-	return jsonprofile.Decode(strings.NewReader(text))
+	x, err := jsonprofile.Decode(strings.NewReader(text))
+	return boundary.Profile(x), err
 }
 
 func matchesMprof(in *input) bool {

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/allocprof/allocprof/internal/format/pproflabel"
+	"github.com/allocprof/allocprof/internal/index"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 
@@ -36,6 +38,9 @@ func restoreFacts(p *stackcollect.Profile, comments []string) {
 	p.IsDiff = p.IsDiff || says(stackcollect.Profile{IsDiff: true})
 	p.LiveIsNet = says(stackcollect.Profile{LiveIsNet: true})
 	p.AsOfLastGC = says(stackcollect.Profile{AsOfLastGC: true})
+	var facts index.Facts
+	pproflabel.ReadFactsComment(comments[len(comments)-1], &facts)
+	p.AsOfLastGC, p.BeforeFirstGC = p.AsOfLastGC || facts.AsOfLastGC, facts.BeforeFirstGC
 }
 
 // addNotes keeps the comments that the profile's caveats do not already say.
@@ -45,7 +50,7 @@ func addNotes(p *stackcollect.Profile, comments []string) {
 		said[caveat] = true
 	}
 	for _, comment := range comments {
-		if !said[comment] && !originComment.MatchString(comment) {
+		if !said[comment] && !originComment.MatchString(comment) && !pproflabel.ReadFactsComment(comment, new(index.Facts)) {
 			said[comment] = true
 			p.Notes = append(p.Notes, comment)
 		}

@@ -148,8 +148,8 @@ func (c *converter) add(s *profile.Sample) error {
 	}
 
 	locations, stackLabel := s.Location, label(s, pproflabel.Stack)
-	if c.ours && len(locations) == 1 && (stackLabel == pproflabel.Overflow || c.frames[locations[0].ID][0] == noStack) {
-		locations = nil
+	if root := len(locations) - 1; c.ours && root >= 0 && (stackLabel == pproflabel.Overflow || root == 0 && c.frames[locations[0].ID][0] == noStack) {
+		locations = locations[:root] // it only says what is missing
 	}
 	c.key = binary.AppendUvarint(c.key[:0], uint64(len(locations)))
 	depth := 0

@@ -1,5 +1,5 @@
-// Package reader turns the hooked runtime's table into a collector's
-// entries, the same way inside the program and from a recording of it.
+// Package reader turns the hooked runtime's table into the rows of an
+// index, the same way inside the program and from a recording of it.
 package reader
 
 import (
@@ -8,13 +8,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/allocprof/allocprof/internal/engine"
 	"github.com/allocprof/allocprof/internal/hooks/table"
+	"github.com/allocprof/allocprof/internal/index"
 	"github.com/allocprof/allocprof/internal/names/alloctype"
 	"github.com/allocprof/allocprof/internal/names/pcindex"
 	"github.com/allocprof/allocprof/internal/names/stacks"
-	"github.com/allocprof/allocprof/internal/stream"
-	"github.com/allocprof/allocprof/stackcollect"
 )
 
 // Program names the addresses in a table.
@@ -23,7 +21,7 @@ type Program struct {
 	Bias uint64
 	// Expand appends an address for each call at a return address.
 	Expand func(calls []uintptr, pc uintptr) []uintptr
-	Frame  func(pc uintptr) stackcollect.Frame
+	Frame  func(pc uintptr) index.Frame
 	Image  alloctype.Image
 }
 
@@ -33,89 +31,94 @@ type Reader struct {
 	NoBookkeeping bool
 
 	program Program
+	into    *index.Builder
 	cleaner *stacks.Cleaner
 	namer   *alloctype.Namer
-	index   pcindex.Index
-	calls   [][]uintptr // by number in index
+	numbers pcindex.Index
+	calls   [][]uintptr // by number
 	labels  map[table.Text]map[string]string
 	tags    map[table.Text]string
 
-	reads   int
-	sites   []namedSite
+	sites   []namedSite // by number in the table
 	counts  []table.Counts
 	pcs     []uint64
 	logical []uintptr
 }
 
+// namedSite says where a site's counts go.
 type namedSite struct {
-	stackcollect.Site
-	size         int64
-	own, damaged bool
+	row   index.RowID
+	state siteState
 }
 
+type siteState uint8
+
+const (
+	unnamed siteState = iota
+	counted
+	leftOut // it is the profiler's own
+	damaged
+)
+
 // New returns a Reader that keeps depth frames.
-func New(program Program, depth int) *Reader {
+func New(program Program, depth int, into *index.Builder) *Reader {
 	return &Reader{
 		program: program,
-		cleaner: stacks.NewCleaner(depth, program.Frame),
+		into:    into,
+		cleaner: stacks.NewCleaner(depth, program.Frame, into),
 		namer:   alloctype.NewNamer(program.Image),
 		labels:  map[table.Text]map[string]string{},
 		tags:    map[table.Text]string{},
 	}
 }
 
-// Read adds the table's figures so far to into.
-func (r *Reader) Read(view *table.View, into stream.Sink) engine.Facts {
+// Read adds the table's figures so far to the builder. A site is named once,
+// when it first has an allocation.
+func (r *Reader) Read(view *table.View) {
 	sites := view.Sites()
-	// Most tables are read once, and keeping their names would be a waste.
-	if r.reads++; r.reads > 1 {
-		for i := len(r.sites); i < len(sites); i++ {
-			named := r.name(view, &sites[i])
-			named.Stack = slices.Clone(named.Stack)
-			r.sites = append(r.sites, named)
-		}
+	if added := len(sites) - len(r.sites); added > 0 {
+		r.into.Expect(added)
+		r.sites = append(r.sites, make([]namedSite, added)...)
 	}
 	var peak table.Peak
 	r.counts, peak = view.Count(r.counts, len(sites))
-	facts := engine.Facts{Engine: stackcollect.EngineHooked, Rate: int(view.Header.Rate), HasPeak: true}
+	facts := &r.into.Index().Facts
+	facts.Engine, facts.Rate, facts.HasPeak = index.EngineHooked, int(view.Header.Rate), true
 	if peak.Cycle != 0 {
 		facts.PeakTime = time.Unix(0, peak.Time)
 	}
-	damaged := 0
+	unreadable := 0
 	for i := range r.counts {
-		var site namedSite
-		if i < len(r.sites) {
-			site = r.sites[i]
-		} else {
-			site = r.name(view, &sites[i])
+		site := &r.sites[i]
+		observed, plausible := observe(&r.counts[i], sites[i].Size, facts.Rate)
+		if plausible && observed.Allocs > 0 && site.state == unnamed {
+			*site = r.name(view, &sites[i])
 		}
-		observed, plausible := observe(&r.counts[i], site.size, facts.Rate)
 		switch {
-		case site.damaged || !plausible:
-			damaged++
-		case !site.own && observed.Allocs > 0:
-			into.Add(site.Site, observed.Estimate())
+		case site.state == damaged || !plausible:
+			unreadable++
+		case site.state == counted:
+			r.into.Add(site.row, observed.Estimate())
 		}
 	}
 	if lost := atomic.LoadUint64(&view.Header.Lost); lost > 0 {
 		facts.Notes = append(facts.Notes, fmt.Sprintf("The profiler ran short of memory: %d samples are left out.", lost))
 	}
-	if damaged > 0 {
-		facts.Notes = append(facts.Notes, fmt.Sprintf("%d damaged or half-written entries are left out.", damaged))
+	if unreadable > 0 {
+		facts.Notes = append(facts.Notes, fmt.Sprintf("%d damaged or half-written entries are left out.", unreadable))
 	}
-	return facts
 }
 
 // largestTotal is more bytes than a program allocates in years, and leaves
 // room to scale and add them.
 const largestTotal = 1 << 60
 
-func observe(c *table.Counts, size int64, rate int) (o stackcollect.Observed, plausible bool) {
-	limit := largestTotal / uint64(max(size, int64(rate)))
-	if max(c.Allocs, c.YoungFrees, c.Peak, slices.Max(c.Aged[:])) > limit/16 || c.AgeSum > limit {
+func observe(c *table.Counts, size uint64, rate int) (o index.Observed, plausible bool) {
+	limit := largestTotal / max(size, uint64(rate))
+	if size == 0 || size > 1<<48 || max(c.Allocs, c.YoungFrees, c.Peak, slices.Max(c.Aged[:])) > limit/16 || c.AgeSum > limit {
 		return o, false
 	}
-	o = stackcollect.Observed{Size: size, Rate: rate, Frees: int64(c.YoungFrees), PeakObjects: int64(c.Peak)}
+	o = index.Observed{Size: int64(size), Rate: rate, Frees: int64(c.YoungFrees), PeakObjects: int64(c.Peak)}
 	o.Lifetimes.Freed[0], o.Lifetimes.AgeSum = o.Frees, int64(c.AgeSum)
 	for i, n := range c.Aged {
 		o.Lifetimes.Freed[1+i] = int64(n)
@@ -126,35 +129,27 @@ func observe(c *table.Counts, size int64, rate int) (o stackcollect.Observed, pl
 	return o, true
 }
 
-// name returns a site whose stack is valid until the next call.
 func (r *Reader) name(view *table.View, s *table.Site) namedSite {
-	if s.Size == 0 || s.Size > 1<<48 {
-		return namedSite{damaged: true}
-	}
-	named := namedSite{size: int64(s.Size)}
+	size := int64(s.Size)
 	if s.Flags&table.SiteOverflow != 0 {
-		named.Overflow = true
-		return named
+		return namedSite{r.into.Row(nil, index.Attributes{Overflow: true}, size), counted}
 	}
 	stackOK := r.expand(view, s)
 	tag, tagOK := r.tag(view, s.Tag)
 	labels, labelsOK := r.labelSet(view, s.Labels)
 	if !stackOK || !tagOK || !labelsOK {
-		return namedSite{damaged: true}
+		return namedSite{state: damaged}
 	}
 	cleaned := r.cleaner.Clean(r.logical, s.Flags&table.SiteCut != 0)
-	if named.own = cleaned.Own || cleaned.Bookkeeping && r.NoBookkeeping; named.own {
-		return named
+	if cleaned.Own || cleaned.Bookkeeping && r.NoBookkeeping {
+		return namedSite{state: leftOut}
 	}
-	allocation := alloctype.Allocation{Stack: r.logical, Size: named.size}
+	allocation := alloctype.Allocation{Stack: r.logical, Size: size}
 	if s.Type != 0 {
 		allocation.Passed = uintptr(s.Type - r.program.Bias)
 	}
-	named.Site = stackcollect.Site{
-		Stack: cleaned.Stack, Truncated: cleaned.Truncated,
-		Type: r.namer.Name(allocation), Tag: tag, Labels: labels,
-	}
-	return named
+	attributes := index.Attributes{Type: r.namer.Name(allocation), Tag: tag, Labels: labels, Truncated: cleaned.Truncated}
+	return namedSite{r.into.Row(cleaned.Stack, attributes, size), counted}
 }
 
 // expand sets r.logical to the site's stack, as runtime.Callers would give it.
@@ -166,7 +161,7 @@ func (r *Reader) expand(view *table.View, s *table.Site) (ok bool) {
 			r.logical = append(r.logical, uintptr(pc-r.program.Bias))
 			continue
 		}
-		n := r.index.Number(pc)
+		n := r.numbers.Number(pc)
 		if n == len(r.calls) {
 			r.calls = append(r.calls, r.program.Expand(nil, uintptr(pc-r.program.Bias)))
 		}
@@ -184,7 +179,7 @@ func (r *Reader) tag(view *table.View, at table.Text) (tag string, ok bool) {
 	case table.NoText:
 		return "", true
 	case table.FoldedText:
-		return stackcollect.FoldedTag, true
+		return index.Folded, true
 	}
 	if tag, ok = r.tags[at]; !ok {
 		text, valid := view.Text(at)
@@ -201,7 +196,7 @@ func (r *Reader) labelSet(view *table.View, at table.Text) (labels map[string]st
 	}
 	text, ok := view.Text(at)
 	if at == table.FoldedText {
-		text = []string{stackcollect.FoldedTag, stackcollect.FoldedTag}
+		text = []string{index.Folded, index.Folded}
 	}
 	if !ok || len(text)%2 != 0 || len(r.labels) > table.TextLimit {
 		return nil, false

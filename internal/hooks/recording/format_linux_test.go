@@ -13,6 +13,8 @@ import (
 	"unsafe"
 
 	"github.com/allocprof/allocprof/internal/hooks/table"
+	"github.com/allocprof/allocprof/internal/index"
+	"github.com/allocprof/allocprof/internal/index/boundary"
 	"github.com/allocprof/allocprof/internal/names/gobinary"
 	"github.com/allocprof/allocprof/stackcollect"
 )
@@ -50,8 +52,13 @@ func parse(data []byte, bias uint64) (*stackcollect.Profile, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.nameBy(newProgram(standIn(), bias, stackcollect.Mapping{}))
-	return r.Profile()
+	r.nameBy(newProgram(standIn(), bias, index.Mapping{}))
+	return profileOf(r)
+}
+
+func profileOf(r *Recording) (*stackcollect.Profile, error) {
+	x, err := r.Read()
+	return boundary.Profile(x), err
 }
 
 // shrink leaves out the room that a recording has not used.

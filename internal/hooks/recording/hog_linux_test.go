@@ -88,7 +88,7 @@ func read(t *testing.T, path, binary string) *stackcollect.Profile {
 	r, err := Open(path, binary)
 	check(t, err)
 	defer r.Close()
-	p, err := r.Profile()
+	p, err := profileOf(r)
 	check(t, err)
 	return p
 }

@@ -10,15 +10,15 @@ import (
 	"github.com/allocprof/allocprof/internal/display"
 	"github.com/allocprof/allocprof/internal/hooks/reader"
 	"github.com/allocprof/allocprof/internal/hooks/table"
+	"github.com/allocprof/allocprof/internal/index"
 	"github.com/allocprof/allocprof/internal/names/gobinary"
-	"github.com/allocprof/allocprof/stackcollect"
 )
 
 // program is the binary that wrote a recording. Its addresses, and so the
 // profile's, are those of the file and not of the process.
 type program struct {
 	reader.Program
-	mapping stackcollect.Mapping
+	mapping index.Mapping
 }
 
 // identity is what a recording says of its binary.
@@ -75,15 +75,15 @@ func (id *identity) open(path string) (*program, error) {
 		return nil, fmt.Errorf("the binary %s has no build id of its own, and its size or time is not the recording's", path)
 	}
 	bias := id.Anchor - anchor
-	mapping := stackcollect.Mapping{Start: id.TextStart - bias, Limit: id.TextEnd - bias, File: path, BuildID: binary.GNUBuildID}
+	mapping := index.Mapping{Start: id.TextStart - bias, Limit: id.TextEnd - bias, File: path, BuildID: binary.GNUBuildID}
 	return newProgram(binary, bias, mapping), nil
 }
 
-func newProgram(binary *gobinary.Binary, bias uint64, mapping stackcollect.Mapping) *program {
+func newProgram(binary *gobinary.Binary, bias uint64, mapping index.Mapping) *program {
 	return &program{mapping: mapping, Program: reader.Program{
 		Bias:  bias,
 		Image: binary,
-		Frame: func(pc uintptr) stackcollect.Frame { return binary.Frame(uint64(pc)) },
+		Frame: func(pc uintptr) index.Frame { return index.Frame(binary.Frame(uint64(pc))) },
 		Expand: func(calls []uintptr, pc uintptr) []uintptr {
 			for _, call := range binary.Expand(nil, []uint64{uint64(pc)}) {
 				calls = append(calls, uintptr(call))

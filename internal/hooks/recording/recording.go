@@ -13,7 +13,7 @@ import (
 
 	"github.com/allocprof/allocprof/internal/hooks/reader"
 	"github.com/allocprof/allocprof/internal/hooks/table"
-	"github.com/allocprof/allocprof/stackcollect"
+	"github.com/allocprof/allocprof/internal/index"
 )
 
 // Matches reports whether a file that starts with head is a recording.
@@ -31,6 +31,7 @@ type Recording struct {
 	view     *table.View
 
 	program *program
+	builder *index.Builder
 	reader  *reader.Reader
 }
 
@@ -70,7 +71,8 @@ func New(source io.ReaderAt, size int64, path, binary string) (*Recording, error
 }
 
 func (r *Recording) nameBy(p *program) {
-	r.program, r.reader = p, reader.New(p.Program, int(r.view.Header.Depth))
+	r.program, r.builder = p, index.NewBuilder(0)
+	r.reader = reader.New(p.Program, int(r.view.Header.Depth), r.builder)
 }
 
 func newUnnamed(source io.ReaderAt, size int64) (*Recording, error) {
@@ -126,18 +128,18 @@ func (r *Recording) refresh() error {
 	return err
 }
 
-// Profile returns all that the program has recorded since it started.
-func (r *Recording) Profile() (*stackcollect.Profile, error) {
+// Read returns all that the program has recorded since it started. The result
+// changes with the next Read.
+func (r *Recording) Read() (*index.Index, error) {
 	if err := r.refresh(); err != nil {
 		return nil, err
 	}
-	collector := &stackcollect.Collector{MaxStacks: table.SiteLimit}
-	facts := r.reader.Read(r.view, collector)
-	p := collector.Profile(r.program.Frame)
-	facts.Apply(p)
+	r.builder.Zero()
+	r.reader.Read(r.view)
+	p := r.builder.Index()
 
 	h := r.view.Header
-	p.Start, p.AsOfLastGC, p.Mappings = time.Unix(0, h.Start), true, []stackcollect.Mapping{r.program.mapping}
+	p.Start, p.AsOfLastGC, p.Mappings = time.Unix(0, h.Start), true, []index.Mapping{r.program.mapping}
 	// A killed program leaves no time of death; its last collection is the
 	// nearest that we know.
 	if p.Duration = time.Duration(max(h.CycleTime-h.Start, 0)); r.Running() {
@@ -147,6 +149,15 @@ func (r *Recording) Profile() (*stackcollect.Profile, error) {
 		p.Notes = append(p.Notes, "At this rate, tiny objects that share a block count as one.")
 	}
 	return p, nil
+}
+
+// Inspect calls use with the result of Read.
+func (r *Recording) Inspect(use func(*index.Index)) error {
+	x, err := r.Read()
+	if err == nil {
+		use(x)
+	}
+	return err
 }
 
 // Running reports whether the program still has the recording open.

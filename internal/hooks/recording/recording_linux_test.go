@@ -50,7 +50,7 @@ func TestWhileRunning(t *testing.T) {
 		running bool
 		pages   int64
 	}{{true, 25000}, {false, 25001}} {
-		p, err := r.Profile()
+		p, err := profileOf(r)
 		check(t, err)
 		if got := pagesIn(p).Total.Allocs; got != want.pages || r.Running() != want.running {
 			t.Errorf("got %d pages, running %v; want %+v", got, r.Running(), want)

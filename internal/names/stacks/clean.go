@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/allocprof/allocprof/internal/index"
 	"github.com/allocprof/allocprof/internal/names/pcindex"
 	"github.com/allocprof/allocprof/stackcollect"
 )
@@ -37,21 +38,30 @@ const (
 // concurrent use.
 type Cleaner struct {
 	depth     int
-	symbolize func(uintptr) stackcollect.Frame
-	index     pcindex.Index
-	roles     []role // by number in index
-	kept      []uintptr
+	symbolize func(uintptr) index.Frame
+	into      *index.Builder
+	numbers   pcindex.Index
+	calls     []call // by number
+	kept      []uint32
 }
 
-// NewCleaner returns a Cleaner that keeps depth frames.
-func NewCleaner(depth int, symbolize func(uintptr) stackcollect.Frame) *Cleaner {
-	return &Cleaner{depth: depth, symbolize: symbolize}
+type call struct {
+	role  role
+	frame uint32 // in the builder
 }
+
+// NewCleaner returns a Cleaner that keeps depth frames, and numbers them in a builder.
+func NewCleaner(depth int, symbolize func(uintptr) index.Frame, into *index.Builder) *Cleaner {
+	return &Cleaner{depth: depth, symbolize: symbolize, into: into}
+}
+
+// OwnFrame names an address that runtime.Callers returned in this process.
+func OwnFrame(pc uintptr) index.Frame { return index.Frame(stackcollect.CallerFrame(pc)) }
 
 // Cleaned is a stack as a profile shows it.
 type Cleaned struct {
 	// Stack starts at the allocating line, and is valid until the next Clean.
-	Stack     []uintptr
+	Stack     []uint32
 	Truncated bool
 	// Own says that the profiler or the garbage collector made the allocation
 	// for itself, so it is to be left out.
@@ -73,7 +83,7 @@ func (c *Cleaner) Clean(pcs []uintptr, cut bool) Cleaned {
 		return Cleaned{Own: true}
 	}
 	for _, pc := range pcs[leaf:] {
-		switch c.role(pc) {
+		switch call := c.call(pc); call.role {
 		case goexit:
 			cut = false
 		case callUser:
@@ -83,7 +93,7 @@ func (c *Cleaner) Clean(pcs []uintptr, cut bool) Cleaned {
 				return Cleaned{Own: true}
 			}
 		default:
-			kept = append(kept, pc)
+			kept = append(kept, call.frame)
 		}
 	}
 	c.kept = kept
@@ -93,10 +103,10 @@ func (c *Cleaner) Clean(pcs []uintptr, cut bool) Cleaned {
 // leaf returns the index of the first frame outside the runtime. Where the
 // runtime allocates for itself, it is the first frame outside the allocator.
 // cause is collector, bookkeeper or user.
-func (c *Cleaner) leaf(pcs []uintptr) (index int, cause role) {
+func (c *Cleaner) leaf(pcs []uintptr) (at int, cause role) {
 	afterAllocator, cause := 0, user
 	for i, pc := range pcs {
-		switch c.role(pc) {
+		switch c.call(pc).role {
 		case allocator:
 			afterAllocator = i + 1
 		case collector:
@@ -111,12 +121,13 @@ func (c *Cleaner) leaf(pcs []uintptr) (index int, cause role) {
 	return afterAllocator, cause
 }
 
-func (c *Cleaner) role(pc uintptr) role {
-	n := c.index.Number(uint64(pc))
-	if n == len(c.roles) {
-		c.roles = append(c.roles, roleOf(c.symbolize(pc)))
+func (c *Cleaner) call(pc uintptr) call {
+	n := c.numbers.Number(uint64(pc))
+	if n == len(c.calls) {
+		frame := c.symbolize(pc)
+		c.calls = append(c.calls, call{roleOf(frame), c.into.Frame(frame)})
 	}
-	return c.roles[n]
+	return c.calls[n]
 }
 
 var bookkeepers = []string{
@@ -125,7 +136,7 @@ var bookkeepers = []string{
 	"runtime.itabAdd", "runtime.buildTypeAssertCache", "runtime.buildInterfaceSwitchCache",
 }
 
-func roleOf(f stackcollect.Frame) role {
+func roleOf(f index.Frame) role {
 	name := f.Function
 	if inModule, ok := strings.CutPrefix(name, module); ok {
 		switch {

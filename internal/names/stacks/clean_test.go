@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/allocprof/allocprof/stackcollect"
+	"github.com/allocprof/allocprof/internal/index"
 )
 
 func TestClean(t *testing.T) {
@@ -35,17 +35,18 @@ func TestClean(t *testing.T) {
 		for i := range pcs {
 			pcs[i] = uintptr(i)
 		}
-		cleaned := NewCleaner(3, func(pc uintptr) stackcollect.Frame {
+		b := index.NewBuilder(0)
+		cleaned := NewCleaner(3, func(pc uintptr) index.Frame {
 			function, inTest := strings.CutSuffix(strings.Replace(names[pc], "@", module, 1), "!")
 			if inTest {
-				return stackcollect.Frame{Function: function, File: "x_test.go"}
+				return index.Frame{Function: function, File: "x_test.go"}
 			}
-			return stackcollect.Frame{Function: function, File: "x.go"}
-		}).Clean(pcs, c.cut)
+			return index.Frame{Function: function, File: "x.go"}
+		}, b).Clean(pcs, c.cut)
 
 		var got []string
-		for _, pc := range cleaned.Stack {
-			got = append(got, strings.TrimSuffix(names[pc], "!"))
+		for _, frame := range cleaned.Stack {
+			got = append(got, strings.Replace(b.Index().Frames[frame].Function, module, "@", 1))
 		}
 		if cleaned.Truncated {
 			got = append(got, "...")

@@ -19,12 +19,18 @@ const (
 
 // Heap collects until pools are empty and finalizers and cleanups have let go
 // of what they held.
-func Heap() {
+func Heap() { HeapWith(func() {}) }
+
+// HeapWith is like Heap, and calls between before each collection but the first.
+func HeapWith(between func()) {
 	deadline := time.Now().Add(maxFinalizerWait)
 	// Counting from the last to have run covers the ones waiting in the queue.
 	_, accounted := finalizers()
 	for n := 1; n <= maxCollections; n++ {
 		began := time.Now()
+		if n > 1 {
+			between()
+		}
 		runtime.GC()
 		deadline = deadline.Add(time.Since(began))
 		queued := awaitFinalizers(deadline)

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/allocprof/allocprof/internal/index"
+	"github.com/allocprof/allocprof/internal/index/boundary"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 
@@ -71,6 +73,21 @@ func Shop() *stackcollect.Profile {
 	p.HasPeak, p.PeakTime = true, p.Start.Add(500*time.Millisecond)
 	p.Mappings = []stackcollect.Mapping{{Start: 0x400000, Limit: 0x500000, File: "/srv/shop", BuildID: "c0ffee"}}
 	return p
+}
+
+// Sized returns a profile as an engine makes it with no GC forced: with recent
+// objects, and the figures of each size of object.
+func Sized() *stackcollect.Profile {
+	b := index.NewBuilder(0)
+	add := func(function, typeName string, o index.Observed) {
+		stack := []uint32{b.Frame(index.Frame{Function: function}), b.Frame(index.Frame{Function: "main.main"})}
+		b.Add(b.Row(stack, index.Attributes{Type: typeName}, o.Size), o.Estimate())
+	}
+	add("main.read", "[]byte", index.Observed{Size: 64, Allocs: 10, Frees: 3, Recent: 1})
+	add("main.read", "[]byte", index.Observed{Size: 1024, Allocs: 2, Recent: 1})
+	add("main.log", "", index.Observed{Size: 16, Allocs: 5, Recent: 5})
+	b.Index().Rate, b.Index().AsOfLastGC = 1, true
+	return boundary.Profile(b.Index())
 }
 
 // Named returns a profile that has text in every place that can hold some.

@@ -1,8 +1,8 @@
 package stackcollect
 
-// index finds a shard's records by hash. It is open-addressed, a power of two
+// lookup finds a shard's records by hash. It is open-addressed, a power of two
 // long and at most half full. A map would hash the hash a second time.
-type index []slot
+type lookup []slot
 
 type slot struct {
 	hash   uint64
@@ -10,11 +10,11 @@ type slot struct {
 }
 
 // at skips the bits of the hash that chose the shard.
-func (x index) at(hash, probe uint64) *slot {
+func (x lookup) at(hash, probe uint64) *slot {
 	return &x[(hash/shardCount+probe)&uint64(len(x)-1)]
 }
 
-func (x index) find(site *Site, hash uint64) *record {
+func (x lookup) find(site *Site, hash uint64) *record {
 	for probe := range uint64(len(x)) {
 		if s := x.at(hash, probe); s.record == nil || s.hash == hash && s.record.site.equal(site) {
 			return s.record
@@ -23,7 +23,7 @@ func (x index) find(site *Site, hash uint64) *record {
 	return nil
 }
 
-func (x index) put(s slot) {
+func (x lookup) put(s slot) {
 	probe := uint64(0)
 	for x.at(s.hash, probe).record != nil {
 		probe++
@@ -31,11 +31,11 @@ func (x index) put(s slot) {
 	*x.at(s.hash, probe) = s
 }
 
-func (x index) withRoomFor(records int) index {
+func (x lookup) withRoomFor(records int) lookup {
 	if 2*records <= len(x) {
 		return x
 	}
-	larger := make(index, max(2*len(x), 4))
+	larger := make(lookup, max(2*len(x), 4))
 	for _, s := range x {
 		if s.record != nil {
 			larger.put(s)

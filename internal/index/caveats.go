@@ -1,0 +1,91 @@
+package index
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/allocprof/allocprof/internal/display"
+)
+
+// Caveats returns what a reader must know before trusting the figures, one
+// sentence each, ending with the notes.
+func (x *Index) Caveats() []string {
+	var caveats []string
+	sayIf := func(holds bool, sentence string) {
+		if holds {
+			caveats = append(caveats, sentence)
+		}
+	}
+	recorded := x.Engine == EnginePlain || x.Engine == EngineHooked
+	empty := recorded && !x.IsDiff && x.Len()+x.Omitted == 0
+	sayIf(empty && x.Rate != 1, "Nothing was sampled. Run more work in the window, or sample more often: sampler.Rate(1) records everything.")
+	sayIf(empty && x.Rate == 1, "Nothing was sampled: no object reached the heap. Run more work in the window, and inside sampler.Scope if OnlyScoped is set.")
+	sayIf(x.IsDiff, "Figures are differences between two profiles.")
+	sayIf(x.LiveIsNet, "Live is net growth: frees of objects older than the window count against it.")
+	sayIf(x.AsOfLastGC && !x.BeforeFirstGC, "Live is as of the last collection; none was forced.")
+	sayIf(x.BeforeFirstGC, "No collection has finished in the window, so nothing is known to be live yet.")
+	sayIf(x.Total.MuchIsRecent() && !x.IsDiff, display.Bytes(x.Total.RecentBytes)+" is recent, and not in live: no collection has yet told whether it is garbage. The value recent_space ranks by it.")
+	sayIf(x.Engine == EnginePlain, "Peak and lifetimes need the hooked build (allochook).")
+	sayIf(x.UnplacedObjects > 0, fmt.Sprintf("%d tiny objects shared a block with another, and are in no entry's count.", x.UnplacedObjects))
+	return slices.Concat(caveats, x.limitCaveats(), x.Notes)
+}
+
+// limitCaveats says where the profiler's limits cost detail, unless a note has
+// already said so of more entries than are left.
+func (x *Index) limitCaveats() (caveats []string) {
+	var overflowed, folded, cut Stats
+	for _, e := range x.Entries() {
+		if e.Overflow {
+			overflowed.Add(x.Stats(e))
+		}
+		if e.Truncated {
+			cut.Add(x.Stats(e))
+		}
+		if e.isFolded() {
+			folded.Add(x.Stats(e))
+		}
+	}
+	sayIf := func(holds bool, start, rest string) {
+		if holds && !slices.ContainsFunc(x.Notes, func(note string) bool { return strings.HasPrefix(note, start) }) {
+			caveats = append(caveats, start+rest)
+		}
+	}
+	sayIf(overflowed.Allocs != 0, "The table of stacks was full: ", fmt.Sprintf("%d allocations are in the overflow entry", overflowed.Allocs)+x.overflowDetail())
+	sayIf(folded.Allocs != 0, "There were too many distinct tags or labels: ", fmt.Sprintf("%d allocations are under %s.", folded.Allocs, Folded))
+	sayIf(cut != Stats{}, "Deep stacks are cut", x.cutShare(cut)+", so outer callers get too little: sampler.Depth or ALLOCPROF_DEPTH keeps up to 128 frames.")
+	return caveats
+}
+
+func (a *Attributes) isFolded() bool {
+	for _, value := range a.Labels {
+		if value == Folded {
+			return true
+		}
+	}
+	return a.Tag == Folded
+}
+
+func (x *Index) overflowDetail() string {
+	for _, e := range x.Entries() {
+		if e.Overflow && len(e.Stack) > 0 {
+			return " of their line, without its callers."
+		}
+	}
+	return "."
+}
+
+func (x *Index) cutShare(cut Stats) string {
+	var shares []string
+	shareIf := func(part, whole int64, name string) {
+		if part > 0 && whole > 0 && !x.IsDiff {
+			shares = append(shares, display.Percent(part, whole)+" of "+name)
+		}
+	}
+	shareIf(cut.LiveBytes(), x.Total.LiveBytes(), "live")
+	shareIf(cut.AllocBytes, x.Total.AllocBytes, "allocated")
+	if shares == nil {
+		return ""
+	}
+	return " for " + strings.Join(shares, " and ") + " bytes"
+}

@@ -1,0 +1,50 @@
+package index
+
+import "math"
+
+// Observed is the raw count of sampled objects of one size, taken at one rate.
+type Observed struct {
+	Size                  int64
+	Rate                  int
+	Allocs, Frees, Recent int64
+	PeakObjects           int64
+	Lifetimes             Lifetimes
+}
+
+// Estimate scales samples up to what they stand for. The formula is at
+// stackcollect.Observed.Estimate.
+func (o *Observed) Estimate() (s Sum) {
+	weight, size := SampleWeight(o.Size, o.Rate), float64(o.Size)
+	scale := func(n int64) (objects, bytes int64) {
+		if weight == 1 || n == 0 {
+			return n, n * o.Size
+		}
+		return round(float64(n) * weight), round(float64(n) * weight * size)
+	}
+	// Frees are the remainder, so that live is 0 only if no sample lives.
+	live := o.Allocs - o.Frees - o.Recent
+	liveObjects, liveBytes := scale(live)
+	keptObjects, keptBytes := scale(live + o.Recent)
+	s.Allocs, s.AllocBytes = scale(o.Allocs)
+	s.Frees, s.FreeBytes = s.Allocs-keptObjects, s.AllocBytes-keptBytes
+	s.RecentObjects, s.RecentBytes = keptObjects-liveObjects, keptBytes-liveBytes
+	s.Peak.Objects, s.Peak.Bytes = scale(o.PeakObjects)
+	for i, n := range o.Lifetimes.Freed {
+		s.Lifetimes.Freed[i], _ = scale(n)
+	}
+	s.Lifetimes.AgeSum, _ = scale(o.Lifetimes.AgeSum)
+	variance := size * size * weight * (weight - 1)
+	s.Sampling = Sampling{Samples: o.Allocs, AllocVariance: variance * float64(o.Allocs), LiveVariance: variance * float64(max(live, 0))}
+	return s
+}
+
+// SampleWeight returns how many objects one sample stands for: the inverse of
+// the chance that an object of this size is sampled.
+func SampleWeight(size int64, rate int) float64 {
+	if rate <= 1 || size <= 0 {
+		return 1
+	}
+	return -1 / math.Expm1(-float64(size)/float64(rate))
+}
+
+func round(x float64) int64 { return int64(math.Round(x)) }

@@ -1,0 +1,80 @@
+package live
+
+import (
+	"time"
+
+	"github.com/allocprof/allocprof/internal/index"
+)
+
+// IntervalNote is in every interval, whose frees would otherwise puzzle a reader.
+const IntervalNote = "Allocations are those of one interval, and live memory is what remains of all intervals so far: frees are only the difference, and may be negative."
+
+// Tracker remembers how much of a window has been reported, by row. All that it
+// is given must come from one builder. The zero Tracker has reported nothing.
+//
+// Short windows back to back would be simpler, but would lose what falls
+// between them, and could not see an object outlive its own.
+type Tracker struct {
+	reported []reported
+	unplaced int64
+	end      time.Time
+}
+
+type reported struct {
+	allocs, bytes, samples int64
+	variance               float64
+}
+
+// Next returns what was allocated since the last call, with all that is live or
+// recent. The allocations of the intervals add up to those of the window
+// exactly. The result stands alone, and has only the rows with something to say.
+func (t *Tracker) Next(window *index.Index) *index.Index {
+	return t.cut(window, func(s index.Stats, allocated bool) bool {
+		return allocated || s.Allocs != s.Frees || s.AllocBytes != s.FreeBytes
+	})
+}
+
+// Allocations is like Next, for a caller that has no use for live memory.
+func (t *Tracker) Allocations(window *index.Index) *index.Index {
+	return t.cut(window, func(_ index.Stats, allocated bool) bool { return allocated })
+}
+
+// Skip makes the next interval start now.
+func (t *Tracker) Skip(window *index.Index) {
+	t.cut(window, func(index.Stats, bool) bool { return false })
+	for row := range t.reported {
+		t.advance(index.RowID(row), new(window.Figures(index.RowID(row))))
+	}
+}
+
+func (t *Tracker) cut(window *index.Index, wanted func(s index.Stats, allocated bool) bool) *index.Index {
+	t.reported = append(t.reported, make([]reported, window.RowCount()-len(t.reported))...)
+	interval := window.Derive(func(row index.RowID) bool {
+		stats := window.RowStats(row)
+		return wanted(stats, stats.Allocs > t.reported[row].allocs)
+	}, t.advance)
+	interval.HasPeak, interval.PeakTime = false, time.Time{}
+	interval.Note(IntervalNote)
+	if end := window.Start.Add(window.Duration); !t.end.IsZero() {
+		interval.Start, interval.Duration = t.end, max(end.Sub(t.end), 0)
+	}
+	t.end = interval.Start.Add(interval.Duration)
+	interval.UnplacedObjects = max(window.UnplacedObjects-t.unplaced, 0)
+	t.unplaced += interval.UnplacedObjects
+	return interval
+}
+
+// advance takes what was reported off a row's allocations, and leaves what is
+// live as it was.
+func (t *Tracker) advance(row index.RowID, s *index.Sum) {
+	last := t.reported[row]
+	if s.Allocs > last.allocs {
+		t.reported[row] = reported{s.Allocs, s.AllocBytes, s.Sampling.Samples, s.Sampling.AllocVariance}
+	} else {
+		last = reported{s.Allocs, s.AllocBytes, s.Sampling.Samples, s.Sampling.AllocVariance}
+	}
+	s.Stats.Add(index.Stats{Allocs: -last.allocs, Frees: -last.allocs, AllocBytes: -last.bytes, FreeBytes: -last.bytes})
+	s.Sampling.Samples -= last.samples
+	s.Sampling.AllocVariance = max(s.Sampling.AllocVariance-last.variance, 0)
+	s.Peak, s.Lifetimes = index.Usage{}, index.Lifetimes{}
+}

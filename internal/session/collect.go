@@ -1,0 +1,117 @@
+package session
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"strings"
+
+	"github.com/allocprof/allocprof/internal/display"
+	"github.com/allocprof/allocprof/internal/index"
+	"github.com/allocprof/allocprof/internal/session/settle"
+)
+
+// rowBefore is what a row said between the forced collections.
+type rowBefore struct {
+	allocs, allocBytes int64 // before the last one
+	liveBytes          int64 // after the first, if it has allocated nothing since
+}
+
+// collectAndRead reads between the collections too, since they show two things
+// that the last reading alone does not.
+func (s *Session) collectAndRead() error {
+	x := s.builder.Index()
+	var before []rowBefore
+	var err error
+	var unplaced int64
+	first := true
+	settle.HeapWith(func() {
+		err = errors.Join(err, s.read())
+		before = append(before, make([]rowBefore, x.RowCount()-len(before))...)
+		for row := range before {
+			b, now := &before[row], x.RowStats(index.RowID(row))
+			if first {
+				b.liveBytes = now.LiveBytes()
+			} else if now.Allocs != b.allocs {
+				b.liveBytes = 0
+			}
+			b.allocs, b.allocBytes = now.Allocs, now.AllocBytes
+		}
+		if first {
+			unplaced, first = x.UnplacedObjects, false
+		}
+	})
+	if err = errors.Join(err, s.read()); err != nil {
+		return err
+	}
+	before = append(before, make([]rowBefore, x.RowCount()-len(before))...)
+	x.UnplacedObjects = unplaced // the later counts have our own, from the first reading
+	if !Engine().MatchesFrees {
+		s.setAsideUnjudged(before)
+	}
+	notePools(x, before)
+	return nil
+}
+
+// setAsideUnjudged takes out of live whatever was allocated since the collection
+// before the last. An object that is allocated while the collector marks is born
+// marked, and the runtime's profile shows it as live even if it is garbage.
+func (s *Session) setAsideUnjudged(before []rowBefore) {
+	x := s.builder.Index()
+	for _, e := range x.Entries() {
+		for row := range x.Rows(e) {
+			now := x.Figures(row)
+			objects := min(now.Allocs-before[row].allocs, now.LiveObjects())
+			bytes := min(now.AllocBytes-before[row].allocBytes, now.LiveBytes())
+			if bytes > 0 && !e.OffHeap {
+				s.builder.Add(row, index.Sum{
+					Stats:    index.Stats{RecentObjects: objects, RecentBytes: bytes},
+					Sampling: index.Sampling{LiveVariance: -now.Sampling.LiveVariance * (float64(bytes) / float64(now.LiveBytes()))},
+				})
+			}
+		}
+	}
+}
+
+// notePools says so if the forced collections themselves took much away. A pool
+// that steady traffic keeps full never loses its objects in production.
+func notePools(x *index.Index, before []rowBefore) {
+	const least = 1 << 20
+	var total, most int64
+	var largest *index.Entry
+	for _, e := range x.Entries() {
+		var lost int64
+		for row := range x.Rows(e) {
+			// A line that is still allocating has objects in passing, not in a pool.
+			if now := x.RowStats(row); now.Allocs == before[row].allocs && !e.OffHeap {
+				lost += max(before[row].liveBytes-now.LiveBytes(), 0)
+			}
+		}
+		if total += lost; lost > most {
+			most, largest = lost, e
+		}
+	}
+	if total >= max(least, x.Total.LiveBytes()/10) {
+		x.Note(fmt.Sprintf("%s more was held by a sync.Pool or a finalizer until the forced collections let it go, %s of it from %s. sampler.NoGC() leaves pools as they are.",
+			display.Bytes(total), display.Bytes(most), allocatingLine(x, largest)))
+	}
+}
+
+// allocatingLine adds the nearest caller in another package, since the line
+// itself is often inside bytes.Buffer or the like.
+func allocatingLine(x *index.Index, e *index.Entry) string {
+	describe := func(f *index.Frame) string {
+		if f.File == "" {
+			return f.Name()
+		}
+		return fmt.Sprintf("%s (%s:%d)", f.Name(), path.Base(f.File), f.Line)
+	}
+	stack := e.ShownStack()
+	leaf := &x.Frames[stack[0]]
+	for _, frame := range stack[1:] {
+		if caller := &x.Frames[frame]; path.Dir(caller.File) != path.Dir(leaf.File) && !strings.HasPrefix(caller.Function, "runtime.") {
+			return describe(leaf) + " under " + describe(caller)
+		}
+	}
+	return describe(leaf)
+}
