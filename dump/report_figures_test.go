@@ -80,6 +80,7 @@ func testDiffTable(r reportPage) {
 	r.wantColumn("inuse", "+4.00 KiB", "+1.00 KiB", "-2.00 KiB", "-8.00 KiB", "0")
 	r.Want(`Array.from(document.querySelectorAll("td.main:nth-child(2) span"), (figure) => getComputedStyle(figure).color).slice(1, 3).join(" ")`,
 		"rgb(179, 38, 30) rgb(19, 108, 60)")
+	r.WantText("#signs", "BothGrew +5.00 KiBShrank -10.0 KiB")
 	r.choose("signs", "negative")
 	r.wantColumn("name", "main.went", "main.shrank")
 	r.WantText("#row-count", "2 rows")

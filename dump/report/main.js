@@ -46,6 +46,9 @@ const showFlame = memo((tree, zoomed) => flame.show(tree, zoomed));
 const showLifetimes = memo((entries, scope) => byID("lifetimes").replaceChildren(...ageHistogram((name) => sum(name, entries), scope)));
 const showTable = memo((title, entries, value, whole, search) => {
   table.show({ title, grouping: groupingTitled(title), entries, value, whole, search, onPick: (name) => pick(title, name) });
+  // Growth is listed first, so these tell when what shrank is the larger part.
+  byID("sum-positive").textContent = formatValue(value, table.sumWithSign(1));
+  byID("sum-negative").textContent = formatValue(value, table.sumWithSign(-1));
 });
 
 function render() {
@@ -138,12 +141,13 @@ function setTheme(dark) {
 function addControls() {
   const choices = (...pairs) => pairs.map(([value, content]) => ({ value, content }));
   const [up, down] = data.isDiff ? ["Grew", "Shrank"] : ["Positive", "Negative"];
+  const withSum = (text, sign) => [text + " ", element("span", { id: "sum-" + sign, className: sign })];
   radios("measures", measures.map((measure) => ({ value: measure.key, content: measureCard(measure), disabled: !isRecorded(measure.key) })),
     (key) => state.set({ value: `${key}_${unitOf(state.values.value)}`, sort: "" }));
   radios("units", choices(["space", "Bytes"], ["objects", "Objects"]), (unit) => state.set({ value: `${measureOf(state.values.value).key}_${unit}` }));
   radios("directions", choices(["callers", "Callers first"], ["allocations", "Allocations first"]), (first) => state.set({ first, zoom: [] }));
   radios("groupings", groupChoices.map((title) => ({ value: title, content: title })), (by) => state.set({ by }));
-  radios("signs", choices(["both", "Both"], ["positive", up], ["negative", down]), (sign) => state.set({ sign }));
+  radios("signs", choices(["both", "Both"], ["positive", withSum(up, "positive")], ["negative", withSum(down, "negative")]), (sign) => state.set({ sign }));
   for (const key of labelKeys) byID("label-key").append(new Option(key, key));
   byID("label-key").onchange = ({ target }) => state.set({ label: target.value });
   byID("search").oninput = ({ target }) => state.set({ search: target.value });

@@ -11,7 +11,7 @@ function showHeader() {
 }
 
 const measureCard = ({ key, title, caption }) =>
-  [span("", title), element("span", { id: "total-" + key, style: "display: contents" }), span("caption", caption)];
+  [span("", title), element("span", { id: "total-" + key, style: "display: contents" }), isRecorded(key) && span("caption", caption)];
 
 function showTotals(entries) {
   for (const { key } of measures) byID("total-" + key).replaceChildren(...measureTotal(key, entries));

@@ -151,6 +151,11 @@ class Table {
     this.addRows(firstRows);
   }
 
+  // sumWithSign adds up the rows whose value is positive, or with -1 negative.
+  sumWithSign(sign) {
+    return this.totals.flat(this.view.value)?.reduce((total, n) => (Math.sign(n) === sign ? total + n : total), 0) ?? 0;
+  }
+
   roleOf(column) {
     return column === this.sortedBy && column.role !== "name" ? "main" : column.role;
   }
