@@ -1,11 +1,14 @@
 package pprofheap
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/allocprof/allocprof/internal/format/pproflabel"
+	"github.com/allocprof/allocprof/internal/index"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 
@@ -35,6 +38,9 @@ func restoreFacts(p *stackcollect.Profile, comments []string) {
 	p.IsDiff = p.IsDiff || says(stackcollect.Profile{IsDiff: true})
 	p.LiveIsNet = says(stackcollect.Profile{LiveIsNet: true})
 	p.AsOfLastGC = says(stackcollect.Profile{AsOfLastGC: true})
+	var facts index.Facts
+	pproflabel.ReadFactsComment(comments[len(comments)-1], &facts)
+	p.AsOfLastGC, p.BeforeFirstGC = p.AsOfLastGC || facts.AsOfLastGC, facts.BeforeFirstGC
 }
 
 // addNotes keeps the comments that the profile's caveats do not already say.
@@ -44,9 +50,24 @@ func addNotes(p *stackcollect.Profile, comments []string) {
 		said[caveat] = true
 	}
 	for _, comment := range comments {
-		if !said[comment] && !originComment.MatchString(comment) {
+		if !said[comment] && !originComment.MatchString(comment) && !pproflabel.ReadFactsComment(comment, new(index.Facts)) {
 			said[comment] = true
 			p.Notes = append(p.Notes, comment)
 		}
 	}
+}
+
+// foldComments puts another tool's comments in one note. Some tools write dozens,
+// which would push the figures off the screen.
+func foldComments(p *stackcollect.Profile, comments []string) {
+	const shown = 160 // characters
+	comments = slices.DeleteFunc(slices.Clone(comments), func(comment string) bool { return strings.TrimSpace(comment) == "" })
+	if len(comments) == 0 {
+		return
+	}
+	text := strings.Join(strings.Fields(strings.Join(comments, "; ")), " ")
+	if start := fmt.Sprintf("%.*s", shown, text); start != text {
+		text = start + "... ('go tool pprof -comments' prints them all)"
+	}
+	p.Notes = append(p.Notes, "The file's comments: "+text)
 }
