@@ -126,7 +126,8 @@ func TestGrace(t *testing.T) {
 
 func TestLoggingIsNotALeak(t *testing.T) {
 	if testing.Verbose() {
-		t.Skip("with -v, package testing keeps no output")
+		rerunQuietly(t) // with -v or -json, package testing keeps no output
+		return
 	}
 	alloctest.NoLeak(t, func() { t.Log("a line that the test keeps until it ends") }, alloctest.Runs(5))
 }

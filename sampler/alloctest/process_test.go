@@ -1,6 +1,7 @@
 package alloctest_test
 
 import (
+	"bytes"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,6 +14,14 @@ import (
 const failVariable = "ALLOCTEST_FAIL_FOR_REAL"
 
 var leaked list
+
+// rerunQuietly runs the test in a child process, without -v.
+func rerunQuietly(t *testing.T) {
+	output, err := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$", "-test.timeout=2m").CombinedOutput()
+	if err != nil || !bytes.HasPrefix(output, []byte("PASS\n")) {
+		t.Errorf("without -v: %v\n%s", err, output)
+	}
+}
 
 // The other tests catch failures before package testing sees them.
 func TestRealFailures(t *testing.T) {
