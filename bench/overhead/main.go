@@ -1,5 +1,4 @@
-// Command overhead prints what profiling costs, beside runtime/pprof and
-// godeltaprof.
+// Command overhead prints what profiling costs, beside runtime/pprof.
 //
 //	go run ./bench/overhead [-rounds N] [-only REGEXP] [-instructions]
 //
@@ -25,7 +24,7 @@ type builds struct{ dir, allochook, plain, hooked, source string }
 
 func main() {
 	rounds := flag.Int("rounds", 21, "turns that each variant takes")
-	only := flag.String("only", "", "run the workloads and measures that match: parser, json, …, dump, memory, build, collector")
+	only := flag.String("only", "", "run the workloads and measures that match: parser, json, …, memory, build, collector")
 	instructions := flag.Bool("instructions", false, "count instructions with valgrind instead of timing")
 	isWorker := flag.Bool("serve", false, "be a worker (for the command's own use)")
 	flag.Parse()
@@ -55,7 +54,7 @@ func main() {
 	for _, m := range []struct {
 		name string
 		run  func(rounds int) table
-	}{{"dump", b.timeDumps}, {"memory", b.measureMemory}, {"build", b.timeBuilds}} {
+	}{{"memory", b.measureMemory}, {"build", b.timeBuilds}} {
 		if wanted(m.name) && !*instructions {
 			others = append(others, m.run(*rounds)...)
 		}

@@ -79,38 +79,6 @@ func (b builds) countInstructions(w workload) samples {
 	return s
 }
 
-// timeDumps uses fresh processes: the runtime never forgets a stack.
-func (b builds) timeDumps(rounds int) table {
-	const stacks = 100_000
-	const nearlyTenfold = 999_000 // leaves room under the largest MaxStacks
-	plain, hooked := variants[0], variants[1]
-	s := samples{}
-	for round := range (rounds + 3) / 4 {
-		for _, d := range []struct {
-			name, measure string
-			variant       variant
-			stacks        int
-		}{
-			{"pprof", "dump-pprof", plain, stacks}, {"godeltaprof", "dump-godeltaprof", plain, stacks},
-			{"hooked", "dump-allocprof", hooked, stacks}, {"plain", "dump-allocprof", plain, stacks},
-			{"hooked-profile", "dump-profile", hooked, stacks}, {"hooked-tenfold", "dump-allocprof", hooked, nearlyTenfold},
-		} {
-			if d.stacks == stacks || round == 0 {
-				worker := b.start(d.measure, d.variant)
-				s.add("Dump", d.name, 1, worker.ask(d.stacks), "ns/op")
-				worker.stop()
-			}
-		}
-	}
-	return table{
-		{"Stop and pprof dump of 100,000 stacks, hooked, against WriteTo", s.ratio("hooked", "pprof")},
-		{"the same against godeltaprof", s.ratio("hooked", "godeltaprof")},
-		{"the same by way of a Profile, against WriteTo", s.ratio("hooked-profile", "pprof")},
-		{"the same on the plain build, against WriteTo", s.ratio("plain", "pprof")},
-		{"hooked, 999,000 stacks against 100,000", s.ratio("hooked-tenfold", "hooked")},
-	}
-}
-
 func (b builds) measureMemory(int) (rows table) {
 	for _, v := range variants {
 		if !v.hooked || v.rate == 0 {

@@ -42,8 +42,8 @@ func serve(workloadName, variantName string) {
 	if v.hooked != sampler.Hooked() {
 		check(fmt.Errorf("%s is running on the wrong build", v.name))
 	}
-	if measure, ok := singleMeasures[workloadName]; ok {
-		eachCount(func(n int) { fmt.Println(measure(v, n)) })
+	if workloadName == "memory" { // which measures for itself
+		eachCount(func(n int) { fmt.Println(bytesPerSample(v, n)) })
 		return
 	}
 	w := workloads[slices.IndexFunc(workloads, func(w workload) bool { return w.name == workloadName })]

@@ -29,8 +29,10 @@ func (w *window) Read() error {
 		return nil
 	}
 	packed := packedTinyObjects() - w.tinyBase
-	records := readRecords()
-	defer records.release()
+	records := w.records.read()
+	if !w.config.NoGC {
+		defer func() { records.newestFirst = nil }()
+	}
 	if err := w.nameNew(records); err != nil {
 		return err
 	}
@@ -70,14 +72,20 @@ func (w *window) Read() error {
 
 // nameNew gives a row to each record that has grown for the first time.
 func (w *window) nameNew(records *records) error {
-	w.named = append(w.named, make([]namedRecord, max(records.len()-len(w.named), 0))...)
+	if records.len() < len(w.named) {
+		return errRecordOrder
+	}
+	w.named = append(w.named, make([]namedRecord, records.len()-len(w.named))...)
 	var grown []int32
 	for i := range records.len() {
 		if !w.named[i].named && w.allocs(i, records.at(i)) > 0 {
 			grown = append(grown, int32(i))
 		}
 	}
-	if err := w.baseline.check(records); err != nil || grown == nil {
+	if grown == nil {
+		return nil
+	}
+	if err := w.baseline.check(records); err != nil {
 		return err
 	}
 	w.into.Expect(len(grown))

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"runtime"
 	"runtime/metrics"
-	"sync"
 )
 
 // records are the runtime's heap records. The runtime keeps one for each stack
@@ -13,12 +12,8 @@ import (
 // could not: deeper stacks may share them.
 type records struct{ newestFirst []runtime.MemProfileRecord }
 
-// A record takes 288 bytes, too much to allocate for every tick or to keep between.
-var spareRecords = sync.Pool{New: func() any { return new(records) }}
-
-// readRecords returns the records, which the caller must release.
-func readRecords() *records {
-	r := spareRecords.Get().(*records)
+// read reuses the memory of the last call.
+func (r *records) read() *records {
 	for {
 		n, fits := runtime.MemProfile(r.newestFirst[:cap(r.newestFirst)], true)
 		if fits {
@@ -29,7 +24,7 @@ func readRecords() *records {
 	}
 }
 
-func (r *records) release() { spareRecords.Put(r) }
+func readRecords() *records { return new(records).read() }
 
 func (r *records) len() int { return len(r.newestFirst) }
 
@@ -54,7 +49,6 @@ func tallyOf(r *runtime.MemProfileRecord) tally {
 
 func readTallies() tallies {
 	records := readRecords()
-	defer records.release()
 	all := make(tallies, records.len())
 	for i := range all {
 		all[i] = tallyOf(records.at(i))

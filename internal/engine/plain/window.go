@@ -28,6 +28,9 @@ type window struct {
 	into     *index.Builder
 	cleaner  *stacks.Cleaner
 	named    []namedRecord // by index
+	// records is kept between the ticks of a window that forces no GC. For any
+	// other, the GCs cost more than allocating it anew.
+	records records
 
 	mu       sync.Mutex // against awaitBaseline
 	baseline tallies
