@@ -81,7 +81,7 @@ func (w *reportWriter) arrange() {
 			w.frames.Number(path.at(depth))
 		}
 	}
-	slices.SortStableFunc(w.entries, func(a, b *index.Entry) int { return compareFromRoot(a, b, w.frames.Number) })
+	slices.SortFunc(w.entries, func(a, b *index.Entry) int { return compareFromRoot(a, b, w.frames.Number) })
 }
 
 // item writes a number of a list, after a comma unless it is the first.
