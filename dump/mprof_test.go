@@ -32,7 +32,7 @@ func parsedMprof(t *testing.T, p *stackcollect.Profile) mprofContent {
 		for _, id := range record.IDs {
 			names = append(names, f.Names[id])
 		}
-		addStats(stacks, names, record.Stats)
+		addStats(stacks, names, stackcollect.Stats{Allocs: record.Allocs, Frees: record.Frees, AllocBytes: record.AllocBytes, FreeBytes: record.FreeBytes})
 	}
 	return mprofContent{f, stacks}
 }

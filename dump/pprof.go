@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/allocprof/allocprof/internal/display"
 	"github.com/allocprof/allocprof/internal/format/pproflabel"
 	"github.com/allocprof/allocprof/internal/format/protobuf"
 	"github.com/allocprof/allocprof/internal/index"
@@ -114,9 +115,21 @@ func (w *pprofWriter) header(x *index.Index, first index.Value) {
 	if x.IsDiff {
 		w.out = w.out.Number(protobuf.ProfileDuration, uint64(x.Duration))
 	}
-	for _, comment := range slices.Concat([]string{strings.Join(origin(x), ", ")}, caveats(x), []string{pproflabel.FactsComment(&x.Facts)}) {
+	for _, comment := range w.comments(x) {
 		w.out = w.out.Number(protobuf.ProfileComment, w.text(comment))
 	}
+}
+
+// comments puts the facts after the caveats that a reader can word anew from the
+// file, and before those that it must keep.
+func (w *pprofWriter) comments(x *index.Index) []string {
+	all := caveats(x)
+	kept := len(all) - len(x.Notes) - min(max(x.Omitted, 0), 1)
+	comments := slices.Concat([]string{strings.Join(origin(x), ", ")}, all[:kept], []string{pproflabel.FactsComment(&x.Facts)}, all[kept:])
+	if x.Total.MuchIsRecent() && !x.BeforeFirstGC && !slices.Contains(w.values, index.RecentSpace) {
+		comments = append(comments, "This file counts the "+display.Bytes(x.Total.RecentBytes)+" of recent memory as freed; one written with the value recent_space has it by stack.")
+	}
+	return comments
 }
 
 func (w *pprofWriter) addSamples(x *index.Index, e *index.Entry) {

@@ -63,7 +63,7 @@ func TestPprofHeaderIsGos(t *testing.T) {
 	requireText(t, sampleTypes(p), goSampleTypes)
 	got := fmt.Sprintln(p.PeriodType.Type, p.PeriodType.Unit, p.Period, p.TimeNanos, p.DurationNanos, p.DefaultSampleType == "")
 	requireText(t, got, fmt.Sprintln("space", "bytes", 4096, shop.Start.UnixNano(), 0, true))
-	requireLines(t, p.Comments, "Engine: hooked, Rate: 4096 (figures are estimates), Window: 2s, PeakAt: 500ms", shop.Caveats()[0], shop.Caveats()[1], "#allocprof 2")
+	requireLines(t, p.Comments, "Engine: hooked, Rate: 4096 (figures are estimates), Window: 2s, PeakAt: 500ms", shop.Caveats()[0], shop.Caveats()[1], fmt.Sprintf("#allocprof 2 engine=hooked duration=2000000000 peak-time=%d", shop.PeakTime.UnixNano()))
 	m := p.Mapping[0]
 	requireText(t, fmt.Sprintf("%x-%x %s %s %v", m.Start, m.Limit, m.File, m.BuildID, m.HasFunctions), "400000-500000 /srv/shop c0ffee true")
 

@@ -39,6 +39,7 @@ func indexOf(p *Profile) *index.Index {
 		Engine: p.Engine, Rate: p.Rate, Start: p.Start, Duration: p.Duration,
 		HasPeak: p.HasPeak, Peak: index.Usage(p.Peak), PeakTime: p.PeakTime,
 		LiveIsNet: p.LiveIsNet, AsOfLastGC: p.AsOfLastGC, BeforeFirstGC: p.BeforeFirstGC, IsDiff: p.IsDiff,
+		IsInterval: p.IsInterval, WindowStart: p.WindowStart,
 		UnplacedObjects: p.UnplacedObjects, Notes: slices.Clip(p.Notes),
 	}
 	for _, m := range p.Mappings {
@@ -83,6 +84,7 @@ func profileOf(x *index.Index) *Profile {
 		Engine: x.Engine, Rate: x.Rate, Start: x.Start, Duration: x.Duration,
 		HasPeak: x.HasPeak, Peak: Usage(x.Peak), PeakTime: x.PeakTime,
 		LiveIsNet: x.LiveIsNet, AsOfLastGC: x.AsOfLastGC, BeforeFirstGC: x.BeforeFirstGC, IsDiff: x.IsDiff,
+		IsInterval: x.IsInterval, WindowStart: x.WindowStart,
 		UnplacedObjects: x.UnplacedObjects, Notes: slices.Clone(x.Notes),
 	}
 	for _, m := range x.Mappings {

@@ -120,6 +120,12 @@ type Profile struct {
 	BeforeFirstGC bool // no GC has finished in the window, so nothing is live yet
 	IsDiff        bool // figures are differences, and may be negative
 
+	// IsInterval says that allocations are only those since the profile before, as
+	// in an export, while live memory is all that remains since WindowStart. That
+	// is zero if it is not known.
+	IsInterval  bool
+	WindowStart time.Time
+
 	// UnplacedObjects counts tiny objects that the plain engine knows of but
 	// cannot give to a stack. Entries include their bytes but not their count.
 	UnplacedObjects int64

@@ -16,6 +16,8 @@ import (
 	"github.com/allocprof/allocprof/dump"
 	"github.com/allocprof/allocprof/internal/display"
 	"github.com/allocprof/allocprof/internal/format/cpu"
+	"github.com/allocprof/allocprof/internal/index"
+	"github.com/allocprof/allocprof/internal/index/boundary"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 
@@ -79,7 +81,7 @@ func setupConvert(flags *flag.FlagSet) action {
 		if err != nil {
 			return err
 		}
-		write, err := format.writerOf(ctx, std, in, dump.ByValue(in.value), dump.Limit(*limit))
+		write, err := format.writerOf(ctx, std, in, dump.ByValue(stackcollect.Value(in.value)), dump.Limit(*limit))
 		if err != nil {
 			return err
 		}
@@ -138,7 +140,7 @@ func (f *outputFormat) writerOf(ctx context.Context, std streams, in *inputs, op
 	if f.isPicture {
 		return func(w io.Writer) error { return drawCallGraph(ctx, w, f.name, p, opts...) }, nil
 	}
-	return func(w io.Writer) error { return f.dumper(w, opts...).Dump(p) }, nil
+	return func(w io.Writer) error { return boundary.Dump(f.dumper(w, opts...), p) }, nil
 }
 
 // cpu returns the files' CPU samples, merged, if the format can hold them.
@@ -174,9 +176,9 @@ func writeCPUPprof(w io.Writer, p *profile.Profile) error {
 	return zipped.Close()
 }
 
-func drawCallGraph(ctx context.Context, w io.Writer, format string, p *stackcollect.Profile, opts ...dump.Option) error {
+func drawCallGraph(ctx context.Context, w io.Writer, format string, p *index.Index, opts ...dump.Option) error {
 	var graph strings.Builder
-	if err := dump.DOT(&graph, opts...).Dump(p); err != nil {
+	if err := boundary.Dump(dump.DOT(&graph, opts...), p); err != nil {
 		return err
 	}
 	return picture.Draw(ctx, w, format, graph.String())

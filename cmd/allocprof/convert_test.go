@@ -14,6 +14,7 @@ import (
 	"github.com/allocprof/allocprof/internal/format/load"
 	"github.com/allocprof/allocprof/internal/testkit/formattest"
 	"github.com/allocprof/allocprof/internal/testkit/gocommand"
+	"github.com/allocprof/allocprof/internal/index/boundary"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 
@@ -50,7 +51,7 @@ func TestPublicSamplesKeepTheirTotalsThroughEveryFormat(t *testing.T) {
 			want[3] = stackcollect.Frame{PC: address}.Name()
 		}
 		for _, name := range []string{"out.pb.gz", "out.json", "out.mprof", "out.folded.gz"} {
-			p := converted(t, value, name, path).Heap
+			p := boundary.Profile(converted(t, value, name, path).Heap)
 			top := p.Group(stackcollect.ByFunction).Top(1, value)[0]
 			got := fmt.Sprint(value.Of(stackcollect.Sum{Stats: p.Total}), " ", top.Name, " ", value.Of(top.Flat))
 			if got != strings.Join(want[2:], " ") {
@@ -128,7 +129,7 @@ func TestAHostileNameStaysText(t *testing.T) {
 	const name = formattest.HostileName
 	input := inputFile(t, "in", "main;"+name+" 7\n")
 	for _, output := range []string{"out.pb.gz", "out.json", "out.mprof", "out.folded"} {
-		if got := converted(t, 0, output, input).Heap.Entries[0].Stack[0].Function; got != name {
+		if got := boundary.Profile(converted(t, 0, output, input).Heap).Entries[0].Stack[0].Function; got != name {
 			t.Errorf("%s has %q", output, got)
 		}
 	}

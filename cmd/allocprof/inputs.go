@@ -12,7 +12,7 @@ import (
 
 	"github.com/allocprof/allocprof/internal/format"
 	"github.com/allocprof/allocprof/internal/format/load"
-	"github.com/allocprof/allocprof/stackcollect"
+	"github.com/allocprof/allocprof/internal/index"
 )
 
 // inputFlags are the flags by which top and convert read their files.
@@ -27,7 +27,7 @@ func declareInputFlags(flags *flag.FlagSet) *inputFlags {
 		f.from = name
 		return load.CheckFormat(name)
 	})
-	flags.StringVar(&f.value, "value", "", "rank or draw by `FIGURE`: inuse_space, inuse_objects, alloc_space, alloc_objects, peak_space, peak_objects,\nfree_space, free_objects, or a sample type of a pprof file (default: the file's own choice, or inuse_space)")
+	flags.StringVar(&f.value, "value", "", "rank or draw by `FIGURE`: inuse_space, inuse_objects, alloc_space, alloc_objects, peak_space, peak_objects,\nfree_space, free_objects, recent_space, recent_objects, or a sample type of a pprof file (default: the file's own choice, or inuse_space)")
 	flags.StringVar(&f.base, "base", "", "subtract the profile `OLD`, to show what grew")
 	flags.StringVar(&f.binary, "binary", "", "name addresses from `PATH`, a program or a directory from 'allocprof prepare' (default: the mapped files)")
 	flags.Int64Var(&f.maxMiB, "max-mib", load.DefaultMaxBytes>>20, "refuse an input of more than `N` MiB, once decompressed")
@@ -38,7 +38,7 @@ func declareInputFlags(flags *flag.FlagSet) *inputFlags {
 type inputs struct {
 	files []*load.File
 	base  *load.File // nil without -base
-	value stackcollect.Value
+	value index.Value
 }
 
 func (f *inputFlags) read(ctx context.Context, std streams, names []string) (*inputs, error) {
@@ -96,8 +96,8 @@ func blameFlag(err error) error {
 }
 
 // heap returns the files merged, less the base.
-func (in *inputs) heap() (*stackcollect.Profile, error) {
-	var profiles []*stackcollect.Profile
+func (in *inputs) heap() (*index.Index, error) {
+	var profiles []*index.Index
 	for _, file := range in.files {
 		if err := file.RequireHeap(); err != nil {
 			return nil, err
@@ -106,7 +106,7 @@ func (in *inputs) heap() (*stackcollect.Profile, error) {
 	}
 	p := profiles[0]
 	if len(profiles) > 1 {
-		p = stackcollect.Merge(profiles...)
+		p = index.Merge(profiles...)
 	}
 	if in.base == nil {
 		return p, nil
@@ -114,5 +114,5 @@ func (in *inputs) heap() (*stackcollect.Profile, error) {
 	if err := in.base.RequireHeap(); err != nil {
 		return nil, err
 	}
-	return p.Diff(in.base.Heap), nil
+	return index.Diff(p, in.base.Heap), nil
 }

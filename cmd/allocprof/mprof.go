@@ -85,7 +85,7 @@ func (f *mprofFlags) show(ctx context.Context, std streams, file *mprof.File) er
 	}
 	graph := func(format string) func(io.Writer) error {
 		return func(w io.Writer) error {
-			p, err := file.Profile()
+			p, err := file.Index()
 			if err != nil {
 				return err
 			}

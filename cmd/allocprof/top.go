@@ -5,6 +5,7 @@ import (
 	"flag"
 
 	"github.com/allocprof/allocprof/dump"
+	"github.com/allocprof/allocprof/internal/index/boundary"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 
@@ -41,13 +42,13 @@ func setupTop(flags *flag.FlagSet) action {
 		if err != nil {
 			return err
 		}
-		opts := []dump.Option{dump.GroupBy(key), dump.ByValue(in.value), dump.Limit(*rows)}
+		opts := []dump.Option{dump.GroupBy(key), dump.ByValue(stackcollect.Value(in.value)), dump.Limit(*rows)}
 		if *cumulative {
 			opts = append(opts, dump.Cumulative())
 		}
 		if wantsColor(std.out) {
 			opts = append(opts, dump.Color())
 		}
-		return dump.Table(std.out, opts...).Dump(p)
+		return boundary.Dump(dump.Table(std.out, opts...), p)
 	}
 }

@@ -5,15 +5,16 @@ package format
 import (
 	"errors"
 	"fmt"
-	"slices"
 
-	"github.com/allocprof/allocprof/stackcollect"
+	"github.com/allocprof/allocprof/internal/index"
 )
 
-// The most that one file may hold. MaxFrames fits the profiler's default cap on
-// stacks at its greatest depth.
+// The most that one file may hold.
 const (
-	MaxStacks = 1 << 22
+	MaxStacks = 1 << 22 // and as many distinct frames
+	MaxDepth  = 1 << 20
+	// MaxFrames is for what goes through pprof's parser, which takes 16 bytes for
+	// each frame of each stack.
 	MaxFrames = 1 << 25
 
 	// maxTotal leaves room to merge and subtract profiles within 64 bits.
@@ -22,7 +23,8 @@ const (
 
 // The errors for input past the limits.
 var (
-	ErrTooManyStacks = fmt.Errorf("more than the limit of %d stacks", MaxStacks)
+	ErrTooManyStacks = fmt.Errorf("more than the limit of %d stacks or distinct frames", MaxStacks)
+	ErrTooDeep       = fmt.Errorf("a stack has more than the limit of %d frames", MaxDepth)
 	ErrTooManyFrames = fmt.Errorf("more than the limit of %d frames in all stacks", MaxFrames)
 	ErrTooLarge      = errors.New("the figures add up to more than the limit of 2^58")
 )
@@ -30,93 +32,42 @@ var (
 // LiveOnlyNote is for a file that does not count what was freed.
 const LiveOnlyNote = "The file has live figures only; the allocated ones repeat them."
 
-// Builder gathers a file's rows into a profile, adding up those of one stack.
-// The zero Builder is ready.
+// Builder fills an index from a file, and holds the file to the limits.
 type Builder struct {
-	// Profile takes the facts about the whole; Add fills its entries and total.
-	Profile stackcollect.Profile
-
-	index      map[string]int
-	frames     int
-	spare      []stackcollect.Frame // cut up for stacks, to allocate less often
-	magnitudes [6]int64
+	*index.Builder
+	*index.Facts
+	magnitudes [8]int64
 }
 
-// Expect makes room for n entries.
-func (b *Builder) Expect(n int) {
-	b.index = make(map[string]int, n)
-	b.Profile.Entries = make([]stackcollect.Entry, 0, n)
+// NewBuilder starts the profile of an engine.
+func NewBuilder(engine string) Builder {
+	b := index.NewBuilder(0)
+	b.Index().Engine = engine
+	return Builder{Builder: b, Facts: &b.Index().Facts}
 }
 
-// Add adds sum to the entry that key names. If the key is new, Add returns its
-// entry, with a stack of depth blank frames, for the caller to describe before
-// the next call. Otherwise it returns nil.
-func (b *Builder) Add(key string, depth int, sum stackcollect.Sum) (*stackcollect.Entry, error) {
-	for i, n := range [...]int64{sum.Allocs, sum.Frees, sum.AllocBytes, sum.FreeBytes, sum.Peak.Objects, sum.Peak.Bytes} {
+// Add adds to the figures of a stack's objects of one size, which is 0 if the
+// file does not give it.
+func (b *Builder) Add(stack []uint32, a index.Attributes, size int64, sum index.Sum) error {
+	for i, n := range [...]int64{sum.Allocs, sum.Frees, sum.AllocBytes, sum.FreeBytes, sum.RecentObjects, sum.RecentBytes, sum.Peak.Objects, sum.Peak.Bytes} {
 		if room := maxTotal - b.magnitudes[i]; n > room || n < -room {
-			return nil, ErrTooLarge
+			return ErrTooLarge
 		}
-		b.magnitudes[i] += max(n, -n)
+		b.magnitudes[i] += index.Magnitude(n)
 	}
-	p := &b.Profile
-	at, known := b.index[key]
-	if !known {
-		at = len(p.Entries)
-		if err := b.appendEntry(key, depth); err != nil {
-			return nil, err
-		}
+	if len(stack) > MaxDepth {
+		return ErrTooDeep
 	}
-	p.Total.Add(sum.Stats)
-	p.Peak.Objects += sum.Peak.Objects
-	p.Peak.Bytes += sum.Peak.Bytes
-	e := &p.Entries[at]
-	sum.Add(e.Sum())
-	e.Stats, e.Peak, e.Sampling = sum.Stats, sum.Peak, sum.Sampling
-	if known {
-		return nil, nil
-	}
-	return e, nil
-}
-
-func (b *Builder) appendEntry(key string, depth int) error {
-	switch {
-	case len(b.Profile.Entries) == MaxStacks:
+	b.Builder.Add(b.Row(stack, a, size), sum)
+	if x := b.Index(); max(x.RowCount(), len(x.Frames)) > MaxStacks {
 		return ErrTooManyStacks
-	case depth > MaxFrames-b.frames:
-		return ErrTooManyFrames
-	case b.index == nil:
-		b.index = map[string]int{}
 	}
-	b.frames += depth
-	if len(b.spare) < depth {
-		b.spare = make([]stackcollect.Frame, max(depth, min(b.frames, 1<<14)))
-	}
-	var e stackcollect.Entry
-	if depth > 0 {
-		e.Stack, b.spare = b.spare[:depth:depth], b.spare[depth:]
-	}
-	b.index[key] = len(b.Profile.Entries)
-	b.Profile.Entries = append(b.Profile.Entries, e)
 	return nil
 }
 
-// Note adds a sentence to the profile's notes, once.
-func (b *Builder) Note(sentence string) {
-	if !slices.Contains(b.Profile.Notes, sentence) {
-		b.Profile.Notes = append(b.Profile.Notes, sentence)
-	}
-}
-
-// Finish returns the profile, sorted.
-func (b *Builder) Finish() *stackcollect.Profile {
-	p := b.Profile
-	p.Sort()
-	return &p
-}
-
 // StatsOf turns the figures that heap profiles list into the model's.
-func StatsOf(allocated, live stackcollect.Usage) stackcollect.Stats {
-	return stackcollect.Stats{
+func StatsOf(allocated, live index.Usage) index.Stats {
+	return index.Stats{
 		Allocs: allocated.Objects, Frees: allocated.Objects - live.Objects,
 		AllocBytes: allocated.Bytes, FreeBytes: allocated.Bytes - live.Bytes,
 	}

@@ -6,11 +6,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/allocprof/allocprof/stackcollect"
+	"github.com/allocprof/allocprof/internal/index"
 )
 
 // Counts is the "OBJECTS: BYTES [OBJECTS: BYTES]" of the text heap profiles.
-type Counts struct{ Live, Allocated stackcollect.Usage }
+type Counts struct{ Live, Allocated index.Usage }
 
 // ParseCounts reads the four numbers, and returns what follows them.
 func ParseCounts(text string) (c Counts, rest string, err error) {
@@ -28,19 +28,19 @@ func ParseCounts(text string) (c Counts, rest string, err error) {
 // Estimate scales sampled counts up at a mean interval of rate bytes. A row does
 // not list its sizes, so the mean size stands for them all, and the result is
 // cut to a whole number: both as in pprof and jeprof, so that figures agree.
-func (c Counts) Estimate(rate int) (stackcollect.Sum, error) {
+func (c Counts) Estimate(rate int) (index.Sum, error) {
 	live, liveVariance, liveErr := scale(c.Live, rate)
 	allocated, allocVariance, err := scale(c.Allocated, rate)
 	if err == nil {
 		err = liveErr
 	}
-	return stackcollect.Sum{
+	return index.Sum{
 		Stats:    StatsOf(allocated, live),
-		Sampling: stackcollect.Sampling{Samples: c.Allocated.Objects, AllocVariance: allocVariance, LiveVariance: liveVariance},
+		Sampling: index.Sampling{Samples: c.Allocated.Objects, AllocVariance: allocVariance, LiveVariance: liveVariance},
 	}, err
 }
 
-func scale(seen stackcollect.Usage, rate int) (estimate stackcollect.Usage, variance float64, err error) {
+func scale(seen index.Usage, rate int) (estimate index.Usage, variance float64, err error) {
 	if seen.Objects == 0 && seen.Bytes != 0 {
 		return estimate, 0, errors.New("there are bytes but no objects")
 	}
@@ -53,7 +53,7 @@ func scale(seen stackcollect.Usage, rate int) (estimate stackcollect.Usage, vari
 	if max(objects, bytes)*weight > maxTotal {
 		return estimate, 0, ErrTooLarge
 	}
-	return stackcollect.Usage{Objects: int64(objects * weight), Bytes: int64(bytes * weight)}, bytes * size * weight * (weight - 1), nil
+	return index.Usage{Objects: int64(objects * weight), Bytes: int64(bytes * weight)}, bytes * size * weight * (weight - 1), nil
 }
 
 // AppendAddresses reads a list of addresses such as "0x4a 0x5b".
@@ -64,8 +64,8 @@ func AppendAddresses(addresses []uint64, list string) ([]uint64, error) {
 		if err != nil || !isHex && address != 0 {
 			return nil, Unexpected("an address such as 0x4a5b", field)
 		}
-		if len(addresses) == MaxFrames {
-			return nil, ErrTooManyFrames
+		if len(addresses) == MaxDepth {
+			return nil, ErrTooDeep
 		}
 		addresses = append(addresses, address)
 	}
@@ -77,17 +77,17 @@ func CallAddress(returnAddress uint64) uint64 { return max(returnAddress, 1) - 1
 
 // AddRow is Add for a row of a text heap profile, which it scales by the
 // profile's rate. A file that does not count allocations has liveOnly set.
-func (b *Builder) AddRow(key string, depth int, c Counts, liveOnly bool) (*stackcollect.Entry, error) {
+func (b *Builder) AddRow(stack []uint32, size int64, c Counts, liveOnly bool) error {
 	if liveOnly {
 		c.Allocated = c.Live
 		b.Note(LiveOnlyNote)
 	}
-	sum, err := c.Estimate(b.Profile.Rate)
+	sum, err := c.Estimate(b.Rate)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if sum.Frees < 0 || sum.FreeBytes < 0 {
 		b.Note("Some stacks have more live than allocated: the file samples the two apart.")
 	}
-	return b.Add(key, depth, sum)
+	return b.Add(stack, index.Attributes{}, size, sum)
 }

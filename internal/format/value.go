@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/allocprof/allocprof/stackcollect"
+	"github.com/allocprof/allocprof/internal/index"
 )
 
 // UnknownValueError says that a name is neither a figure of the model's nor a
@@ -15,7 +15,7 @@ type UnknownValueError struct {
 }
 
 func (e UnknownValueError) Error() string {
-	_, err := stackcollect.ParseValue(e.Name)
+	_, err := index.ParseValue(e.Name)
 	if len(e.SampleTypes) == 0 {
 		return fmt.Sprint(err)
 	}

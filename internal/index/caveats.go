@@ -22,6 +22,7 @@ func (x *Index) Caveats() []string {
 	sayIf(empty && x.Rate != 1, "Nothing was sampled. Run more work in the window, or sample more often: sampler.Rate(1) records everything.")
 	sayIf(empty && x.Rate == 1, "Nothing was sampled: no object reached the heap. Run more work in the window, and inside sampler.Scope if OnlyScoped is set.")
 	sayIf(x.IsDiff, "Figures are differences between two profiles.")
+	sayIf(x.IsInterval, "Allocations are those of one interval, and live memory is what remains of all intervals so far: frees are only the difference, and may be negative.")
 	sayIf(x.LiveIsNet, "Live is net growth: frees of objects older than the window count against it.")
 	sayIf(x.AsOfLastGC && !x.BeforeFirstGC, "Live is as of the last collection; none was forced.")
 	sayIf(x.BeforeFirstGC, "No collection has finished in the window, so nothing is known to be live yet.")

@@ -112,6 +112,9 @@ type Facts struct {
 
 	LiveIsNet, AsOfLastGC, BeforeFirstGC, IsDiff bool
 
+	IsInterval  bool
+	WindowStart time.Time
+
 	UnplacedObjects int64
 	Notes           []string
 }

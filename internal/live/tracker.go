@@ -6,9 +6,6 @@ import (
 	"github.com/allocprof/allocprof/internal/index"
 )
 
-// IntervalNote is in every interval, whose frees would otherwise puzzle a reader.
-const IntervalNote = "Allocations are those of one interval, and live memory is what remains of all intervals so far: frees are only the difference, and may be negative."
-
 // Tracker remembers how much of a window has been reported, by row. All that it
 // is given must come from one builder. The zero Tracker has reported nothing.
 //
@@ -54,7 +51,7 @@ func (t *Tracker) cut(window *index.Index, wanted func(s index.Stats, allocated 
 		return wanted(stats, stats.Allocs > t.reported[row].allocs)
 	}, t.advance)
 	interval.HasPeak, interval.PeakTime = false, time.Time{}
-	interval.Note(IntervalNote)
+	interval.IsInterval, interval.WindowStart = true, window.Start
 	if end := window.Start.Add(window.Duration); !t.end.IsZero() {
 		interval.Start, interval.Duration = t.end, max(end.Sub(t.end), 0)
 	}

@@ -4,11 +4,12 @@ package folded
 import (
 	"errors"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/allocprof/allocprof/internal/format"
-	"github.com/allocprof/allocprof/stackcollect"
+	"github.com/allocprof/allocprof/internal/index"
 )
 
 // Options says what a file cannot say of itself.
@@ -26,9 +27,9 @@ func Matches(head string) bool {
 }
 
 // Read parses a whole file. Its values become both live and allocated figures.
-func Read(text string, opts Options) (*stackcollect.Profile, error) {
-	r := reader{Options: opts, remainders: map[string]float64{}}
-	r.Profile.Engine, r.Profile.IsDiff = "folded", opts.Diff
+func Read(text string, opts Options) (*index.Index, error) {
+	r := reader{Builder: format.NewBuilder("folded"), Options: opts, remainders: map[string]float64{}}
+	r.IsDiff = opts.Diff
 	if opts.Objects {
 		r.Note("Folded stacks have one value and no unit: it is read as objects, both live and allocated.")
 	} else {
@@ -55,12 +56,13 @@ func Read(text string, opts Options) (*stackcollect.Profile, error) {
 	if withTwoValues == lines && !opts.Diff {
 		r.Note("Every line ends in two numbers, and the first is read as part of a name: if they are before and after, use -from folded-diff.")
 	}
-	return r.Finish(), nil
+	return r.Index(), nil
 }
 
 type reader struct {
 	format.Builder
 	Options
+	frames     []uint32
 	remainders map[string]float64 // by stack, so that fractions add up before rounding
 }
 
@@ -88,20 +90,20 @@ func (r *reader) line(line string) (stack string, err error) {
 		v.whole += int64(math.Round(total))
 		r.remainders[stack] = total - math.Round(total)
 	}
-	r.Profile.IsDiff = r.Profile.IsDiff || v.whole < 0
-	stats := stackcollect.Stats{AllocBytes: v.whole}
+	r.IsDiff = r.IsDiff || v.whole < 0
+	stats := index.Stats{AllocBytes: v.whole}
 	if r.Objects {
-		stats = stackcollect.Stats{Allocs: v.whole}
+		stats = index.Stats{Allocs: v.whole}
 	}
-	e, err := r.Add(stack, strings.Count(stack, ";")+1, stackcollect.Sum{Stats: stats})
-	if e != nil {
-		i := len(e.Stack)
-		for name := range strings.SplitSeq(stack, ";") {
-			i--
-			e.Stack[i].Function = name
-		}
+	if strings.Count(stack, ";") >= format.MaxDepth {
+		return "", format.ErrTooDeep
 	}
-	return stack, err
+	r.frames = r.frames[:0]
+	for name := range strings.SplitSeq(stack, ";") {
+		r.frames = append(r.frames, r.Frame(index.Frame{Function: name}))
+	}
+	slices.Reverse(r.frames)
+	return stack, r.Add(r.frames, index.Attributes{}, 0, index.Sum{Stats: stats})
 }
 
 // cutValue splits a line at its last run of blanks, since names may hold some.

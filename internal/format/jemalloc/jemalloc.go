@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/allocprof/allocprof/internal/format"
-	"github.com/allocprof/allocprof/stackcollect"
+	"github.com/allocprof/allocprof/internal/index"
 )
 
 const (
@@ -19,9 +19,8 @@ const (
 func Matches(head string) bool { return strings.HasPrefix(format.FirstLine(head), headerPrefix) }
 
 // Read parses a whole dump, and scales its samples up as jeprof does.
-func Read(text string) (*stackcollect.Profile, error) {
-	var r reader
-	r.Profile.Engine = "jemalloc"
+func Read(text string) (*index.Index, error) {
+	r := reader{Builder: format.NewBuilder("jemalloc")}
 	last := 1
 	for number, line := range format.Lines(text) {
 		if err := r.line(line); err != nil {
@@ -29,22 +28,22 @@ func Read(text string) (*stackcollect.Profile, error) {
 		}
 		last = number
 	}
-	if !r.sawTotals || r.stackIsOpen || !r.inMaps && r.expectsStacks && len(r.Profile.Entries) == 0 {
+	if !r.sawTotals || r.stackIsOpen || !r.inMaps && r.expectsStacks && r.Index().Len() == 0 {
 		return nil, format.AtLine(last, errors.New("the dump is cut short"))
 	}
 	if !r.inMaps {
 		r.Note("The dump has no MAPPED_LIBRARIES section: it may be cut short, and addresses have no names.")
 	}
-	r.Profile.Mappings = r.maps.Mappings
-	return r.Finish(), nil
+	r.Mappings = r.maps.Mappings
+	return r.Index(), nil
 }
 
 type reader struct {
 	format.Builder
 	maps format.MapReader
 
-	stackText string
 	addresses []uint64
+	stack     []uint32
 
 	sawTotals, expectsStacks, liveOnly, stackIsOpen, inMaps bool
 }
@@ -54,13 +53,13 @@ var errNoCounts = errors.New(`the stack before this line has no "t*:" line`)
 func (r *reader) line(line string) (err error) {
 	switch {
 	case format.IsComment(line):
-	case r.Profile.Rate == 0:
+	case r.Rate == 0:
 		digits, found := strings.CutPrefix(line, headerPrefix)
 		rate, err := strconv.ParseUint(digits, 10, 31)
 		if !found || err != nil {
 			return format.Unexpected(`"heap_v2/RATE"`, line)
 		}
-		r.Profile.Rate = max(int(rate), 1)
+		r.Rate = max(int(rate), 1)
 	case strings.HasPrefix(line, headerPrefix):
 		return errors.New("a second dump starts here: give each as a file of its own")
 	case r.inMaps:
@@ -72,8 +71,8 @@ func (r *reader) line(line string) (err error) {
 	case line[0] == '@' && !r.sawTotals:
 		return format.Unexpected(`the "t*:" totals before the first stack`, line)
 	case line[0] == '@':
-		r.stackText, r.stackIsOpen = line[1:], true
-		r.addresses, err = format.AppendAddresses(r.addresses[:0], r.stackText)
+		r.stackIsOpen = true
+		r.addresses, err = format.AppendAddresses(r.addresses[:0], line[1:])
 	case strings.HasPrefix(line, allThreadsPrefix):
 		return r.counts(line[len(allThreadsPrefix):])
 	}
@@ -88,22 +87,18 @@ func (r *reader) counts(text string) error {
 		return err
 	case !r.sawTotals:
 		// Allocations are counted only under prof_accum.
-		r.sawTotals, r.liveOnly = true, counts.Allocated == stackcollect.Usage{}
+		r.sawTotals, r.liveOnly = true, counts.Allocated == index.Usage{}
 		r.expectsStacks = counts != format.Counts{}
 		return nil
 	case !r.stackIsOpen:
 		return errors.New(`a "t*:" line without a stack before it`)
 	}
-	r.stackIsOpen = false
-	e, err := r.AddRow(r.stackText, len(r.addresses), counts, r.liveOnly)
-	if e == nil {
-		return err
-	}
+	r.stackIsOpen, r.stack = false, r.stack[:0]
 	for i, address := range r.addresses {
 		if i > 0 {
 			address = format.CallAddress(address)
 		}
-		e.Stack[i].PC = address
+		r.stack = append(r.stack, r.Frame(index.Frame{PC: address}))
 	}
-	return nil
+	return r.AddRow(r.stack, 0, counts, r.liveOnly)
 }

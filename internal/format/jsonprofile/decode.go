@@ -238,6 +238,7 @@ func (d *decoder) finish() (*index.Index, error) {
 		Engine: string(h.Engine), Rate: h.Rate, Start: h.Start.UTC(), Duration: h.Duration, Mappings: d.mappings,
 		HasPeak: h.HasPeak, Peak: index.Usage(h.Peak), PeakTime: h.PeakTime.UTC(),
 		LiveIsNet: h.LiveIsNet, AsOfLastGC: h.AsOfLastGC, BeforeFirstGC: h.BeforeFirstGC, IsDiff: h.IsDiff,
+		IsInterval: h.IsInterval, WindowStart: h.WindowStart,
 		UnplacedObjects: h.UnplacedObjects, Notes: d.notes,
 	}
 	return b.Index(), nil

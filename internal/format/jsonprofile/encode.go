@@ -60,6 +60,7 @@ func encodeHeader(f *index.Facts) header {
 		Total: stats(f.Total), Omitted: f.Omitted,
 		HasPeak: f.HasPeak, Peak: usage(f.Peak), PeakTime: f.PeakTime.UTC(),
 		LiveIsNet: f.LiveIsNet, AsOfLastGC: f.AsOfLastGC, BeforeFirstGC: f.BeforeFirstGC, IsDiff: f.IsDiff,
+		IsInterval: f.IsInterval, WindowStart: f.WindowStart,
 		UnplacedObjects: f.UnplacedObjects,
 	}
 	if f.Total.RecentObjects != 0 || f.Total.RecentBytes != 0 {

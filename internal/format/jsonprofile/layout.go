@@ -39,6 +39,8 @@ type header struct {
 	AsOfLastGC      bool          `json:"as_of_last_gc,omitempty"`
 	BeforeFirstGC   bool          `json:"before_first_gc,omitempty"`
 	IsDiff          bool          `json:"is_diff,omitempty"`
+	IsInterval      bool          `json:"is_interval,omitempty"`
+	WindowStart     time.Time     `json:"window_start,omitzero"`
 	UnplacedObjects int64         `json:"unplaced_objects,omitempty"`
 }
 

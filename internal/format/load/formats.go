@@ -17,8 +17,7 @@ import (
 	"github.com/allocprof/allocprof/internal/format/pprofheap"
 	"github.com/allocprof/allocprof/internal/format/textheap"
 	"github.com/allocprof/allocprof/internal/hooks/recording"
-	"github.com/allocprof/allocprof/internal/index/boundary"
-	"github.com/allocprof/allocprof/stackcollect"
+	"github.com/allocprof/allocprof/internal/index"
 )
 
 // reader is one input format.
@@ -83,7 +82,7 @@ func parse(in *input) (*File, error) {
 	}
 	f.Format = r.name
 	if r.name != "pprof" && in.Value != "" { // whose sample types have names of their own
-		if f.Value, err = stackcollect.ParseValue(in.Value); err != nil {
+		if f.Value, err = index.ParseValue(in.Value); err != nil {
 			return nil, format.UnknownValueError{Name: in.Value}
 		}
 	}
@@ -101,7 +100,7 @@ func byText(matches func(head string) bool) func(*input) bool {
 	return func(in *input) bool { return matches(decodeText(in.head)) }
 }
 
-func fromText(read func(string) (*stackcollect.Profile, error)) func(*input) (*File, error) {
+func fromText(read func(string) (*index.Index, error)) func(*input) (*File, error) {
 	return func(in *input) (*File, error) {
 		text, err := in.text()
 		if err != nil {
@@ -129,7 +128,7 @@ func readRecording(in *input) (*File, error) {
 		return nil, err
 	}
 	x, err := r.Read()
-	return &File{Heap: boundary.Profile(x)}, err
+	return &File{Heap: x}, err
 }
 
 func matchesJSON(in *input) bool {
@@ -138,9 +137,8 @@ func matchesJSON(in *input) bool {
 	return isObject && (rest == "" || rest[0] == '"' || rest[0] == '}') && otherKind(in) == ""
 }
 
-func readJSON(text string) (*stackcollect.Profile, error) {
-	x, err := jsonprofile.Decode(strings.NewReader(text))
-	return boundary.Profile(x), err
+func readJSON(text string) (*index.Index, error) {
+	return jsonprofile.Decode(strings.NewReader(text))
 }
 
 func matchesMprof(in *input) bool {
@@ -156,7 +154,7 @@ func readMprof(in *input) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	p, err := file.Profile()
+	p, err := file.Index()
 	return &File{Heap: p}, err
 }
 
@@ -183,8 +181,8 @@ func matchesFolded(in *input) bool { return otherKind(in) == "" && folded.Matche
 
 func readFolded(isDiff bool) func(*input) (*File, error) {
 	return func(in *input) (*File, error) {
-		return fromText(func(text string) (*stackcollect.Profile, error) {
-			value, _ := stackcollect.ParseValue(in.Value) // bytes, unless it says otherwise
+		return fromText(func(text string) (*index.Index, error) {
+			value, _ := index.ParseValue(in.Value) // bytes, unless it says otherwise
 			return folded.Read(text, folded.Options{Objects: !value.IsBytes(), Diff: isDiff})
 		})(in)
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/google/pprof/profile"
 
 	"github.com/allocprof/allocprof/internal/display"
-	"github.com/allocprof/allocprof/stackcollect"
+	"github.com/allocprof/allocprof/internal/index"
 )
 
 // DefaultMaxBytes is the most that an input may hold, once decompressed.
@@ -23,7 +23,7 @@ type Options struct {
 	// Binary names addresses: a program or a prepared directory. Empty means the
 	// files that the input says were mapped.
 	Binary string
-	// Value names the figure that the caller wants: a [stackcollect.Value], or a
+	// Value names the figure that the caller wants: a figure of the index, or a
 	// sample type of a pprof file. Empty leaves the choice to the file.
 	Value string
 	// MaxBytes replaces DefaultMaxBytes if it is not 0.
@@ -37,23 +37,14 @@ type File struct {
 	Name   string // safe to print, and without a URL's password
 	Format string
 
-	Heap  *stackcollect.Profile
-	Value stackcollect.Value // the figure of Options.Value, or else the file's choice
+	Heap  *index.Index
+	Value index.Value // the figure of Options.Value, or else the file's choice
 
 	CPU *profile.Profile
 }
 
-// Profile reads an allocation profile. The name is a path, an http or https URL,
-// or "-" for standard input. Every error names the input.
-func Profile(ctx context.Context, name string, opts Options) (*stackcollect.Profile, error) {
-	f, err := Read(ctx, name, opts)
-	if err != nil {
-		return nil, err
-	}
-	return f.Heap, f.RequireHeap()
-}
-
-// Read is like Profile, but accepts CPU samples too.
+// Read reads a profile. The name is a path, an http or https URL, or "-" for
+// standard input. Every error names the input.
 func Read(ctx context.Context, name string, opts Options) (*File, error) {
 	return withInput(ctx, name, opts, func(in *input) (*File, error) {
 		f, err := parse(in)

@@ -19,6 +19,8 @@ import (
 	"unicode/utf16"
 
 	"github.com/allocprof/allocprof/dump"
+	"github.com/allocprof/allocprof/internal/index"
+	"github.com/allocprof/allocprof/internal/index/boundary"
 	"github.com/allocprof/allocprof/internal/testkit/formattest"
 	"github.com/allocprof/allocprof/stackcollect"
 )
@@ -110,13 +112,13 @@ func TestErrorsNameTheInputAndTheCause(t *testing.T) {
 		zip("a;b 1\na;c"):                   "read as folded, decompressed: line 2: ",
 	} {
 		path := fileWith(t, data)
-		_, err := Profile(t.Context(), path, Options{})
+		_, err := Read(t.Context(), path, Options{})
 		formattest.WantError(t, err, path+": ")
 		formattest.WantError(t, err, want)
 	}
-	_, err := Profile(t.Context(), t.TempDir(), Options{})
+	_, err := Read(t.Context(), t.TempDir(), Options{})
 	formattest.WantError(t, err, "is a directory")
-	if _, err := Profile(t.Context(), filepath.Join(t.TempDir(), "absent"), Options{}); !errors.Is(err, fs.ErrNotExist) {
+	if _, err := Read(t.Context(), filepath.Join(t.TempDir(), "absent"), Options{}); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("an absent file: %v", err)
 	}
 	_, err = fromStdin(t, files["json"], Options{Format: "kprof"})
@@ -149,7 +151,7 @@ func TestOtherProfilersFilesAreNamed(t *testing.T) {
 func TestJavaAllocations(t *testing.T) {
 	for _, value := range []string{"", "alloc_in_new_tlab_bytes"} {
 		f, err := Read(t.Context(), formattest.Sample(t, "java-alloc-tlab.pb.gz"), Options{Value: value})
-		if err != nil || f.Value != stackcollect.AllocSpace || f.Heap.Total.AllocBytes != 2_097_148 || f.Heap.IsDiff {
+		if err != nil || f.Value != index.AllocSpace || f.Heap.Total.AllocBytes != 2_097_148 || f.Heap.IsDiff {
 			t.Errorf("-value %q: %+v, error %v", value, f, err)
 		}
 	}
@@ -203,7 +205,7 @@ func TestDownloadErrors(t *testing.T) {
 	}))
 	defer server.Close()
 	for path, want := range map[string]string{"/": "403 Forbidden: profiling is off", "/cut": "offset 4: unexpected EOF", "/endless": "larger than the limit"} {
-		_, err := Profile(t.Context(), strings.Replace(server.URL, "//", "//user:secret@", 1)+path, Options{MaxBytes: 1 << 20})
+		_, err := Read(t.Context(), strings.Replace(server.URL, "//", "//user:secret@", 1)+path, Options{MaxBytes: 1 << 20})
 		if formattest.WantError(t, err, want); err != nil && strings.Contains(err.Error(), "secret") {
 			t.Errorf("the error shows the password: %v", err)
 		}
@@ -215,7 +217,7 @@ func TestCancellingEndsAWaitForInput(t *testing.T) {
 	r, w := io.Pipe()
 	defer w.Close()
 	cancel()
-	if _, err := Profile(ctx, "-", Options{Stdin: r}); !errors.Is(err, context.Canceled) {
+	if _, err := Read(ctx, "-", Options{Stdin: r}); !errors.Is(err, context.Canceled) {
 		t.Errorf("error %v", err)
 	}
 }
@@ -235,7 +237,7 @@ MAPPED_LIBRARIES:
 	if err != nil {
 		t.Fatal(err)
 	}
-	formattest.WantStacks(t, f.Heap, nil, formattest.ByAddress, map[string]stackcollect.Stats{
+	formattest.WantStacks(t, boundary.Profile(f.Heap), nil, formattest.ByAddress, map[string]stackcollect.Stats{
 		"0x50 < 0x60":     {Allocs: 2, AllocBytes: 16},
 		"0x1030 < 0x1040": {Allocs: 1, AllocBytes: 8},
 	})
@@ -257,7 +259,7 @@ func TestGoStacksStartOutsideTheRuntime(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	formattest.WantStacks(t, f.Heap, nil, formattest.ByAddress, map[string]stackcollect.Stats{"0x20 < 0x30 < 0x40": {Allocs: 1, AllocBytes: 8}})
+	formattest.WantStacks(t, boundary.Profile(f.Heap), nil, formattest.ByAddress, map[string]stackcollect.Stats{"0x20 < 0x30 < 0x40": {Allocs: 1, AllocBytes: 8}})
 }
 
 func FuzzDetect(f *testing.F) {

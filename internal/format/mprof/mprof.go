@@ -12,7 +12,7 @@ import (
 	"unicode"
 
 	"github.com/allocprof/allocprof/internal/format"
-	"github.com/allocprof/allocprof/stackcollect"
+	"github.com/allocprof/allocprof/internal/index"
 )
 
 const (
@@ -29,7 +29,7 @@ type File struct {
 
 // Record is what one stack allocated of one size. Stacks may repeat.
 type Record struct {
-	stackcollect.Stats
+	index.Stats
 	IDs []uint64 // leaf first
 }
 
@@ -85,19 +85,15 @@ func (f *File) parseNames(data []byte) (end int, err error) {
 }
 
 func (f *File) parseRecords(data []byte, at int) error {
-	frames := 0
 	for at < len(data) {
 		if len(data)-at < recordHeaderSize {
 			return format.AtOffset(at, "a record runs past the end of the file")
 		}
 		field := func(i int) int64 { return int64(binary.BigEndian.Uint32(data[at+4*i:])) }
-		r := Record{Stats: stackcollect.Stats{Allocs: field(0), AllocBytes: field(1), Frees: field(2), FreeBytes: field(3)}}
+		r := Record{Stats: index.Stats{Allocs: field(0), AllocBytes: field(1), Frees: field(2), FreeBytes: field(3)}}
 		depth, ids := field(4), data[at+recordHeaderSize:]
 		if depth > int64(len(ids)/idSize) {
 			return format.AtOffset(at, "a record of %d frames runs past the end of the file", depth)
-		}
-		if frames += int(depth); frames > format.MaxFrames {
-			return format.AtOffset(at, "%w", format.ErrTooManyFrames)
 		}
 		if len(f.Records) == format.MaxStacks {
 			return format.AtOffset(at, "%w", format.ErrTooManyStacks)
@@ -122,8 +118,8 @@ func (f *File) Name(id uint64) string {
 
 // Live returns what a record has in use. The producer can count a free twice, so
 // frees may exceed allocations: then nothing is in use.
-func (r *Record) Live() stackcollect.Usage {
-	return stackcollect.Usage{Objects: max(r.LiveObjects(), 0), Bytes: max(r.LiveBytes(), 0)}
+func (r *Record) Live() index.Usage {
+	return index.Usage{Objects: max(r.LiveObjects(), 0), Bytes: max(r.LiveBytes(), 0)}
 }
 
 // Notes returns what a reader must know before trusting the figures.
@@ -140,26 +136,21 @@ func (f *File) Notes() []string {
 	return []string{fmt.Sprintf("%d of %d records free more than they allocate, and count as having nothing live.", overfreed, len(f.Records))}
 }
 
-// Profile returns the records as a profile. A frame is a call site, named as the
+// Index returns the records as a profile. A frame is a call site, named as the
 // file names it.
-func (f *File) Profile() (*stackcollect.Profile, error) {
-	b := format.Builder{Profile: stackcollect.Profile{Engine: "mprof", Rate: 1, Notes: f.Notes()}}
-	var key []byte
+func (f *File) Index() (*index.Index, error) {
+	b := format.NewBuilder("mprof")
+	b.Rate, b.Notes = 1, f.Notes()
+	var stack []uint32
 	for _, r := range f.Records {
-		key = key[:0]
+		stack = stack[:0]
 		for _, id := range r.IDs {
-			key = binary.AppendUvarint(key, id)
+			stack = append(stack, b.Frame(index.Frame{PC: id, Function: f.Names[id]}))
 		}
-		stats := format.StatsOf(stackcollect.Usage{Objects: r.Allocs, Bytes: r.AllocBytes}, r.Live())
-		e, err := b.Add(string(key), len(r.IDs), stackcollect.Sum{Stats: stats})
-		if err != nil {
+		stats := format.StatsOf(index.Usage{Objects: r.Allocs, Bytes: r.AllocBytes}, r.Live())
+		if err := b.Add(stack, index.Attributes{}, 0, index.Sum{Stats: stats}); err != nil {
 			return nil, err
 		}
-		if e != nil {
-			for i, id := range r.IDs {
-				e.Stack[i] = stackcollect.Frame{PC: id, Function: f.Names[id]}
-			}
-		}
 	}
-	return b.Finish(), nil
+	return b.Index(), nil
 }

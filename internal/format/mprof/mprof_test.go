@@ -17,7 +17,7 @@ func read(data []byte) (*stackcollect.Profile, error) {
 	if err != nil {
 		return nil, err
 	}
-	return f.Profile()
+	return formattest.Profile(f.Index())
 }
 
 func TestRoundTrip(t *testing.T) {

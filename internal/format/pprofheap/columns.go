@@ -10,12 +10,12 @@ import (
 	"github.com/google/pprof/profile"
 
 	"github.com/allocprof/allocprof/internal/format"
-	"github.com/allocprof/allocprof/stackcollect"
+	"github.com/allocprof/allocprof/internal/index"
 )
 
 // columns says which of a file's sample types each figure is read from.
 type columns struct {
-	at           map[stackcollect.Value]int // indexes into Sample.Value
+	at           map[index.Value]int // indexes into Sample.Value
 	read, unread []memoryType
 }
 
@@ -23,7 +23,7 @@ type columns struct {
 type memoryType struct {
 	name   string
 	index  int
-	figure stackcollect.Value
+	figure index.Value
 }
 
 // stem is the name less its last word, which is all that differs between the
@@ -34,9 +34,9 @@ func (t memoryType) isStandard() bool { return t.name == t.figure.String() }
 
 // figureOf says what a sample type measures. Profilers agree on no names, so
 // those that are not Go's are judged by their unit and their words.
-func figureOf(t *profile.ValueType) (figure stackcollect.Value, isMemory bool) {
+func figureOf(t *profile.ValueType) (figure index.Value, isMemory bool) {
 	inBytes := t.Unit == "bytes" || t.Unit == "byte"
-	if figure, err := stackcollect.ParseValue(t.Type); err == nil {
+	if figure, err := index.ParseValue(t.Type); err == nil {
 		return figure, inBytes == figure.IsBytes()
 	}
 	words := strings.FieldsFunc(strings.ToLower(t.Type), func(r rune) bool { return !unicode.IsLetter(r) })
@@ -48,13 +48,13 @@ func figureOf(t *profile.ValueType) (figure stackcollect.Value, isMemory bool) {
 	inObjects := t.Unit == "objects" || t.Unit == "count" && (live || allocated || says("objects", "heap"))
 	switch {
 	case inBytes && allocated:
-		return stackcollect.AllocSpace, true
+		return index.AllocSpace, true
 	case inBytes:
-		return stackcollect.InuseSpace, true
+		return index.InuseSpace, true
 	case allocated:
-		return stackcollect.AllocObjects, inObjects
+		return index.AllocObjects, inObjects
 	}
-	return stackcollect.InuseObjects, inObjects
+	return index.InuseObjects, inObjects
 }
 
 func memoryTypes(p *profile.Profile) (types []memoryType) {
@@ -71,12 +71,12 @@ func HasMemory(p *profile.Profile) bool { return len(memoryTypes(p)) > 0 }
 
 // columnsOf chooses among the sample types, and returns the figure to show: the
 // one that wanted names, or the file's choice if that is empty.
-func columnsOf(p *profile.Profile, wanted string) (columns, stackcollect.Value, error) {
+func columnsOf(p *profile.Profile, wanted string) (columns, index.Value, error) {
 	types := memoryTypes(p)
 	var all, names []string
 	for _, t := range p.SampleType {
 		all = append(all, t.Type+"/"+t.Unit)
-		if figure, err := stackcollect.ParseValue(t.Type); err == nil && figure.IsBytes() && t.Unit != "bytes" && t.Unit != "byte" {
+		if figure, err := index.ParseValue(t.Type); err == nil && figure.IsBytes() && t.Unit != "bytes" && t.Unit != "byte" {
 			return columns{}, 0, fmt.Errorf("the unit of %s is %.40q, not bytes", t.Type, t.Unit)
 		}
 	}
@@ -91,7 +91,7 @@ func columnsOf(p *profile.Profile, wanted string) (columns, stackcollect.Value, 
 	rank := func(t memoryType) int {
 		return slices.Index([]bool{named >= 0 && t.name == names[named], named >= 0 && t.stem() == types[named].stem(), t.isStandard(), true}, true)
 	}
-	c := columns{at: map[stackcollect.Value]int{}}
+	c := columns{at: map[index.Value]int{}}
 	for _, t := range slices.SortedStableFunc(slices.Values(types), func(a, b memoryType) int { return cmp.Compare(rank(a), rank(b)) }) {
 		if c.has(t.figure) {
 			c.unread = append(c.unread, t)
@@ -99,7 +99,7 @@ func columnsOf(p *profile.Profile, wanted string) (columns, stackcollect.Value, 
 			c.at[t.figure], c.read = t.index, append(c.read, t)
 		}
 	}
-	figure, err := stackcollect.ParseValue(wanted)
+	figure, err := index.ParseValue(wanted)
 	switch {
 	case !c.hasLive() && !c.hasAllocated():
 		return c, 0, fmt.Errorf("this pprof profile measures %.200q, not memory: read it with 'go tool pprof'", strings.Join(all, ", "))
@@ -110,7 +110,7 @@ func columnsOf(p *profile.Profile, wanted string) (columns, stackcollect.Value, 
 	case named >= 0:
 		return c, types[named].figure, nil
 	}
-	usual := []stackcollect.Value{stackcollect.InuseSpace, stackcollect.AllocSpace, stackcollect.InuseObjects, stackcollect.AllocObjects}
+	usual := []index.Value{index.InuseSpace, index.AllocSpace, index.InuseObjects, index.AllocObjects}
 	return c, usual[slices.IndexFunc(usual, c.has)], nil
 }
 
@@ -119,20 +119,20 @@ func (c columns) areGos() bool {
 	return len(c.read) == 4 && !slices.ContainsFunc(c.read, func(t memoryType) bool { return !t.isStandard() })
 }
 
-func (c columns) has(v stackcollect.Value) bool {
+func (c columns) has(v index.Value) bool {
 	_, found := c.at[v]
 	return found
 }
 
 func (c columns) hasLive() bool {
-	return c.has(stackcollect.InuseSpace) || c.has(stackcollect.InuseObjects)
+	return c.has(index.InuseSpace) || c.has(index.InuseObjects)
 }
 
 func (c columns) hasAllocated() bool {
-	return c.has(stackcollect.AllocSpace) || c.has(stackcollect.AllocObjects)
+	return c.has(index.AllocSpace) || c.has(index.AllocObjects)
 }
 
-func (c columns) usage(values []int64, objects, bytes stackcollect.Value) (u stackcollect.Usage) {
+func (c columns) usage(values []int64, objects, bytes index.Value) (u index.Usage) {
 	if i, found := c.at[objects]; found {
 		u.Objects = values[i]
 	}
@@ -142,16 +142,22 @@ func (c columns) usage(values []int64, objects, bytes stackcollect.Value) (u sta
 	return u
 }
 
-func (c columns) sum(values []int64) stackcollect.Sum {
-	live := c.usage(values, stackcollect.InuseObjects, stackcollect.InuseSpace)
-	allocated := c.usage(values, stackcollect.AllocObjects, stackcollect.AllocSpace)
-	if !c.has(stackcollect.AllocObjects) {
+// sum returns a sample's figures. Before the first collection, all is recent.
+func (c columns) sum(values []int64, beforeFirstGC bool) index.Sum {
+	live := c.usage(values, index.InuseObjects, index.InuseSpace)
+	allocated := c.usage(values, index.AllocObjects, index.AllocSpace)
+	if !c.has(index.AllocObjects) {
 		allocated.Objects = live.Objects
 	}
-	if !c.has(stackcollect.AllocSpace) {
+	if !c.has(index.AllocSpace) {
 		allocated.Bytes = live.Bytes
 	}
-	return stackcollect.Sum{Stats: format.StatsOf(allocated, live), Peak: c.usage(values, stackcollect.PeakObjects, stackcollect.PeakSpace)}
+	stats, recent := format.StatsOf(allocated, live), c.usage(values, index.RecentObjects, index.RecentSpace)
+	if beforeFirstGC && !c.has(index.RecentSpace) {
+		recent = index.Usage{Objects: stats.Frees, Bytes: stats.FreeBytes}
+	}
+	stats.Add(index.Stats{Frees: -recent.Objects, FreeBytes: -recent.Bytes, RecentObjects: recent.Objects, RecentBytes: recent.Bytes})
+	return index.Sum{Stats: stats, Peak: c.usage(values, index.PeakObjects, index.PeakSpace)}
 }
 
 // notes says how the sample types were read, and which figures the file lacks.
@@ -171,8 +177,8 @@ func (c columns) notes() []string {
 			notes = append(notes, sentence)
 		}
 	}
-	countsObjects := c.has(stackcollect.AllocObjects) || c.has(stackcollect.InuseObjects)
-	countsBytes := c.has(stackcollect.AllocSpace) || c.has(stackcollect.InuseSpace)
+	countsObjects := c.has(index.AllocObjects) || c.has(index.InuseObjects)
+	countsBytes := c.has(index.AllocSpace) || c.has(index.InuseSpace)
 	sayIf(len(renamed) > 0, "The file's sample types are read so: "+strings.Join(renamed, ", ")+".")
 	sayIf(len(unread) > 0, fmt.Sprintf("These sample types are left out, unless -value names one: %.300s.", strings.Join(unread, ", ")))
 	sayIf(!c.hasAllocated(), format.LiveOnlyNote)
@@ -180,11 +186,11 @@ func (c columns) notes() []string {
 	sayIf(!countsObjects, "The file does not count objects.")
 	sayIf(!countsBytes, "The file does not count bytes.")
 	if c.hasLive() && c.hasAllocated() {
-		sayIf(countsObjects && !c.has(stackcollect.InuseObjects), "The file does not count live objects.")
-		sayIf(countsBytes && !c.has(stackcollect.InuseSpace), "The file does not count live bytes.")
-		sayIf(countsObjects && !c.has(stackcollect.AllocObjects), "The file does not count allocated objects; the figure repeats the live one.")
-		sayIf(countsBytes && !c.has(stackcollect.AllocSpace), "The file does not count allocated bytes; the figure repeats the live one.")
+		sayIf(countsObjects && !c.has(index.InuseObjects), "The file does not count live objects.")
+		sayIf(countsBytes && !c.has(index.InuseSpace), "The file does not count live bytes.")
+		sayIf(countsObjects && !c.has(index.AllocObjects), "The file does not count allocated objects; the figure repeats the live one.")
+		sayIf(countsBytes && !c.has(index.AllocSpace), "The file does not count allocated bytes; the figure repeats the live one.")
 	}
-	sayIf(c.has(stackcollect.PeakSpace), "Lifetimes are not read back from pprof files; JSON keeps them.")
+	sayIf(c.has(index.PeakSpace), "Lifetimes are not read back from pprof files; JSON keeps them.")
 	return notes
 }

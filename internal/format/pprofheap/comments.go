@@ -9,65 +9,95 @@ import (
 
 	"github.com/allocprof/allocprof/internal/format/pproflabel"
 	"github.com/allocprof/allocprof/internal/index"
-	"github.com/allocprof/allocprof/stackcollect"
 )
 
-// originComment is the first comment that dump.Pprof writes.
+// writer is the program that wrote a file.
+type writer int
+
+const (
+	otherTool writer = iota
+	firstRelease
+	allocprof
+)
+
+// originComment is the first comment of every file of allocprof's.
 var originComment = regexp.MustCompile(`^(?:Engine: [^,]*, )?Rate: (?:\d+ \(|unknown)`)
 
-func writtenByUs(comments []string) bool {
-	return len(comments) > 0 && originComment.MatchString(comments[0])
+// restoreFacts undoes dump.Pprof, which writes as comments how a profile was
+// recorded, the caveats that follow from its facts, those facts, and its notes.
+func restoreFacts(f *index.Facts, comments []string) (by writer, notes []string) {
+	last := slices.IndexFunc(comments, pproflabel.IsFactsComment)
+	switch {
+	case last >= 0:
+		by = allocprof
+	case len(comments) > 0 && originComment.MatchString(comments[0]):
+		by = firstRelease
+		restoreOrigin(f, comments[0])
+	default:
+		return otherTool, foldComments(comments)
+	}
+	// pprof lists the comments of all the files that it has merged.
+	for _, comment := range comments[max(last, 0):] {
+		switch {
+		case pproflabel.IsFactsComment(comment):
+			pproflabel.ReadFactsComment(comment, f)
+		case !originComment.MatchString(comment) && comment != "" && (by == allocprof || !restoreFirstCaveat(f, comment)):
+			notes = append(notes, comment)
+		}
+	}
+	return by, notes
 }
 
-// restoreFacts undoes dump.Pprof, which writes how a profile was recorded and its
-// caveats as comments.
-func restoreFacts(p *stackcollect.Profile, comments []string) {
-	for fact := range strings.SplitSeq(comments[0], ", ") {
+// restoreOrigin reads the first release's account of how a profile was recorded.
+func restoreOrigin(f *index.Facts, comment string) {
+	f.Engine = ""
+	for fact := range strings.SplitSeq(comment, ", ") {
 		name, value, _ := strings.Cut(fact, ": ")
 		duration, err := time.ParseDuration(value)
 		switch {
 		case name == "Engine":
-			p.Engine = value
-		case name == "Window" && err == nil && p.Duration == 0:
-			p.Duration = duration
-		case name == "PeakAt" && err == nil && p.HasPeak:
-			p.PeakTime = p.Start.Add(duration)
+			f.Engine = value
+		case name == "Window" && err == nil && f.Duration == 0:
+			f.Duration = duration
+		case name == "PeakAt" && err == nil && f.HasPeak:
+			f.PeakTime = f.Start.Add(duration)
 		}
 	}
-	says := func(marked stackcollect.Profile) bool { return slices.Contains(comments, marked.Caveats()[0]) }
-	p.IsDiff = p.IsDiff || says(stackcollect.Profile{IsDiff: true})
-	p.LiveIsNet = says(stackcollect.Profile{LiveIsNet: true})
-	p.AsOfLastGC = says(stackcollect.Profile{AsOfLastGC: true})
-	var facts index.Facts
-	pproflabel.ReadFactsComment(comments[len(comments)-1], &facts)
-	p.AsOfLastGC, p.BeforeFirstGC = p.AsOfLastGC || facts.AsOfLastGC, facts.BeforeFirstGC
 }
 
-// addNotes keeps the comments that the profile's caveats do not already say.
-func addNotes(p *stackcollect.Profile, comments []string) {
-	said := map[string]bool{"": true}
-	for _, caveat := range p.Caveats() {
-		said[caveat] = true
+// restoreFirstCaveat reports whether a sentence of the first release's stands for
+// a fact, and sets it. These are in users' files: never reword them.
+func restoreFirstCaveat(f *index.Facts, sentence string) bool {
+	switch sentence {
+	case "Figures are differences between two profiles.":
+		f.IsDiff = true
+	case "Live is net growth: frees of objects older than the window count against it.":
+		f.LiveIsNet = true
+	case "Live is as of the last collection; none was forced.":
+		f.AsOfLastGC = true
+	case "Allocations are those of one interval, and live memory is what remains of all intervals so far: frees are only the difference, and may be negative.":
+		f.IsInterval = true
+	case "Peak and lifetimes need the hooked build (allochook).",
+		"Nothing was sampled. Run more work in the window, or sample more often: sampler.Rate(1) records everything.",
+		"Nothing was sampled: no object reached the heap. Run more work in the window, and inside sampler.Scope if OnlyScoped is set.":
+		// These follow from the engine and the figures.
+	default:
+		return false
 	}
-	for _, comment := range comments {
-		if !said[comment] && !originComment.MatchString(comment) && !pproflabel.ReadFactsComment(comment, new(index.Facts)) {
-			said[comment] = true
-			p.Notes = append(p.Notes, comment)
-		}
-	}
+	return true
 }
 
 // foldComments puts another tool's comments in one note. Some tools write dozens,
 // which would push the figures off the screen.
-func foldComments(p *stackcollect.Profile, comments []string) {
+func foldComments(comments []string) []string {
 	const shown = 160 // characters
 	comments = slices.DeleteFunc(slices.Clone(comments), func(comment string) bool { return strings.TrimSpace(comment) == "" })
 	if len(comments) == 0 {
-		return
+		return nil
 	}
 	text := strings.Join(strings.Fields(strings.Join(comments, "; ")), " ")
 	if start := fmt.Sprintf("%.*s", shown, text); start != text {
 		text = start + "... ('go tool pprof -comments' prints them all)"
 	}
-	p.Notes = append(p.Notes, "The file's comments: "+text)
+	return []string{"The file's comments: " + text}
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/allocprof/allocprof/dump"
 	"github.com/allocprof/allocprof/internal/format"
+	"github.com/allocprof/allocprof/internal/index/boundary"
 	"github.com/allocprof/allocprof/internal/testkit/formattest"
 	"github.com/allocprof/allocprof/stackcollect"
 )
@@ -28,8 +29,13 @@ func read(data []byte) (*stackcollect.Profile, error) {
 }
 
 func convert(in *profile.Profile) (*stackcollect.Profile, error) {
-	p, _, err := Convert(in, "")
+	p, _, err := convertBy(in, "")
 	return p, err
+}
+
+func convertBy(in *profile.Profile, wanted string) (*stackcollect.Profile, stackcollect.Value, error) {
+	x, value, err := Convert(in, wanted)
+	return boundary.Profile(x), stackcollect.Value(value), err
 }
 
 func written(t testing.TB, p *stackcollect.Profile) []byte {
@@ -55,7 +61,10 @@ func decorated(random *rand.Rand) *stackcollect.Profile {
 	p := formattest.Random(random)
 	p.Engine, p.Rate, p.Notes = pick("plain", "hooked", ""), 1+random.IntN(2)*4095, []string{"A note."}
 	p.Start, p.Duration = time.Unix(1e9, 5), 1500*time.Millisecond
-	p.LiveIsNet, p.AsOfLastGC, p.HasPeak = coin(), coin(), coin()
+	p.LiveIsNet, p.AsOfLastGC, p.HasPeak, p.UnplacedObjects = coin(), coin(), coin(), random.Int64N(2)
+	if p.IsInterval = coin(); p.IsInterval {
+		p.WindowStart = time.Unix(9e8, 7)
+	}
 	for i := range p.Entries {
 		e := &p.Entries[i]
 		e.Type, e.Tag, e.OffHeap, e.Truncated = pick("", "[]byte"), pick("", formattest.HostileName), coin(), coin()
@@ -79,7 +88,7 @@ func decorated(random *rand.Rand) *stackcollect.Profile {
 func TestRoundTrip(t *testing.T) {
 	describe := func(p *stackcollect.Profile) string {
 		caveats := slices.DeleteFunc(p.Caveats(), func(c string) bool { return strings.HasPrefix(c, "Lifetimes are not read") })
-		return fmt.Sprintf("%s %d %v %v %v %q %+v\n%+v", p.Engine, p.Rate, p.Start.UnixNano(), p.Duration, p.HasPeak, caveats, p.Total, p.Entries)
+		return fmt.Sprintf("%s %d %v %v %v %v %q %+v\n%+v", p.Engine, p.Rate, p.Start.UnixNano(), p.WindowStart.Unix(), p.Duration, p.HasPeak, caveats, p.Total, p.Entries)
 	}
 	formattest.Seeds(t, func(random *rand.Rand) {
 		want := decorated(random)
@@ -129,7 +138,7 @@ func TestSampleTypes(t *testing.T) {
 		{foreign("live/count", []int64{7}), stackcollect.Stats{Allocs: 7}, stackcollect.InuseObjects, "does not count bytes"},
 		{foreign("gpu-space/bytes", []int64{7}), stackcollect.Stats{AllocBytes: 7}, stackcollect.InuseSpace, "gpu-space as inuse_space"},
 	} {
-		p, value, err := Convert(c.in, "")
+		p, value, err := convertBy(c.in, "")
 		formattest.WantStacks(t, p, err, formattest.ByName, map[string]stackcollect.Stats{"f": c.want})
 		if caveats := strings.Join(p.Caveats(), " "); len(p.Entries) != 1 || value != c.value || !strings.Contains(caveats, c.caveat) {
 			t.Errorf("%d entries, shown by %v, with caveats %q", len(p.Entries), value, caveats)
@@ -153,7 +162,7 @@ func TestANamedSampleTypeIsReadWithItsPartner(t *testing.T) {
 		"alloc_outside_bytes":   {2, 200, stackcollect.AllocSpace, "alloc_in_tlab_bytes"},
 		"alloc_outside_objects": {2, 200, stackcollect.AllocObjects, "alloc_in_tlab_bytes"},
 	} {
-		p, value, err := Convert(foreign(types, []int64{1, 10, 2, 200, 5}), wanted)
+		p, value, err := convertBy(foreign(types, []int64{1, 10, 2, 200, 5}), wanted)
 		if err != nil || p.Total.Allocs != want.allocs || p.Total.AllocBytes != want.bytes || value != want.value || !formattest.HasNote(p, want.unread+".") {
 			t.Errorf("%q: %+v by %v, error %v", wanted, p, value, err)
 		}
@@ -179,10 +188,80 @@ func TestDiffsAreToldFromIntervals(t *testing.T) {
 		in := foreign(c.types, c.values)
 		in.DurationNanos = int64(c.duration)
 		p, err := convert(in)
-		if err != nil || p.IsDiff != c.isDiff || formattest.HasNote(p, "one interval") != c.interval || p.Total.LiveBytes() != c.values[len(c.values)-1] {
+		if err != nil || p.IsDiff != c.isDiff || p.IsInterval != c.interval || p.Total.LiveBytes() != c.values[len(c.values)-1] {
 			t.Errorf("%s: %+v, error %v", name, p, err)
 		}
 	}
+}
+
+func TestFactsDoNotRestOnTheWordingOfCaveats(t *testing.T) {
+	in := foreign(goTypes, []int64{3, 30, 1, 10})
+	in.Comments = []string{"Recorded somehow", "Live is net, in other words.", "#allocprof 2 engine=hooked live-is-net duration=5 a-later-word", "A note."}
+	p, err := convert(in)
+	if err != nil || p.Engine != "hooked" || !p.LiveIsNet || p.IsDiff || p.Duration != 5 || !slices.Equal(p.Notes, []string{"A note."}) {
+		t.Errorf("%+v, error %v", p, err)
+	}
+	in.Comments = []string{"Engine: plain, Rate: 1 (every allocation), Window: 1s", "Peak and lifetimes need the hooked build (allochook).",
+		"Allocations are those of one interval, and live memory is what remains of all intervals so far: frees are only the difference, and may be negative."}
+	if p, err = convert(in); err != nil || p.Engine != "plain" || !p.IsInterval || p.Duration != time.Second || len(p.Notes) != 0 {
+		t.Errorf("an interval of the first release's: %+v, error %v", p, err)
+	}
+}
+
+func TestOnlyTrueSizesAreKept(t *testing.T) {
+	for comment, want := range map[string][]int64{"by Go": {8, 24}, "#allocprof 2": {8, 24}, "Rate: 1 (every allocation)": {0}} {
+		in := foreign(goTypes, []int64{1, 8, 1, 8}, []int64{1, 24, 1, 24})
+		in.Comments, in.Sample[0].NumLabel, in.Sample[1].NumLabel = []string{comment}, map[string][]int64{"bytes": {8}}, map[string][]int64{"bytes": {24}}
+		x, _, err := Convert(in, "")
+		if err != nil {
+			t.Fatal(err)
+		}
+		var sizes []int64
+		for row := range x.Rows(x.Entry(0)) {
+			sizes = append(sizes, x.Size(row))
+		}
+		if x.Len() != 1 || !slices.Equal(sizes, want) {
+			t.Errorf("%q: %d entries, the first with the sizes %v", comment, x.Len(), sizes)
+		}
+	}
+}
+
+func TestRecentMemoryReadsBackOrIsSaidToBeLost(t *testing.T) {
+	recent := stackcollect.Usage{Objects: 2, Bytes: 20}
+	through := func(stats stackcollect.Stats, beforeFirstGC bool, by stackcollect.Value) *stackcollect.Profile {
+		var file bytes.Buffer
+		p := &stackcollect.Profile{Total: stats, Recent: recent, Entries: []stackcollect.Entry{{Stats: stats, Recent: recent}}, BeforeFirstGC: beforeFirstGC}
+		if err := dump.Pprof(&file, dump.ByValue(by)).Dump(p); err != nil {
+			t.Fatal(err)
+		}
+		decoded, err := profile.Parse(&file)
+		if err == nil {
+			p, err = convert(decoded)
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		return p
+	}
+	some := stackcollect.Stats{Allocs: 6, AllocBytes: 60, Frees: 3, FreeBytes: 30}
+	if p := through(some, false, stackcollect.RecentSpace); p.Total != some || p.Recent != recent || len(p.Notes) != 0 {
+		t.Errorf("with its sample types: %+v", p)
+	}
+	if p := through(some, false, stackcollect.InuseSpace); p.Total.LiveBytes() != 30 || !formattest.HasNote(p, "20 B of recent memory as freed") {
+		t.Errorf("without them: %+v", p)
+	}
+	all := stackcollect.Stats{Allocs: 2, AllocBytes: 20, Frees: 2, FreeBytes: 20}
+	if p := through(all, true, stackcollect.InuseSpace); p.Total != all || p.Recent != recent {
+		t.Errorf("before the first collection: %+v", p)
+	}
+}
+
+func TestOneLongLabelCannotMultiplyTheWork(t *testing.T) {
+	in := foreign("space/bytes", []int64{1})
+	in.Sample[0].Label = map[string][]string{"key": {strings.Repeat("x", 1<<20)}}
+	in.Sample = slices.Repeat(in.Sample, 100_000)
+	_, err := convert(in)
+	formattest.WantError(t, err, "labels average more than the limit")
 }
 
 func TestOtherToolsCommentsAreOneNote(t *testing.T) {

@@ -1,16 +1,18 @@
 package pproflabel
 
 import (
-	"slices"
+	"fmt"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/allocprof/allocprof/internal/index"
 )
 
-// factsPrefix starts the comment that says, for programs, what the caveats say
-// for people. pprof hides a comment that starts with "#". The number is the
-// version of our labels and comments: files of version 1 have no such comment,
-// and their label Bytes is a mean.
+// factsPrefix starts the comment that says, for programs, what the comments
+// before it say for people; those after it are notes. pprof hides a comment that
+// starts with "#". The number is the version of our labels and comments: files of
+// version 1 have no such comment, and their label Bytes is a mean.
 const factsPrefix = "#allocprof 2"
 
 type flag struct {
@@ -19,26 +21,56 @@ type flag struct {
 }
 
 func flagsOf(f *index.Facts) []flag {
-	return []flag{{"diff", &f.IsDiff}, {"live-is-net", &f.LiveIsNet}, {"as-of-last-gc", &f.AsOfLastGC}, {"before-first-gc", &f.BeforeFirstGC}}
+	return []flag{
+		{"diff", &f.IsDiff}, {"interval", &f.IsInterval}, {"live-is-net", &f.LiveIsNet},
+		{"as-of-last-gc", &f.AsOfLastGC}, {"before-first-gc", &f.BeforeFirstGC},
+	}
 }
 
-// FactsComment returns the comment for a profile's flags.
+// FactsComment returns the comment for the facts that pprof has no field for:
+// words, and NAME=VALUE with times in nanoseconds.
 func FactsComment(f *index.Facts) string {
-	comment := factsPrefix
+	comment := factsPrefix + " engine=" + strings.Join(strings.Fields(f.Engine), "+")
 	for _, flag := range flagsOf(f) {
 		if *flag.set {
 			comment += " " + flag.word
 		}
 	}
+	sayIf := func(known bool, name string, n int64) {
+		if known {
+			comment += fmt.Sprintf(" %s=%d", name, n)
+		}
+	}
+	sayIf(f.Duration > 0, "duration", int64(f.Duration))
+	sayIf(!f.WindowStart.IsZero(), "window-start", f.WindowStart.UnixNano())
+	sayIf(!f.PeakTime.IsZero(), "peak-time", f.PeakTime.UnixNano())
+	sayIf(f.UnplacedObjects != 0, "unplaced", f.UnplacedObjects)
 	return comment
 }
 
-// ReadFactsComment reports whether comment is from [FactsComment], and if so
-// sets the flags that it names. It skips words that it does not know.
-func ReadFactsComment(comment string, into *index.Facts) bool {
-	words, ok := strings.CutPrefix(comment+" ", factsPrefix+" ")
-	for _, flag := range flagsOf(into) {
-		*flag.set = *flag.set || ok && slices.Contains(strings.Fields(words), flag.word)
+// IsFactsComment reports whether comment is from [FactsComment].
+func IsFactsComment(comment string) bool { return strings.HasPrefix(comment+" ", factsPrefix+" ") }
+
+// ReadFactsComment sets the facts that the comment names. It skips words that it
+// does not know.
+func ReadFactsComment(comment string, f *index.Facts) {
+	for word := range strings.FieldsSeq(comment) {
+		for _, flag := range flagsOf(f) {
+			*flag.set = *flag.set || word == flag.word
+		}
+		name, value, _ := strings.Cut(word, "=")
+		switch n, err := strconv.ParseInt(value, 10, 64); {
+		case name == "engine":
+			f.Engine = strings.ReplaceAll(value, "+", " ")
+		case err != nil:
+		case name == "duration":
+			f.Duration = time.Duration(max(n, 0))
+		case name == "window-start":
+			f.WindowStart = time.Unix(0, n)
+		case name == "peak-time" && f.HasPeak:
+			f.PeakTime = time.Unix(0, n)
+		case name == "unplaced":
+			f.UnplacedObjects += n
+		}
 	}
-	return ok
 }

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/allocprof/allocprof/internal/format"
-	"github.com/allocprof/allocprof/stackcollect"
+	"github.com/allocprof/allocprof/internal/index"
 )
 
 const headerPrefix = "heap profile:"
@@ -22,8 +22,8 @@ const EngineGo = "go"
 func Matches(head string) bool { return strings.HasPrefix(format.FirstLine(head), headerPrefix) }
 
 // Read parses a whole file, and scales its samples up.
-func Read(text string) (*stackcollect.Profile, error) {
-	r := reader{namedFrames: map[string]stackcollect.Frame{}}
+func Read(text string) (*index.Index, error) {
+	r := reader{Builder: format.NewBuilder(""), namedFrames: map[string]uint32{}}
 	last := 1
 	for number, line := range format.Lines(text) {
 		if r.sawHeader && !r.inMaps && line[0] != '#' {
@@ -42,14 +42,14 @@ func Read(text string) (*stackcollect.Profile, error) {
 	if err := r.checkWhole(); err != nil {
 		return nil, format.AtLine(last, err)
 	}
-	r.Profile.Mappings = r.maps.Mappings
-	return r.Finish(), nil
+	r.Mappings = r.maps.Mappings
+	return r.Index(), nil
 }
 
 type reader struct {
 	format.Builder
 	maps        format.MapReader
-	namedFrames map[string]stackcollect.Frame // by the text of their line
+	namedFrames map[string]uint32 // by the text of their line
 
 	header    format.Counts
 	unlisted  format.Counts // the header's objects that no row has had yet
@@ -64,7 +64,7 @@ type row struct {
 	line      int // 0 if no row is open
 	counts    format.Counts
 	addresses string
-	named     []stackcollect.Frame
+	stack     []uint32
 }
 
 func (r *reader) line(number int, line string) error {
@@ -88,7 +88,7 @@ func (r *reader) line(number int, line string) error {
 		if !found {
 			return format.Unexpected(`"@" and a stack after the counts`, line)
 		}
-		r.row = row{line: number, counts: counts, addresses: addresses, named: r.row.named[:0]}
+		r.row = row{line: number, counts: counts, addresses: addresses, stack: r.row.stack[:0]}
 	}
 	return nil
 }
@@ -105,22 +105,21 @@ func (r *reader) readHeader(line string) error {
 	rest = strings.TrimSpace(strings.TrimPrefix(rest, "@"))
 	kind, digits, _ := strings.Cut(rest, "/")
 	rate, err := strconv.ParseUint(digits, 10, 31)
-	p := &r.Profile
 	switch {
 	case kind == "heap" && err == nil:
-		p.Engine, p.Rate = EngineGo, max(int(rate)/2, 1) // Go writes twice its rate
+		r.Engine, r.Rate = EngineGo, max(int(rate)/2, 1) // Go writes twice its rate
 	case (kind == "heap_v2" || kind == "heapz_v2") && err == nil:
-		p.Engine, p.Rate = "tcmalloc", max(int(rate), 1)
+		r.Engine, r.Rate = "tcmalloc", max(int(rate), 1)
 	case kind == "heapprofile":
-		p.Engine, p.Rate = "gperftools", 1
+		r.Engine, r.Rate = "gperftools", 1
 	case strings.TrimSuffix(kind, "z") == "growth", strings.TrimSuffix(kind, "z") == "fragmentation":
-		p.Engine, p.Rate = "tcmalloc", 1
+		r.Engine, r.Rate = "tcmalloc", 1
 		r.Note(fmt.Sprintf("This is a %s profile: it does not list the objects in use.", kind))
 	default:
 		return format.Unexpected("heap/RATE, heap_v2/RATE, heapz_v2/RATE, heapprofile, growth or fragmentation after the @", rest)
 	}
 	// tcmalloc's samples repeat their live figures in place of allocated ones.
-	r.liveOnly = counts.Allocated == stackcollect.Usage{} || p.Engine == "tcmalloc" && counts.Allocated == counts.Live
+	r.liveOnly = counts.Allocated == index.Usage{} || r.Engine == "tcmalloc" && counts.Allocated == counts.Live
 	r.header, r.unlisted, r.sawHeader = counts, counts, true
 	return nil
 }
@@ -135,22 +134,24 @@ func (r *reader) comment(line string) {
 	if r.row.line == 0 || r.sawMemStats {
 		return
 	}
-	f, known := r.namedFrames[line]
+	frame, known := r.namedFrames[line]
 	if !known {
 		m := frameLine.FindStringSubmatch(line)
 		if m == nil {
 			return
 		}
-		f = stackcollect.Frame{Function: m[2], File: m[4]}
+		f := index.Frame{Function: m[2], File: m[4]}
 		f.PC, _ = strconv.ParseUint(m[1], 16, 64)
 		offset, _ := strconv.ParseUint(m[3], 16, 32)
 		lineNumber, _ := strconv.ParseUint(m[5], 10, 31)
 		f.Offset, f.Line = uint32(offset), int(lineNumber)
-		r.namedFrames[line] = f
+		if f == (index.Frame{}) {
+			return
+		}
+		frame = r.Frame(f)
+		r.namedFrames[line] = frame
 	}
-	if f != (stackcollect.Frame{}) && len(r.row.named) <= format.MaxFrames {
-		r.row.named = append(r.row.named, f)
-	}
+	r.row.stack = append(r.row.stack, frame)
 }
 
 func (r *reader) endRow() (err error) {
@@ -162,21 +163,21 @@ func (r *reader) endRow() (err error) {
 	if r.addresses, err = format.AppendAddresses(r.addresses[:0], row.addresses); err != nil {
 		return format.AtLine(row.line, err)
 	}
-	depth := len(row.named)
-	if depth == 0 {
-		depth = len(r.addresses)
+	if len(row.stack) == 0 {
+		for _, address := range r.addresses {
+			r.row.stack = append(r.row.stack, r.Frame(index.Frame{PC: format.CallAddress(address)}))
+		}
 	}
-	e, err := r.AddRow(row.addresses, depth, row.counts, r.liveOnly)
-	if err != nil {
+	// Go has a row for each size. The others have one for each stack.
+	var size int64
+	if all := row.counts.Allocated; r.Engine == EngineGo && all.Objects > 0 && all.Bytes%all.Objects == 0 {
+		size = all.Bytes / all.Objects
+	}
+	if err := r.AddRow(r.row.stack, size, row.counts, r.liveOnly); err != nil {
 		return format.AtLine(row.line, err)
 	}
 	r.unlisted.Live.Objects -= row.counts.Live.Objects
 	r.unlisted.Allocated.Objects -= row.counts.Allocated.Objects
-	if e != nil && copy(e.Stack, row.named) == 0 {
-		for i, address := range r.addresses {
-			e.Stack[i].PC = format.CallAddress(address)
-		}
-	}
 	return nil
 }
 

@@ -37,9 +37,9 @@ func TestRoundTrip(t *testing.T) {
 	whole := func(f stackcollect.Frame) string { return fmt.Sprint(f) }
 	formattest.Seeds(t, func(random *rand.Rand) {
 		want := formattest.Random(random)
-		got, err := Read(write(want, "heapprofile", false))
+		got, err := formattest.Profile(Read(write(want, "heapprofile", false)))
 		formattest.WantStacks(t, got, err, formattest.ByAddress, formattest.Stacks(want, formattest.ByAddress))
-		got, err = Read("\ufeff" + strings.ReplaceAll(write(want, "heap/2", true), "\n", "\r\n\r\n"))
+		got, err = formattest.Profile(Read("\ufeff" + strings.ReplaceAll(write(want, "heap/2", true), "\n", "\r\n\r\n")))
 		formattest.WantStacks(t, got, err, whole, formattest.Stacks(want, whole))
 	})
 }
@@ -49,7 +49,7 @@ func TestScalesAsPprofDoes(t *testing.T) {
 		kind := []string{"heap/1048576", "heap_v2/4096", "heapz_v2/524288"}[random.IntN(3)]
 		text := write(formattest.Random(random), kind, false)
 		oracle, oracleErr := profile.ParseData([]byte(text))
-		p, err := Read(text)
+		p, err := formattest.Profile(Read(text))
 		if err != nil || oracleErr != nil {
 			t.Fatal(err, oracleErr)
 		}
@@ -78,7 +78,7 @@ func TestThisRuntimesTextKeepsItsNames(t *testing.T) {
 	if err := pprof.Lookup("heap").WriteTo(&text, 1); err != nil {
 		t.Fatal(err)
 	}
-	p, err := Read(text.String())
+	p, err := formattest.Profile(Read(text.String()))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -117,12 +117,21 @@ func TestBadInput(t *testing.T) {
 	}
 }
 
+func TestOnlyGosRowsHaveASize(t *testing.T) {
+	for kind, want := range map[string]int{"heap/2": 2, "heapprofile": 1} {
+		x, err := Read("heap profile: 3: 40 [3: 41] @ " + kind + "\n2: 16 [2: 16] @ 0x11\n1: 24 [1: 24] @ 0x11\n")
+		if err != nil || x.Len() != 1 || x.RowCount() != want || want == 2 && (x.Size(0) != 8 || x.Size(1) != 24) {
+			t.Errorf("%s: %+v, error %v", kind, x, err)
+		}
+	}
+}
+
 func FuzzRead(f *testing.F) {
 	f.Add(sample)
 	f.Add("heap profile: 1: 8 [2: 16] @ heap/1024\n1: 8 [2: 16] @ 0x11\n#\t0x10\tf+0x1\tf.go:3\n\n# runtime.MemStats\n")
 	f.Add("heap profile: 1: 8 [1: 8] @ heapz_v2/64\n1: 8 [1: 8] @ 0x11\n--- Memory map: ---\na=/b\n10-20: $a/c\n")
 	f.Fuzz(func(t *testing.T, text string) {
-		p, err := Read(text)
+		p, err := formattest.Profile(Read(text))
 		formattest.Check(t, p, err)
 	})
 }

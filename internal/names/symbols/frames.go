@@ -11,29 +11,30 @@ import (
 	"sort"
 	"strings"
 
+	"github.com/allocprof/allocprof/internal/index"
 	"github.com/allocprof/allocprof/internal/names/procmaps"
-	"github.com/allocprof/allocprof/stackcollect"
 )
 
-// NameFrames names the frames of p that have only an address, which for every
-// frame but a leaf must be one less than a return address.
+// NameFrames returns x with names for the frames that have only an address, which
+// for every frame but a leaf must be one less than a return address.
 //
 // The symbols come from source: a prepared directory; or a binary, which stands
 // in for the mapped file of its build id or base name, or else for the main
 // program; or, where source is empty and for the other files, the paths in
-// p.Mappings. A file that is missing, or is not the one that was profiled,
-// leaves its addresses unnamed and adds to p.Notes. The only error is a source
+// x.Mappings. A file that is missing, or is not the one that was profiled,
+// leaves its addresses unnamed and adds a note. The only error is a source
 // that cannot be read.
-func NameFrames(p *stackcollect.Profile, source string) error {
+func NameFrames(x *index.Index, source string) (*index.Index, error) {
 	given := new(Symbolizer)
 	if source != "" {
 		var err error
 		if given, err = Open(source); err != nil {
-			return err
+			return nil, err
 		}
 	}
-	n := newNamer(p.Mappings, given)
-	n.collect(p)
+	n := newNamer(x.Mappings, given)
+	n.collect(x)
+	var notes []string
 	standIn := n.fileFor(given.binary, source)
 	for _, file := range n.files {
 		if len(file.addresses) == 0 {
@@ -48,24 +49,21 @@ func NameFrames(p *stackcollect.Profile, source string) error {
 		default:
 			err = file.useMappedPath()
 		}
-		if err == nil {
-			continue
-		}
-		note := fmt.Sprintf("Addresses in %s are not named: %v.", cmp.Or(file.path, "the program"), err)
-		if !slices.Contains(p.Notes, note) {
-			p.Notes = append(slices.Clip(p.Notes), note)
+		if err != nil {
+			notes = append(notes, fmt.Sprintf("Addresses in %s are not named: %v.", cmp.Or(file.path, "the program"), err))
 		}
 	}
-	if n.rename(p) {
-		p.Sort()
+	named := n.rename(x)
+	for _, note := range notes {
+		named.Note(note)
 	}
-	return nil
+	return named, nil
 }
 
 // mappedFile is one file of the profiled process.
 type mappedFile struct {
-	path      string                 // empty if the profile has no map
-	mappings  []stackcollect.Mapping // of its code
+	path      string          // empty if the profile has no map
+	mappings  []index.Mapping // of its code
 	addresses map[uint64]*mappedAddress
 	overlaps  bool // one of its addresses is also in another mapping
 }
@@ -75,7 +73,7 @@ type mappedAddress struct {
 	isCall   bool   // going by the profile
 	isLeaf   bool   // and so may be the return address itself
 	doubtful bool   // the code has no call there
-	frames   []stackcollect.Frame
+	frames   []index.Frame
 }
 
 type namer struct {
@@ -85,21 +83,23 @@ type namer struct {
 }
 
 type fileMapping struct {
-	stackcollect.Mapping
+	index.Mapping
 	file      *mappedFile
 	ambiguous bool
 }
 
-func newNamer(mappings []stackcollect.Mapping, given *Symbolizer) *namer {
-	mappings = slices.DeleteFunc(slices.Clone(mappings), func(m stackcollect.Mapping) bool {
+func newNamer(mappings []index.Mapping, given *Symbolizer) *namer {
+	mappings = slices.DeleteFunc(slices.Clone(mappings), func(m index.Mapping) bool {
 		return m.File == "" || m.File[0] == '[' || m.Limit <= m.Start
 	})
 	switch {
 	case len(mappings) > 0:
 	case given.directory != nil:
-		mappings = procmaps.Mappings(given.directory.regions)
+		for _, m := range procmaps.Mappings(given.directory.regions) {
+			mappings = append(mappings, index.Mapping(m))
+		}
 	case given.binary != nil:
-		mappings = []stackcollect.Mapping{{Limit: math.MaxUint64}}
+		mappings = []index.Mapping{{Limit: math.MaxUint64}}
 	}
 	n := &namer{addresses: map[uint64]*mappedAddress{}}
 	byPath := map[string]*mappedFile{}
@@ -128,11 +128,12 @@ func newNamer(mappings []stackcollect.Mapping, given *Symbolizer) *namer {
 }
 
 // collect gives each unnamed address to its file.
-func (n *namer) collect(p *stackcollect.Profile) {
+func (n *namer) collect(x *index.Index) {
 	// The leaf of a CPU profile can be any instruction.
-	leavesAreCalls := slices.Contains([]string{"gperftools", "tcmalloc", "jemalloc"}, p.Engine)
-	for i := range p.Entries {
-		for depth, frame := range p.Entries[i].Stack {
+	leavesAreCalls := slices.Contains([]string{"gperftools", "tcmalloc", "jemalloc"}, x.Engine)
+	for _, e := range x.Entries() {
+		for depth, number := range e.Stack {
+			frame := &x.Frames[number]
 			if frame.Function != "" {
 				continue
 			}
@@ -263,28 +264,34 @@ func (f *mappedFile) name(o *object) error {
 	return nil
 }
 
-// rename replaces stacks rather than edits them, since profiles share them.
-func (n *namer) rename(p *stackcollect.Profile) (changed bool) {
-	known := func(f stackcollect.Frame) bool { return f.Function == "" && len(n.addresses[f.PC].frames) > 0 }
-	for i := range p.Entries {
-		old := p.Entries[i].Stack
-		if !slices.ContainsFunc(old, known) {
-			continue
-		}
-		stack := make([]stackcollect.Frame, 0, len(old))
-		for depth, frame := range old {
-			if !known(frame) {
-				stack = append(stack, frame)
-				continue
+// rename replaces each address that has a name with the calls in progress there.
+func (n *namer) rename(x *index.Index) *index.Index {
+	frames, numbers := slices.Clone(x.Frames), map[index.Frame]uint32{}
+	calls := make([][]uint32, len(x.Frames)) // by the address's frame, innermost first
+	for i, f := range x.Frames {
+		if a := n.addresses[f.PC]; f.Function == "" && a != nil {
+			for _, call := range a.frames {
+				if numbers[call] == 0 {
+					numbers[call], frames = uint32(len(frames)), append(frames, call)
+				}
+				calls[i] = append(calls[i], numbers[call])
 			}
-			frames := n.addresses[frame.PC].frames
-			// Go's own stacks already have an address for each inlined call.
-			if depth+1 < len(old) && slices.ContainsFunc(frames[1:], func(f stackcollect.Frame) bool { return f.PC == old[depth+1].PC }) {
-				frames = frames[:1]
-			}
-			stack = append(stack, frames...)
 		}
-		p.Entries[i].Stack, changed = stack, true
 	}
-	return changed
+	var stack []uint32
+	return x.WithStacks(frames, func(old []uint32) []uint32 {
+		stack = stack[:0]
+		for depth, frame := range old {
+			switch named := calls[frame]; {
+			case len(named) == 0:
+				stack = append(stack, frame)
+			// Go's own stacks already have an address for each inlined call.
+			case depth+1 < len(old) && slices.ContainsFunc(named[1:], func(call uint32) bool { return frames[call].PC == frames[old[depth+1]].PC }):
+				stack = append(stack, named[0])
+			default:
+				stack = append(stack, named...)
+			}
+		}
+		return stack
+	})
 }

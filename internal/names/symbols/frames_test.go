@@ -3,19 +3,21 @@ package symbols
 import (
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/allocprof/allocprof/internal/index/boundary"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 
 // checkNames names a profile of one stack. It wants one note for each phrase.
 func checkNames(t *testing.T, p *stackcollect.Profile, source string, want []string, phrases ...string) {
 	t.Helper()
-	shared := p.Entries[0].Stack
-	before := slices.Clone(shared)
-	check(t, NameFrames(p, source))
+	unnamed := boundary.Index(p)
+	before := boundary.Profile(unnamed)
+	*p = *boundary.Profile(must(NameFrames(unnamed, source))(t))
 	var got []string
 	for _, f := range p.Entries[0].Stack {
 		got = append(got, f.Function)
@@ -26,8 +28,8 @@ func checkNames(t *testing.T, p *stackcollect.Profile, source string, want []str
 	if !slices.EqualFunc(p.Notes, phrases, strings.Contains) {
 		t.Errorf("notes %q, want ones that say %q", p.Notes, phrases)
 	}
-	if !slices.Equal(shared, before) {
-		t.Error("the stack, which other profiles may share, was edited")
+	if !reflect.DeepEqual(boundary.Profile(unnamed), before) {
+		t.Error("the profile, which others may share, was edited")
 	}
 }
 
@@ -79,7 +81,8 @@ func TestNamesADumpOnlyFromTheBuildThatMadeIt(t *testing.T) {
 	unmapped.Mappings = nil
 	checkNames(t, unmapped, kept, []string{"", "", "", ""}, "position-independent")
 
-	wantError(t, NameFrames(dump(), "testdata/cpp/main.cc"), "not an ELF binary")
+	_, err := NameFrames(boundary.Index(dump()), "testdata/cpp/main.cc")
+	wantError(t, err, "not an ELF binary")
 }
 
 func TestNamesGoFramesWithTheirInlinedCalls(t *testing.T) {

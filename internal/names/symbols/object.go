@@ -5,9 +5,9 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/allocprof/allocprof/internal/index"
 	"github.com/allocprof/allocprof/internal/names/alloctype"
 	"github.com/allocprof/allocprof/internal/names/gobinary"
-	"github.com/allocprof/allocprof/stackcollect"
 )
 
 // object is what is known of one binary or library, by link-time address.
@@ -100,21 +100,21 @@ func (f *function) shortName() string {
 }
 
 // framesAt returns the calls in progress at an instruction, innermost first.
-func (o *object) framesAt(address uint64) []stackcollect.Frame {
+func (o *object) framesAt(address uint64) (frames []index.Frame) {
 	if o.golang != nil {
-		if frames := o.golang.FramesAt(address); frames != nil {
-			return frames
+		for _, frame := range o.golang.FramesAt(address) {
+			frames = append(frames, index.Frame(frame))
 		}
 	}
 	f := o.functionAt(address)
-	if f == nil {
-		return nil
+	if frames != nil || f == nil {
+		return frames
 	}
-	frame := stackcollect.Frame{PC: address, Function: f.shortName(), Offset: uint32(address - f.start)}
+	frame := index.Frame{PC: address, Function: f.shortName(), Offset: uint32(address - f.start)}
 	if i := sort.Search(len(o.sources), func(i int) bool { return o.sources[i].address > address }); i > 0 {
 		frame.File = o.sources[i-1].file
 	}
-	return []stackcollect.Frame{frame}
+	return []index.Frame{frame}
 }
 
 // disjoint sorts functions and resolves their overlaps: of aliases the highest

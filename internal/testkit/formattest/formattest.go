@@ -12,6 +12,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/allocprof/allocprof/internal/index"
+	"github.com/allocprof/allocprof/internal/index/boundary"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 
@@ -45,6 +47,14 @@ func Random(random *rand.Rand) *stackcollect.Profile {
 		p.Total.Add(e.Stats)
 	}
 	return stackcollect.Merge(p)
+}
+
+// Profile takes a reader's results, and returns them as users' code sees them.
+func Profile(x *index.Index, err error) (*stackcollect.Profile, error) {
+	if err != nil {
+		return nil, err
+	}
+	return boundary.Profile(x), nil
 }
 
 // ByName identifies a frame by its function.
