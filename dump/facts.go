@@ -17,6 +17,8 @@ func origin(x *index.Index) []string {
 	switch {
 	case x.Rate == 1:
 		facts = append(facts, "Rate: 1 (every allocation)")
+	case x.Rate > 1 && x.HasHolders():
+		facts = append(facts, fmt.Sprintf("Rate: %d (paths are exact, their allocating stacks are estimates)", x.Rate))
 	case x.Rate > 1:
 		facts = append(facts, fmt.Sprintf("Rate: %d (figures are estimates)", x.Rate))
 	default:

@@ -16,9 +16,21 @@ import (
 // a name becomes ",". A cut stack has the root "(cut)". If recent memory is
 // written because no GC has run, every stack has the root "(recent)". A diff
 // keeps its negative values, which flamegraph.pl skips; [HTML] draws them.
+//
+// Where a profile has holders, a line starts with the steps of the path, and the
+// allocating stack follows, unless [GroupBy] is stackcollect.ByHolder.
 func Folded(w io.Writer, opts ...Option) Dumper { return newFormat("folded", writeFolded, w, opts) }
 
 func writeFolded(w *bufio.Writer, x *index.Index, c *config) error {
+	if x.HasHolders() {
+		// The root of a line is its holder's, whether or not the stack is whole.
+		x = x.HoldersAsStacks(index.HolderView{WithStacks: c.groupBy != index.ByHolder}).WithAttributes(func(a index.Attributes) index.Attributes {
+			a.Truncated = a.Truncated && a.Holder == nil
+			return a
+		})
+	} else if c.groupBy == index.ByHolder && x.Len() > 0 {
+		return errNoHolders
+	}
 	x = x.Whole()
 	names := functionNames(x, foldedName)
 	ranks := names.ranks()

@@ -24,6 +24,9 @@ import (
 // and the program's own pprof labels. One of those that has a name of ours is
 // written with "user." before it, so that neither is lost.
 //
+// The path of a holder is the outermost frames of its sample, above the
+// allocating stack. Labels that start with "holder" say how many they are.
+//
 // Recent memory is allocated but not in use. [ByValue] of it adds its own two
 // sample types.
 func Pprof(w io.Writer, opts ...Option) Dumper { return newFormat("pprof", writePprof, w, opts) }
@@ -44,6 +47,9 @@ type pprofWriter struct {
 }
 
 func writePprof(to *bufio.Writer, x *index.Index, c *config) error {
+	if x.HasHolders() {
+		x = x.HoldersAsStacks(index.HolderView{WithStacks: true, WholePaths: true})
+	}
 	zipped, _ := gzip.NewWriterLevel(to, gzip.BestSpeed) // fails only for a bad level
 	w := &pprofWriter{
 		zipped: zipped, locations: newPprofLocations(x.Frames), labels: map[*index.Attributes]protobuf.Message{},
@@ -175,6 +181,9 @@ func (w *pprofWriter) labelsOf(a *index.Attributes) protobuf.Message {
 		labels = w.appendTextLabel(labels, pproflabel.Stack, pproflabel.Overflow)
 	case a.Truncated:
 		labels = w.appendTextLabel(labels, pproflabel.Stack, pproflabel.Cut)
+	}
+	for pair := range slices.Chunk(pproflabel.HolderPairs(a), 2) {
+		labels = w.appendTextLabel(labels, pair[0], pair[1])
 	}
 	for pair := range slices.Chunk(a.LabelPairs(), 2) {
 		labels = w.appendTextLabel(labels, pproflabel.Escape(pair[0]), pair[1])

@@ -18,6 +18,9 @@ import (
 // counts recursion once. The column "±" is the standard error of an estimate.
 // Rows whose value is 0 are left out. Beside live memory, the column "recent"
 // appears when much was allocated since the last GC.
+//
+// By holder, a row has what its path holds, what only that path holds, and the
+// line that allocated the most of it.
 func Table(w io.Writer, opts ...Option) Dumper { return newFormat("table", writeTable, w, opts) }
 
 const highlightedRows = 5
@@ -32,6 +35,9 @@ func writeTable(w *bufio.Writer, x *index.Index, c *config) error {
 	if c.showsRecent(x) {
 		ranking.Keep = append(ranking.Keep, index.RecentSpace)
 	}
+	if c.groupBy == index.ByHolder && x.Len() > 0 && !x.HasHolders() {
+		return errNoHolders
+	}
 	rows, count := x.Group(c.groupBy, ranking)
 
 	fmt.Fprintf(w, "%s\n%s\n", c.headline(x), strings.Join(origin(x), ", "))
@@ -41,6 +47,25 @@ func writeTable(w *bufio.Writer, x *index.Index, c *config) error {
 	if len(rows) == 0 {
 		return nil
 	}
+	if c.groupBy == index.ByHolder {
+		writeHolders(w, x, c, rows)
+	} else {
+		writeGroups(w, x, c, rows)
+	}
+	if len(rows) < count {
+		fmt.Fprintf(w, "(%s of %s rows)\n", display.Count(int64(len(rows))), display.Count(int64(count)))
+	}
+	return nil
+}
+
+func (c *config) highlight(row int, line string) string {
+	if c.color && 0 <= row && row < highlightedRows {
+		return "\x1b[31m" + line + "\x1b[0m"
+	}
+	return line
+}
+
+func writeGroups(w *bufio.Writer, x *index.Index, c *config, rows []index.Group) {
 	lines := alignColumns(tableColumns(x, c, rows), rows)
 	indent := strings.Repeat(" ", utf8.RuneCountInString(lines[0])+2)
 	fmt.Fprintf(w, "\n%s%s\n", lines[0], display.Safe(string(c.groupBy)))
@@ -51,20 +76,13 @@ func writeTable(w *bufio.Writer, x *index.Index, c *config) error {
 		if len(g.Stack) > 0 {
 			line = lines[i+1] + callSite(g.Stack[0])
 		}
-		if c.color && i < highlightedRows {
-			line = "\x1b[31m" + line + "\x1b[0m"
-		}
-		fmt.Fprintln(w, line)
+		fmt.Fprintln(w, c.highlight(i, line))
 		for depth := 1; depth < len(g.Stack); depth++ {
 			_, _ = w.WriteString(indent)
 			_, _ = w.WriteString(callSite(g.Stack[depth]))
 			_ = w.WriteByte('\n')
 		}
 	}
-	if len(rows) < count {
-		fmt.Fprintf(w, "(%s of %s rows)\n", display.Count(int64(len(rows))), display.Count(int64(count)))
-	}
-	return nil
 }
 
 func callSite(f *index.Frame) string {

@@ -105,6 +105,9 @@ func (t *textWriter) attributes(a *index.Attributes) {
 		}
 		t.field("Labels", t.labels[a])
 	}
+	if a.Holder != nil {
+		t.field("HeldBy", display.Safe(a.Holder.Describe()))
+	}
 	fieldIf(a.OffHeap, "Memory", "off-heap")
 	fieldIf(a.Truncated, "Stack", "cut")
 	fieldIf(a.Overflow, "Stack", "overflow")

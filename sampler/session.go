@@ -21,6 +21,7 @@ package sampler
 
 import (
 	"errors"
+	_ "unsafe" // for go:linkname
 
 	"github.com/allocprof/allocprof/dump"
 	"github.com/allocprof/allocprof/internal/engine"
@@ -120,6 +121,16 @@ func (s *Session) inspect(use func(*index.Index)) error {
 		return errNoSession
 	}
 	return s.window.Inspect(use)
+}
+
+// windowOf serves package holders, and is no part of the API.
+//
+//go:linkname windowOf
+func windowOf(s *Session) (*session.Session, error) {
+	if s.window == nil {
+		return nil, errNoSession
+	}
+	return s.window, nil
 }
 
 func (s *Session) finish() (*index.Index, error) {

@@ -27,6 +27,10 @@ func indexOf(p *Profile) *index.Index {
 			stack = append(stack, frames.number((*index.Frame)(&e.Stack[depth])))
 		}
 		attributes := index.Attributes{Type: e.Type, Tag: e.Tag, Labels: e.Labels, Truncated: e.Truncated, OffHeap: e.OffHeap, Overflow: e.Overflow}
+		attributes.Exclusive = e.Exclusive
+		for _, step := range e.Holder {
+			attributes.Holder = b.Holder(attributes.Holder, index.Step(step))
+		}
 		if sum := indexSum(e.Sum()); addsUpTo(e.bySize, sum) {
 			b.Append(stack, attributes, e.bySize...)
 		} else {
@@ -91,12 +95,17 @@ func profileOf(x *index.Index) *Profile {
 		p.Mappings = append(p.Mappings, Mapping(m))
 	}
 	p.Entries = slices.Grow(p.Entries, x.Len())
+	paths := map[*index.Holder][]Step{}
 	for _, e := range x.Entries() {
+		if e.Holder != nil && paths[e.Holder] == nil {
+			paths[e.Holder] = stepsOf(e.Holder)
+		}
 		sum := sumOf(x.Sum(e))
 		p.Entries = append(p.Entries, Entry{
 			Stats: sum.Stats, Recent: sum.Recent, Peak: sum.Peak, Lifetimes: sum.Lifetimes, Sampling: sum.Sampling,
 			Stack: stackOf(x, e.Stack), Type: e.Type, Tag: e.Tag, Labels: maps.Clone(e.Labels),
 			Truncated: e.Truncated, OffHeap: e.OffHeap, Overflow: e.Overflow, bySize: rowsOf(x, e),
+			Holder: paths[e.Holder], Exclusive: e.Exclusive,
 		})
 	}
 	return p
@@ -110,6 +119,14 @@ func rowsOf(x *index.Index, e *index.Entry) (rows []index.Row) {
 		return nil
 	}
 	return rows
+}
+
+func stepsOf(h *index.Holder) []Step {
+	steps := slices.Grow([]Step(nil), h.Depth())
+	for _, step := range h.Steps() {
+		steps = append(steps, Step(step))
+	}
+	return slices.Clip(steps)
 }
 
 func stackOf(x *index.Index, numbers []uint32) []Frame {

@@ -18,12 +18,15 @@ const (
 	ByPackage  Key = "package"
 	ByType     Key = "type"
 	ByTag      Key = "tag"
+	// ByHolder groups a profile from package holders by path. A group takes in the
+	// longer paths below its own, but for those that deserve a group themselves.
+	ByHolder Key = "holder"
 )
 
 // ByLabel groups by the value of one pprof label.
 func ByLabel(name string) Key { return Key(index.LabelPrefix + name) }
 
-// ParseKey reads "func", "stack", "package", "type", "tag" or "label:NAME".
+// ParseKey reads "func", "stack", "package", "type", "tag", "holder" or "label:NAME".
 func ParseKey(text string) (Key, error) {
 	key, err := index.ParseKey(text)
 	return Key(key), err
@@ -41,6 +44,11 @@ type Group struct {
 	// the calls it made, counting recursion once. They differ only for
 	// functions and packages.
 	Flat, Cum Sum
+
+	// These are set only when grouped by holder, when Name is the path as Go.
+	Holder      []Step
+	OnlyHere    Usage // what clearing the path would free
+	AllocatedAt Frame // the line outside the standard library that made the most of it, if known
 }
 
 // Groups is the result of [Profile.Group].
@@ -55,6 +63,10 @@ func (p *Profile) Group(by Key) Groups {
 	for i := range found {
 		g := &found[i]
 		groups[i] = Group{Name: g.Name, Stack: stackOf(x, g.Stack), Flat: sumOf(g.Flat), Cum: sumOf(g.Cum)}
+		groups[i].Holder, groups[i].OnlyHere = stepsOf(g.Holder), Usage{g.OnlyHere.LiveObjects(), g.OnlyHere.LiveBytes()}
+		if g.Origin != index.UnknownFrame {
+			groups[i].AllocatedAt = Frame(x.Frames[g.Origin])
+		}
 	}
 	return groups
 }

@@ -53,6 +53,19 @@ type Frame struct {
 // Name returns the function's name, or the address if it has none.
 func (f Frame) Name() string { return (*index.Frame)(&f).Name() }
 
+// Step is a root, or one link on the way from it to an object. The texts of a
+// path's steps, joined, read as Go: "main.audit", "[key]", ".Items", "[i]".
+type Step struct {
+	Text string
+	// Note explains a special holder, or counts it: "past its length". Paths that
+	// differ only in their notes are the same.
+	Note string
+	// File and Line place a step that is code, such as goroutines at a line. For
+	// a global, File tells it from others of the same short name.
+	File string
+	Line int
+}
+
 // Entry is what one stack allocated of one type, under one tag and one set of
 // labels.
 type Entry struct {
@@ -71,6 +84,12 @@ type Entry struct {
 	// Overflow stands for stacks past the profiler's cap. A session keeps one such
 	// entry for each allocating line, type and tag, with that line as its Stack.
 	Overflow bool
+
+	// Holder is the path that keeps the objects alive, root first. Only package
+	// holders sets it. Every route to the objects takes its first Exclusive steps,
+	// so clearing any of those would free them; 0 means that other roots share them.
+	Holder    []Step
+	Exclusive int
 
 	bySize []index.Row // the figures for each object size, where sizes are known
 }

@@ -22,7 +22,7 @@ allocprof top -base before.pb.gz after.pb.gz`,
 }
 
 func setupTop(flags *flag.FlagSet) action {
-	by := flags.String("by", string(stackcollect.ByFunction), "group by `KEY`: func, stack, package, type, tag or label:NAME")
+	by := flags.String("by", string(stackcollect.ByFunction), "group by `KEY`: func, stack, package, type, tag, holder or label:NAME")
 	cumulative := flags.Bool("cum", false, "rank by what a function and its callees allocated")
 	rows := flags.Int("n", 20, "show `N` rows; 0 shows all")
 	source := declareInputFlags(flags)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/allocprof/allocprof/internal/index"
 	"github.com/allocprof/allocprof/internal/names/alloctype"
 )
 
@@ -40,16 +41,16 @@ func (s *shapes) stepInRuntime(sl *slot, sh *shape, outer *alloctype.Type, f *al
 			*really = phantom.Elem
 		}
 	case "sync.entry[ key":
-		sl.steps = append(sl.steps, Step{Text: stepKey})
+		sl.steps = append(sl.steps, index.Step{Text: stepKey})
 	case "sync.entry[ value":
-		sl.steps = append(sl.steps, Step{Text: stepElement})
+		sl.steps = append(sl.steps, index.Step{Text: stepElement})
 	case "sync.Pool local", "sync.Pool victim":
-		sl.steps = append(sl.steps, Step{Text: "[pooled]", Note: "idle in a sync.Pool"})
+		sl.steps = append(sl.steps, index.Step{Text: "[pooled]", Note: "idle in a sync.Pool"})
 		sl.target = s.of(formArray, s.names.structNamed("sync.poolLocal"))
 	case "sync.eface val":
 		*really = anyType
 	case "runtime.hchan buf":
-		sl.steps = append(sl.steps, Step{Text: "[buffered]", Note: "in a channel's buffer"})
+		sl.steps = append(sl.steps, index.Step{Text: "[buffered]", Note: "in a channel's buffer"})
 		if sh.form == formChannel && sh.typ != nil && sh.typ.Size > 0 {
 			sl.target = s.get(shapeKey{form: formArray, typ: sh.typ, unindexed: true})
 		}
@@ -86,11 +87,11 @@ func (*shapes) stepInGroup(sl *slot, outer *alloctype.Type, f *alloctype.Field) 
 	switch isSet := outer.Fields[len(outer.Fields)-1].Type.Size == 0; {
 	case f.Name == "slots":
 	case strings.HasPrefix(f.Name, "key") && held.Kind == reflect.String:
-		sl.steps = append(sl.steps, Step{Text: stepKeyText})
+		sl.steps = append(sl.steps, index.Step{Text: stepKeyText})
 	case strings.HasPrefix(f.Name, "key") && !isSet:
-		sl.steps = append(sl.steps, Step{Text: stepKey})
+		sl.steps = append(sl.steps, index.Step{Text: stepKey})
 	default:
-		sl.steps = append(sl.steps, Step{Text: stepElement})
+		sl.steps = append(sl.steps, index.Step{Text: stepElement})
 	}
 	return outer.IsMapGroup()
 }

@@ -5,11 +5,12 @@ import (
 
 	"github.com/allocprof/allocprof/internal/heapgraph/graphfile"
 	"github.com/allocprof/allocprof/internal/heapgraph/objects"
+	"github.com/allocprof/allocprof/internal/index"
 )
 
 // addOthers adds the roots that the runtime keeps outside the heap.
 func (r *roots) addOthers() {
-	linkFor := func(text string) *link { return r.rootLink(r.paths.child(0, Step{Text: text}), r.shapes.unknown) }
+	linkFor := func(text string) *link { return r.rootLink(r.paths.child(0, index.Step{Text: text}), r.shapes.unknown) }
 	links := map[uint64]*link{
 		graphfile.GraphRootFinalizer:  linkFor("finalizer functions"),
 		graphfile.GraphRootCleanup:    linkFor("cleanups"),
@@ -39,9 +40,9 @@ func (r *roots) addFinalizers() {
 	}
 	cycles.clear()
 	for _, inCycle := range []bool{true, false} {
-		step := Step{Text: "no root: waiting for its finalizer", Note: "the next collections free it"}
+		step := index.Step{Text: "no root: waiting for its finalizer", Note: "the next collections free it"}
 		if inCycle {
-			step = Step{Text: "no root: a finalizer in a cycle", Note: "never freed"}
+			step = index.Step{Text: "no root: a finalizer in a cycle", Note: "never freed"}
 		}
 		links := map[uint64]*link{}
 		for _, root := range unreached {
@@ -52,7 +53,7 @@ func (r *roots) addFinalizers() {
 			if links[root.Type] == nil {
 				path, sh := r.paths.child(0, step), r.shapes.unknown
 				if t := r.program.typeAt(root.Type); t != nil {
-					path, sh = r.paths.child(path, Step{Text: ", set on (" + t.Spelling() + ")"}), r.shapes.target(t, nil)
+					path, sh = r.paths.child(path, index.Step{Text: ", set on (" + t.Spelling() + ")"}), r.shapes.target(t, nil)
 				}
 				links[root.Type] = r.rootLink(path, sh)
 			}

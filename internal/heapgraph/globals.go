@@ -6,6 +6,7 @@ import (
 
 	"github.com/allocprof/allocprof/internal/heapgraph/objects"
 	"github.com/allocprof/allocprof/internal/heapgraph/variables"
+	"github.com/allocprof/allocprof/internal/index"
 )
 
 // globalSlots is the slots of a module's data or bss.
@@ -53,7 +54,7 @@ func (r *roots) addGlobals() {
 func isNameless(v *variables.Global) bool { return v.Name == "" && (v.UsedAt == 0 || v.Nearby) }
 
 func (r *roots) addPlugin(block objects.Block) {
-	c := r.variableClass(r.paths.unnamedChild(0, Step{Text: "a plugin's globals"}), nil)
+	c := r.variableClass(r.paths.unnamedChild(0, index.Step{Text: "a plugin's globals"}), nil)
 	for i := block.First; i < block.End; i++ {
 		r.add(tierLibraryGlobals, r.linkAt(c, 0, inUse, r.graph.Detail(r.graph.Edges[i]).Type), i)
 	}
@@ -74,7 +75,7 @@ func (r *roots) addGlobal(all allGlobals, g *globalSlots, i int, c *class, start
 		}
 		return
 	}
-	if l.shape.form != formValue && l.shape.form != formArray || r.paths.nodes[l.path].Depth > depthLimit/2 {
+	if l.shape.form != formValue && l.shape.form != formArray || r.paths.nodes[l.path].depth > depthLimit/2 {
 		return
 	}
 	target := d.Offset - r.program.bias
@@ -103,9 +104,10 @@ func (r *roots) globalClass(v *variables.Global) (*class, int) {
 	var root pathID
 	switch frames := r.program.binary.FramesAt(v.UsedAt); {
 	case v.Name != "":
-		root = r.paths.child(0, Step{Text: withoutDirectory(v.Name), File: v.Name})
+		short := withoutDirectory(v.Name)
+		root = r.paths.child(0, index.Step{Text: short, File: v.Name[:len(v.Name)-len(short)]})
 	case len(frames) == 0:
-		root = r.paths.unnamedChild(0, Step{Text: "an unnamed global"})
+		root = r.paths.unnamedChild(0, index.Step{Text: "an unnamed global"})
 	default:
 		f := frames[0]
 		what := "global"
@@ -115,7 +117,7 @@ func (r *roots) globalClass(v *variables.Global) (*class, int) {
 			what += " " + v.Type.Spelling()
 		}
 		owner = f.Function
-		root = r.paths.unnamedChild(0, Step{Text: fmt.Sprintf("(%s used by %s at %s)", what, withoutDirectory(f.Function), fileAndLine(f)), File: f.File, Line: f.Line})
+		root = r.paths.unnamedChild(0, index.Step{Text: fmt.Sprintf("(%s used by %s at %s)", what, withoutDirectory(f.Function), fileAndLine(f)), File: f.File, Line: f.Line})
 	}
 	tier := [...]int{tierUserGlobals, tierLibraryGlobals, tierRuntimeGlobals, tierRuntimeGlobals}[authorOf(owner)]
 	if slices.Contains([]string{"sync.allPools", "sync.oldPools", "sync.(*Pool).pinSlow", "sync.poolCleanup"}, owner) {

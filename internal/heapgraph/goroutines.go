@@ -8,6 +8,7 @@ import (
 	"github.com/allocprof/allocprof/internal/heapgraph/graphfile"
 	"github.com/allocprof/allocprof/internal/heapgraph/objects"
 	"github.com/allocprof/allocprof/internal/heapgraph/variables"
+	"github.com/allocprof/allocprof/internal/index"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 
@@ -117,10 +118,10 @@ func (all *goroutines) groupOf(g *objects.Goroutine) *group {
 			at = c
 		}
 	}
-	step, function := Step{Text: "the runtime's goroutines"}, ""
+	step, function := index.Step{Text: "the runtime's goroutines"}, ""
 	if at != nil && at.author != goRuntime {
 		f := at.calls[slices.IndexFunc(at.calls, func(f stackcollect.Frame) bool { return authorOf(f.Function) == at.author })]
-		step, function = Step{Text: "goroutines at " + fileAndLine(f), File: f.File, Line: f.Line}, f.Function
+		step, function = index.Step{Text: "goroutines at " + fileAndLine(f), File: f.File, Line: f.Line}, f.Function
 	}
 	path := all.paths.child(0, step)
 	if all.groups[path] == nil {
@@ -139,12 +140,12 @@ func (all *goroutines) add(g *objects.Goroutine) {
 	}
 	in.creators[creator]++
 
-	itself := all.variableClass(all.paths.child(in.path, Step{Text: ": (the goroutine)"}), all.program.structNamed("runtime.g"))
+	itself := all.variableClass(all.paths.child(in.path, index.Step{Text: ": (the goroutine)"}), all.program.structNamed("runtime.g"))
 	if all.own(g.Object, itself) && itself.shape.form == formValue {
 		all.later = append(all.later, visit{object: g.Object, start: uint32(all.graph.Object(g.Object).Header / all.shapes.wordSize)})
 	}
 	if all.graph.Edges[g.ContextEdge].To != objects.None {
-		all.roots.add(tierStacks, all.rootLink(all.paths.child(in.path, Step{Text: ": (its function)"}), all.anyClosure()), g.ContextEdge)
+		all.roots.add(tierStacks, all.rootLink(all.paths.child(in.path, index.Step{Text: ": (its function)"}), all.anyClosure()), g.ContextEdge)
 	}
 	for _, d := range g.Defers {
 		all.addDefer(in, d)
@@ -160,9 +161,9 @@ func (r *roots) anyClosure() *shape { return r.shapes.get(shapeKey{form: formAny
 func (all *goroutines) addDefer(in *group, d objects.Defer) {
 	found := in.defers[d.PC]
 	if found == nil {
-		step := Step{Text: ": defer"}
+		step := index.Step{Text: ": defer"}
 		if calls := all.codeAt(d.PC - 1).calls; len(calls) > 0 {
-			step = Step{Text: ": defer at " + fileAndLine(calls[0]), File: calls[0].File, Line: calls[0].Line}
+			step = index.Step{Text: ": defer at " + fileAndLine(calls[0]), File: calls[0].File, Line: calls[0].Line}
 		}
 		path := all.paths.child(in.path, step)
 		found = &deferGroup{all.rootLink(path, all.anyClosure()), all.variableClass(path, all.program.structNamed("runtime._defer"))}
@@ -242,11 +243,11 @@ func (all *goroutines) localClass(in *group, c *code, p *variables.Piece) *class
 	// The compiler's own variables start with a dot or a tilde.
 	switch {
 	case p == nil:
-		known = all.variableClass(all.paths.unnamedChild(in.path, Step{Text: qualifier + "?"}), nil)
+		known = all.variableClass(all.paths.unnamedChild(in.path, index.Step{Text: qualifier + "?"}), nil)
 	case strings.IndexAny(p.Name, ".~#") == 0:
-		known = all.variableClass(all.paths.unnamedChild(in.path, Step{Text: qualifier + "?"}), p.Type)
+		known = all.variableClass(all.paths.unnamedChild(in.path, index.Step{Text: qualifier + "?"}), p.Type)
 	default:
-		known = all.variableClass(all.paths.child(in.path, Step{Text: qualifier + p.Name}), p.Type)
+		known = all.variableClass(all.paths.child(in.path, index.Step{Text: qualifier + p.Name}), p.Type)
 	}
 	in.classes[localKey{c, p}] = known
 	return known

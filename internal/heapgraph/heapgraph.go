@@ -12,8 +12,8 @@ import (
 	"github.com/allocprof/allocprof/internal/display"
 	"github.com/allocprof/allocprof/internal/heapgraph/graphfile"
 	"github.com/allocprof/allocprof/internal/heapgraph/objects"
+	"github.com/allocprof/allocprof/internal/index"
 	"github.com/allocprof/allocprof/internal/names/alloctype"
-	"github.com/allocprof/allocprof/stackcollect"
 )
 
 // Options say what to make of a graph's samples. The zero value keeps all.
@@ -24,22 +24,15 @@ type Options struct {
 	ReadStack func(pcs []uintptr) (tag string, keep bool)
 }
 
-// Result is the live heap by path.
+// Result is the live heap by holder.
 type Result struct {
-	Paths  []Path // the first is the empty path, and a parent comes before its children
-	Shares []Share
+	// Index counts all that is live as allocated. It needs neither the graph nor
+	// the binary.
+	Index *index.Index
 
-	Reachable stackcollect.Usage
-	Named     int64 // the bytes of that on paths with no unknown step
-	Objects   int   // in the graph, garbage and stack objects included
-
-	Process graphfile.GraphProgram
+	Named   int64 // bytes on paths with no unknown step
+	Objects int   // in the graph, garbage and stack objects included
 	Walk    graphfile.GraphSummary
-	Rate    int // of the samples, or 0 if there are none or it varies
-	// Notes say what a reader must know, a sentence each.
-	Notes []string
-
-	program *Program
 }
 
 // Analyze reads a graph that program wrote.
@@ -56,37 +49,28 @@ func Analyze(graph io.ReaderAt, program *Program, options Options) (*Result, err
 	if err != nil {
 		return nil, err
 	}
-	sites := newSites(program, g.Sites, &options)
+	b := index.NewBuilder(0)
+	sites := newSites(program, g.Sites, &options, b)
 	s := newSearch(g, program, func(site uint32) *alloctype.Type { return sites.at(site).layout })
 	(&roots{search: s, program: program}).run()
+	holdings := s.addUp(sites)
+	s.explain(holdings)
 
-	r := &Result{Shares: s.shares(sites), Objects: g.Len(), Process: process, Walk: g.Summary, program: program}
-	s.explain(r.Shares)
-	r.Paths = s.paths.nodes
-	for _, share := range r.Shares {
-		r.Reachable.Objects += share.Objects
-		if r.Reachable.Bytes += share.Bytes; !r.Paths[share.Path].Unnamed {
-			r.Named += share.Bytes
-		}
+	r := &Result{Index: b.Index(), Named: s.fill(b, holdings, sites), Objects: g.Len(), Walk: g.Summary}
+	x := r.Index
+	if x.Engine = index.EngineHooked; g.Summary.Stopped {
+		x.Engine = index.EnginePlain
 	}
+	if process.Time != 0 {
+		x.Start = time.Unix(0, int64(process.Time))
+	}
+	x.Mappings = []index.Mapping{{Start: text.Start, Limit: text.End, File: program.Path, BuildID: program.binary.GNUBuildID}}
 	r.describeSamples(g.Sites)
-	r.describe()
+	r.describe(program)
 	return r, nil
 }
 
-// Frame names an address of a share's stack.
-func (r *Result) Frame(pc uintptr) stackcollect.Frame { return r.program.frame(pc) }
-
-// Steps returns a path, root first.
-func (r *Result) Steps(path uint32) []Step {
-	steps := make([]Step, r.Paths[path].Depth)
-	for ; path != 0; path = r.Paths[path].Parent {
-		steps[r.Paths[path].Depth-1] = r.Paths[path].Step
-	}
-	return steps
-}
-
-func (r *Result) note(format string, a ...any) { r.Notes = append(r.Notes, fmt.Sprintf(format, a...)) }
+func (r *Result) note(format string, a ...any) { r.Index.Note(fmt.Sprintf(format, a...)) }
 
 func (r *Result) describeSamples(sites []graphfile.GraphSite) {
 	if len(sites) == 0 {
@@ -98,12 +82,12 @@ func (r *Result) describeSamples(sites []graphfile.GraphSite) {
 		r.note("A heap dump does not give its sampling rate. The runtime's default, %s, is assumed for the shares of allocating stacks.", display.Bytes(defaultRate))
 	}
 	if !slices.ContainsFunc(sites, func(s graphfile.GraphSite) bool { return s.Rate != rate }) {
-		r.Rate = int(min(rate, math.MaxInt32))
+		r.Index.Rate = int(min(rate, math.MaxInt32))
 	}
 }
 
-func (r *Result) describe() {
-	w := &r.Walk
+func (r *Result) describe(program *Program) {
+	w, reachable := &r.Walk, r.Index.Total.LiveBytes()
 	round := func(nanoseconds uint64) time.Duration { return time.Duration(nanoseconds).Round(time.Millisecond / 10) }
 	switch {
 	case !w.Stopped:
@@ -112,16 +96,16 @@ func (r *Result) describe() {
 	case w.Pause != 0:
 		r.note("The program was stopped for %v to dump its heap. A build with allochook is not stopped.", round(w.Pause))
 	}
-	if live := int64(w.LiveBytes); live > 0 && math.Abs(float64(r.Reachable.Bytes-live)) > float64(live)/100 {
-		r.note("The paths reach %s, while the last collection found %s live.", display.Bytes(r.Reachable.Bytes), display.Bytes(live))
+	if live := int64(w.LiveBytes); live > 0 && math.Abs(float64(reachable-live)) > float64(live)/100 {
+		r.note("The paths reach %s, while the last collection found %s live.", display.Bytes(reachable), display.Bytes(live))
 	}
 	if w.Missed > 0 {
 		r.note("The stacks of %s could not be read.", counted(int64(w.Missed), "goroutine", "goroutines"))
 	}
-	if !r.program.variables.HasDWARF() {
+	if !program.variables.HasDWARF() {
 		r.note("The binary has no DWARF, so variables go by their types and by the code that uses them. " +
 			"For their names, link without -s and -w; go test and go run need -ldflags='-s=false -w=false'.")
-	} else if unnamed := r.Reachable.Bytes - r.Named; unnamed > r.Reachable.Bytes/20 {
-		r.note("%s is on paths with a step that has no name, shown as ?.", display.Percent(unnamed, r.Reachable.Bytes))
+	} else if unnamed := reachable - r.Named; unnamed > reachable/20 {
+		r.note("%s is on paths with a step that has no name, shown as ?.", display.Percent(unnamed, reachable))
 	}
 }

@@ -3,6 +3,8 @@ package heapgraph
 import (
 	"cmp"
 	"strings"
+
+	"github.com/allocprof/allocprof/internal/index"
 )
 
 // class is the objects of one shape on one path. What is worked out for one of
@@ -30,7 +32,7 @@ const (
 	regions
 )
 
-var regionSteps = [regions]Step{
+var regionSteps = [regions]index.Step{
 	inUse:       {Text: "[i]"},
 	pastLength:  {Text: "[len:cap]", Note: "past its length"},
 	beforeStart: {Text: "[-i]", Note: "before its start"},
@@ -76,14 +78,14 @@ func (s *search) rootLink(path pathID, sh *shape) *link {
 // type word before it, or 0.
 func (s *search) linkAt(c *class, word uint64, r region, dynamic uint64) *link {
 	sl := s.shapes.slotAt(c.shape, word)
-	index := sl.number*int(regions) + int(r)
-	if index >= len(c.links) {
-		c.links = append(c.links, make([]*link, index+1-len(c.links))...)
+	at := sl.number*int(regions) + int(r)
+	if at >= len(c.links) {
+		c.links = append(c.links, make([]*link, at+1-len(c.links))...)
 	}
-	l := c.links[index]
+	l := c.links[at]
 	if l == nil {
 		l = s.newLink(c, sl, r)
-		c.links[index] = l
+		c.links[at] = l
 	}
 	if sl.target == nil && dynamic != 0 {
 		return s.variant(l, variantKey{dynamic: dynamic, asserted: sl.typ == nil})
@@ -127,7 +129,7 @@ func (s *search) variant(l *link, key variantKey) *link {
 			name = prefixed("*", name)
 		}
 		if key.asserted && name != "" {
-			v.path = s.paths.child(v.path, Step{Text: ".(" + name + ")"})
+			v.path = s.paths.child(v.path, index.Step{Text: ".(" + name + ")"})
 		}
 		if l.variants == nil {
 			l.variants = map[variantKey]*link{}

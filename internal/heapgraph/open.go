@@ -1,7 +1,6 @@
 package heapgraph
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -13,12 +12,6 @@ import (
 	"github.com/allocprof/allocprof/internal/heapgraph/graphfile"
 	"github.com/allocprof/allocprof/internal/heapgraph/heapdump"
 )
-
-// Recognizes reports whether a file that starts with head is a heap graph or a
-// heap dump.
-func Recognizes(head []byte) bool {
-	return bytes.HasPrefix(head, []byte(graphfile.GraphMagic)) || bytes.HasPrefix(head, []byte(heapdump.Magic))
-}
 
 // AnalyzeFile reads a heap graph or a heap dump. binary is the program that
 // wrote it; a graph knows where that was.
@@ -82,41 +75,16 @@ func analyzeDump(dump *os.File, info fs.FileInfo, binary string) (*Result, error
 	if err != nil {
 		return nil, err
 	}
-	return analyzeWritten(program, Options{}, func(graph *os.File) error {
-		err := heapdump.Convert(graph, dump, info.Size(), program.binary, heapdump.Facts{BinaryPath: binary, Time: info.ModTime()})
-		if errors.Is(err, heapdump.ErrWrongBinary) {
-			return fmt.Errorf("%s is %w", binary, err)
-		}
-		return err
-	})
-}
-
-func analyzeWritten(program *Program, options Options, write func(graph *os.File) error) (*Result, error) {
 	graph, err := heapdump.Scratch()
 	if err != nil {
 		return nil, err
 	}
 	defer graph.Close()
-	if err := write(graph); err != nil {
+	err = heapdump.Convert(graph, dump, info.Size(), program.binary, heapdump.Facts{BinaryPath: binary, Time: info.ModTime()})
+	if errors.Is(err, heapdump.ErrWrongBinary) {
+		return nil, fmt.Errorf("%s is %w", binary, err)
+	} else if err != nil {
 		return nil, err
 	}
-	return Analyze(graph, program, options)
-}
-
-// AnalyzeSelfByDump stops this process to dump its heap, and analyzes that.
-func AnalyzeSelfByDump(options Options) (*Result, error) {
-	dump, err := heapdump.Take()
-	if err != nil {
-		return nil, err
-	}
-	defer dump.Close()
-	// Only now, or the binary would be part of the heap.
-	program, err := OpenSelf()
-	if err != nil {
-		return nil, err
-	}
-	return analyzeWritten(program, options, func(graph *os.File) error {
-		defer dump.Close()
-		return dump.Convert(graph, program.binary)
-	})
+	return Analyze(graph, program, Options{})
 }

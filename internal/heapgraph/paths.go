@@ -1,5 +1,7 @@
 package heapgraph
 
+import "github.com/allocprof/allocprof/internal/index"
+
 // pathID is an index in paths.nodes. Path 0 is the empty one, above all roots.
 type pathID = uint32
 
@@ -15,21 +17,12 @@ const (
 	stepBeyond  = "…"
 )
 
-// Step is a root, or one link on the way from it. The texts of a path's steps,
-// joined, read as Go.
-type Step struct {
-	Text string
-	Note string // explains a special holder; no part of the path's identity
-	File string // of a root that is a place in the code
-	Line int
-}
-
-// Path is a node of the tree of paths.
-type Path struct {
-	Step
-	Parent  uint32
-	Depth   int
-	Unnamed bool // this step or an earlier one has no name
+// pathNode is the last step of a path.
+type pathNode struct {
+	index.Step
+	parent  pathID
+	depth   int
+	unnamed bool // this step or an earlier one has no name
 
 	repeats bool
 	entries int64 // of the maps here
@@ -37,7 +30,7 @@ type Path struct {
 }
 
 type paths struct {
-	nodes    []Path
+	nodes    []pathNode
 	children map[childKey]pathID
 }
 
@@ -46,10 +39,10 @@ type childKey struct {
 	text, file string
 }
 
-func newPaths() paths { return paths{nodes: make([]Path, 1), children: map[childKey]pathID{}} }
+func newPaths() paths { return paths{nodes: make([]pathNode, 1), children: map[childKey]pathID{}} }
 
 // child returns the path that adds step to parent. The first Note stays.
-func (p *paths) child(parent pathID, step Step) pathID {
+func (p *paths) child(parent pathID, step index.Step) pathID {
 	above := &p.nodes[parent]
 	if above.Text == stepBeyond || above.Text == stepUnknown && step.Text == stepUnknown {
 		return parent
@@ -59,20 +52,20 @@ func (p *paths) child(parent pathID, step Step) pathID {
 	if known {
 		return id
 	}
-	if step.Text != stepBeyond && parent != 0 && (above.Depth+1 >= depthLimit || len(p.nodes) >= pathLimit) {
-		return p.child(parent, Step{Text: stepBeyond, Note: "cut short"})
+	if step.Text != stepBeyond && parent != 0 && (above.depth+1 >= depthLimit || len(p.nodes) >= pathLimit) {
+		return p.child(parent, index.Step{Text: stepBeyond, Note: "cut short"})
 	}
 	id = pathID(len(p.nodes))
-	unnamed := above.Unnamed || step.Text == stepUnknown || step.Text == stepBeyond
-	p.nodes = append(p.nodes, Path{Step: step, Parent: parent, Depth: above.Depth + 1, Unnamed: unnamed})
+	unnamed := above.unnamed || step.Text == stepUnknown || step.Text == stepBeyond
+	p.nodes = append(p.nodes, pathNode{Step: step, parent: parent, depth: above.depth + 1, unnamed: unnamed})
 	p.children[key] = id
 	return id
 }
 
 // unnamedChild is child for a step that is a stand-in for a name.
-func (p *paths) unnamedChild(parent pathID, step Step) pathID {
+func (p *paths) unnamedChild(parent pathID, step index.Step) pathID {
 	id := p.child(parent, step)
-	p.nodes[id].Unnamed = true
+	p.nodes[id].unnamed = true
 	return id
 }
 
@@ -83,7 +76,7 @@ func (p *paths) common(a, b pathID) pathID {
 		if a < b {
 			a, b = b, a
 		}
-		a = p.nodes[a].Parent
+		a = p.nodes[a].parent
 	}
 	return a
 }

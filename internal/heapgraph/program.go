@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"os"
 	"runtime"
-	"slices"
 	"strings"
 
 	"github.com/allocprof/allocprof/internal/heapgraph/graphfile"
 	"github.com/allocprof/allocprof/internal/heapgraph/variables"
+	"github.com/allocprof/allocprof/internal/index"
 	"github.com/allocprof/allocprof/internal/names/alloctype"
 	"github.com/allocprof/allocprof/internal/names/elfimage"
 	"github.com/allocprof/allocprof/internal/names/gobinary"
@@ -115,11 +115,6 @@ const (
 
 const ownModule = "github.com/allocprof/allocprof/"
 
-// standardFolders are listed since a module's path need not have a dot.
-var standardFolders = strings.Fields(`archive bufio bytes cmp compress container context crypto database debug embed
-	encoding errors expvar flag fmt go hash html image index io iter log maps math mime net os path plugin reflect
-	regexp runtime simd slices sort strconv strings structs sync syscall testing text time unicode unique uuid vendor weak`)
-
 // authorOf takes the linker's name of a function or a variable.
 func authorOf(name string) author {
 	short := withoutDirectory(name)
@@ -128,7 +123,7 @@ func authorOf(name string) author {
 	switch {
 	case pkg == "" || pkg == "runtime" || folder == "internal" || strings.HasPrefix(pkg, "go:"):
 		return goRuntime
-	case slices.Contains(standardFolders, folder):
+	case index.IsStandard(name):
 		return standardLibrary
 	case strings.HasPrefix(pkg, ownModule) && !strings.HasSuffix(pkg, "_test"):
 		return profiler

@@ -5,6 +5,7 @@ import (
 	"path"
 
 	"github.com/allocprof/allocprof/internal/heapgraph/objects"
+	"github.com/allocprof/allocprof/internal/index"
 	"github.com/allocprof/allocprof/internal/names/alloctype"
 	"github.com/allocprof/allocprof/stackcollect"
 )
@@ -70,7 +71,7 @@ func (r *roots) addTimers() {
 		return
 	}
 	processor := r.shapes.of(formValue, p)
-	timers := r.paths.child(0, Step{Text: "timers", Note: "pending in the runtime"})
+	timers := r.paths.child(0, index.Step{Text: "timers", Note: "pending in the runtime"})
 	r.graph.EachTyped(func(id objects.ID, typ uint64) {
 		if r.program.typeAt(typ) != p {
 			return

@@ -2,33 +2,18 @@ package heapgraph
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"math"
 	"slices"
-	"strings"
 
-	"github.com/allocprof/allocprof/internal/display"
 	"github.com/allocprof/allocprof/internal/heapgraph/objects"
-	"github.com/allocprof/allocprof/stackcollect"
+	"github.com/allocprof/allocprof/internal/index"
 )
-
-// Share is the objects of one type and one site on a path.
-type Share struct {
-	stackcollect.Usage
-	Path uint32
-	// Exclusive is how many of the path's first steps every route to the objects
-	// takes. Clearing the links of any of those steps would free them.
-	Exclusive int
-	Type      string
-	// Site is nil for what no sample stands for. Its addresses are the binary's.
-	Site     *stackcollect.Site
-	Sampling stackcollect.Sampling
-}
 
 // holding is the objects of one class and one gate.
 type holding struct {
-	stackcollect.Usage
+	state
+	index.Usage
 	samples map[uint32]*estimate // by site
 }
 
@@ -38,14 +23,9 @@ type estimate struct {
 	samples                  int64
 }
 
-// shares adds up the objects. Paths and types are exact, and only the division
-// among sites is an estimate.
-func (s *search) shares(all *sites) (shares []Share) {
-	holdings := map[state]*holding{}
-	lastOfClass := make([]struct {
-		gate pathID
-		*holding
-	}, len(s.classes))
+// addUp counts the objects of the heap that the search has reached.
+func (s *search) addUp(all *sites) (holdings []*holding) {
+	byState, lastOfClass := map[state]*holding{}, make([]*holding, len(s.classes))
 	samples := s.graph.Samples
 	for i, st := range s.states {
 		id := objects.ID(i)
@@ -53,123 +33,93 @@ func (s *search) shares(all *sites) (shares []Share) {
 		if st.class == 0 || o.OnStack {
 			continue
 		}
-		h := &lastOfClass[st.class]
-		if h.holding == nil || h.gate != st.gate {
-			if holdings[st] == nil {
-				holdings[st] = new(holding)
+		h := lastOfClass[st.class]
+		if h == nil || h.state != st {
+			if h = byState[st]; h == nil {
+				h = &holding{state: st}
+				byState[st], holdings = h, append(holdings, h)
 			}
-			h.gate, h.holding = st.gate, holdings[st]
+			lastOfClass[st.class] = h
 		}
-		h.Objects++
-		h.Bytes += int64(o.Size)
+		h.Add(index.Usage{Objects: 1, Bytes: int64(o.Size)})
 		if s.sampled.has(id) {
 			for samples[0].Object < id {
 				samples = samples[1:]
 			}
-			h.addSample(samples[0].Site, all.at(samples[0].Site), float64(o.Size))
+			h.addSample(samples[0].Site, all.at(samples[0].Site), int64(o.Size))
 		}
 	}
-	byState := func(a, b state) int { return cmp.Or(cmp.Compare(a.class, b.class), cmp.Compare(a.gate, b.gate)) }
-	for _, st := range slices.SortedFunc(maps.Keys(holdings), byState) {
-		c := s.classes[st.class]
-		whole := Share{Path: c.path, Exclusive: s.paths.nodes[s.paths.common(st.gate, c.path)].Depth, Type: c.shape.name}
-		shares = holdings[st].divide(shares, whole, all)
-	}
-	return shares
+	return holdings
 }
 
-func (h *holding) addSample(index uint32, from *site, size float64) {
+func (h *holding) addSample(number uint32, from *site, size int64) {
 	if from.leftOut {
 		return
 	}
 	if h.samples == nil {
 		h.samples = map[uint32]*estimate{}
 	}
-	if h.samples[index] == nil {
-		h.samples[index] = new(estimate)
+	if h.samples[number] == nil {
+		h.samples[number] = new(estimate)
 	}
-	chance := 1.0
-	if from.rate > 1 {
-		chance = -math.Expm1(-size / float64(from.rate))
-	}
-	e := h.samples[index]
+	e, weight, bytes := h.samples[number], index.SampleWeight(size, from.rate), float64(size)
 	e.samples++
-	e.objects += 1 / chance
-	e.bytes += size / chance
-	e.variance += size * size * (1 - chance) / (chance * chance)
+	e.objects += weight
+	e.bytes += weight * bytes
+	e.variance += bytes * bytes * weight * (weight - 1)
 }
 
-// divide appends a share for each site, and one for the rest. Estimates that
-// come to more than there is are scaled down, so the shares add up exactly.
-func (h *holding) divide(shares []Share, whole Share, all *sites) []Share {
+// fill adds the holdings to a profile, and returns the bytes on fully named paths.
+func (s *search) fill(b *index.Builder, holdings []*holding, all *sites) (named int64) {
+	holders := make([]*index.Holder, len(s.paths.nodes))
+	var holderOf func(path pathID) *index.Holder
+	holderOf = func(path pathID) *index.Holder {
+		if path != 0 && holders[path] == nil {
+			holders[path] = b.Holder(holderOf(s.paths.nodes[path].parent), s.paths.nodes[path].Step)
+		}
+		return holders[path]
+	}
+	b.Expect(len(holdings))
+	for _, h := range holdings {
+		c := s.classes[h.class]
+		h.divide(all, func(from *site, part index.Usage, sampling index.Sampling) {
+			a := from.Attributes
+			a.Type, a.Holder, a.Exclusive = cmp.Or(c.shape.name, a.Type), holderOf(c.path), s.paths.nodes[h.gate].depth
+			b.Add(b.Row(from.stack, a, 0), index.Sum{Stats: index.Stats{Allocs: part.Objects, AllocBytes: part.Bytes}, Sampling: sampling})
+		})
+		if !s.paths.nodes[c.path].unnamed {
+			named += h.Bytes
+		}
+	}
+	return named
+}
+
+// divide gives each site what its samples stand for, and the rest to a site with
+// no stack. Estimates that come to more than there is are scaled down, so that
+// the parts add up exactly.
+func (h *holding) divide(all *sites, give func(*site, index.Usage, index.Sampling)) {
 	order := slices.Sorted(maps.Keys(h.samples))
-	var sum estimate
-	for _, index := range order {
-		sum.objects, sum.bytes = sum.objects+h.samples[index].objects, sum.bytes+h.samples[index].bytes
+	var objects, bytes float64
+	for _, number := range order {
+		objects, bytes = objects+h.samples[number].objects, bytes+h.samples[number].bytes
 	}
-	objectScale, byteScale := min(float64(h.Objects)/sum.objects, 1), min(float64(h.Bytes)/sum.bytes, 1)
-	if byteScale < 1 {
-		objectScale = float64(h.Objects) / sum.objects
+	objectScale, byteScale := float64(h.Objects)/objects, float64(h.Bytes)/bytes
+	if byteScale > 1 {
+		// The rest has bytes, so it must have an object.
+		objectScale, byteScale = min(float64(h.Objects-1)/objects, 1), 1
 	}
-	var given stackcollect.Usage
-	sum = estimate{}
-	for _, index := range order {
-		e, from, part := h.samples[index], all.at(index), whole
-		sum.objects, sum.bytes = sum.objects+e.objects, sum.bytes+e.bytes
-		upTo := stackcollect.Usage{
-			Objects: min(int64(math.Round(sum.objects*objectScale)), h.Objects),
-			Bytes:   min(int64(math.Round(sum.bytes*byteScale)), h.Bytes),
-		}
-		part.Usage, given = stackcollect.Usage{Objects: upTo.Objects - given.Objects, Bytes: upTo.Bytes - given.Bytes}, upTo
-		part.Site, part.Type = &from.Site, cmp.Or(part.Type, from.Type)
+	var given index.Usage
+	objects, bytes = 0, 0
+	for _, number := range order {
+		e := h.samples[number]
+		objects, bytes = objects+e.objects, bytes+e.bytes
+		upTo := index.Usage{Objects: int64(math.Round(objects * objectScale)), Bytes: int64(math.Round(bytes * byteScale))}
 		variance := e.variance * byteScale * byteScale
-		part.Sampling = stackcollect.Sampling{Samples: e.samples, AllocVariance: variance, LiveVariance: variance}
-		shares = append(shares, part)
+		give(all.at(number), index.Usage{Objects: upTo.Objects - given.Objects, Bytes: upTo.Bytes - given.Bytes},
+			index.Sampling{Samples: e.samples, AllocVariance: variance, LiveVariance: variance})
+		given = upTo
 	}
-	if whole.Usage = (stackcollect.Usage{Objects: h.Objects - given.Objects, Bytes: h.Bytes - given.Bytes}); whole.Usage != (stackcollect.Usage{}) {
-		shares = append(shares, whole)
+	if given != h.Usage {
+		give(new(site), index.Usage{Objects: h.Objects - given.Objects, Bytes: h.Bytes - given.Bytes}, index.Sampling{})
 	}
-	return shares
-}
-
-// fewEntries is the size of a map that is not worth a note.
-const fewEntries = 8
-
-// explain completes the notes of the paths.
-func (s *search) explain(shares []Share) {
-	type pinned struct{ objects, used, size, onPath int64 }
-	pins := map[pathID]*pinned{}
-	for id, used := range s.pins.used {
-		path := s.classes[s.states[id].class].path
-		if pins[path] == nil {
-			pins[path] = new(pinned)
-		}
-		p := pins[path]
-		p.objects, p.used, p.size = p.objects+1, p.used+int64(used), p.size+int64(s.graph.Object(id).Size)
-	}
-	for _, share := range shares {
-		if p := pins[share.Path]; p != nil {
-			p.onPath += share.Bytes
-		}
-	}
-	for id := range s.paths.nodes {
-		path := &s.paths.nodes[id]
-		if path.entries > fewEntries {
-			entries := counted(path.entries, "entry", "entries")
-			if path.atLeast {
-				entries = "at least " + entries
-			}
-			path.Note = joinNotes(path.Note, entries)
-		}
-		if p := pins[pathID(id)]; p != nil && 2*p.size > p.onPath {
-			path.Note = joinNotes(path.Note, fmt.Sprintf("%s of %s in use", display.Bytes(p.used/p.objects), display.Bytes(p.size/p.objects)))
-		}
-		if path.repeats {
-			path.Note = joinNotes(path.Note, "repeats")
-		}
-	}
-}
-
-func joinNotes(notes ...string) string {
-	return strings.Join(slices.DeleteFunc(notes, func(note string) bool { return note == "" }), ", ")
 }

@@ -7,9 +7,9 @@ import (
 
 	"github.com/allocprof/allocprof/internal/engine"
 	"github.com/allocprof/allocprof/internal/heapgraph/graphfile"
+	"github.com/allocprof/allocprof/internal/index"
 	"github.com/allocprof/allocprof/internal/names/alloctype"
 	"github.com/allocprof/allocprof/internal/names/stacks"
-	"github.com/allocprof/allocprof/stackcollect"
 )
 
 // defaultRate is the runtime's, which is assumed for a dump that names none.
@@ -17,7 +17,8 @@ const defaultRate = 512 << 10
 
 // site is a graph's site as a profile shows it.
 type site struct {
-	stackcollect.Site
+	index.Attributes
+	stack   []uint32
 	rate    int
 	leftOut bool
 	layout  *alloctype.Type
@@ -33,14 +34,14 @@ type sites struct {
 	cleaner *stacks.Cleaner
 }
 
-func newSites(p *Program, raw []graphfile.GraphSite, o *Options) *sites {
+func newSites(p *Program, raw []graphfile.GraphSite, o *Options, into *index.Builder) *sites {
 	return &sites{
 		program: p, options: o, raw: raw, named: make([]*site, len(raw)), namer: alloctype.NewNamer(p.binary),
-		cleaner: stacks.NewCleaner(cmp.Or(o.Depth, engine.MaxDepth), p.frame),
+		cleaner: stacks.NewCleaner(cmp.Or(o.Depth, engine.MaxDepth), p.frame, into),
 	}
 }
 
-func (p *Program) frame(pc uintptr) stackcollect.Frame { return p.binary.Frame(uint64(pc)) }
+func (p *Program) frame(pc uintptr) index.Frame { return index.Frame(p.binary.Frame(uint64(pc))) }
 
 func (all *sites) at(i uint32) *site {
 	if all.named[i] == nil {
@@ -69,7 +70,7 @@ func (all *sites) name(raw *graphfile.GraphSite) *site {
 
 	cleaned := all.cleaner.Clean(allocation.Stack, raw.Flags&graphfile.GraphSiteCut != 0)
 	s := &site{rate: int(min(cmp.Or(raw.Rate, defaultRate), math.MaxInt32)), leftOut: len(cleaned.Stack) == 0}
-	s.Stack, s.Truncated, s.Tag = slices.Clone(cleaned.Stack), cleaned.Truncated, raw.Tag
+	s.stack, s.Truncated, s.Tag = slices.Clone(cleaned.Stack), cleaned.Truncated, raw.Tag
 	for pair := range slices.Chunk(raw.Labels, 2) {
 		if s.Labels == nil {
 			s.Labels = map[string]string{}

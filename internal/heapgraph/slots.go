@@ -6,13 +6,14 @@ import (
 	"sort"
 	"strings"
 
+	"github.com/allocprof/allocprof/internal/index"
 	"github.com/allocprof/allocprof/internal/names/alloctype"
 )
 
 // slot is a pointer in a shape. All elements of an array share theirs.
 type slot struct {
 	number int // among those of its shape
-	steps  []Step
+	steps  []index.Step
 	typ    *alloctype.Type // nil if unknown
 	target *shape          // unless typ is nil or an interface
 	// weak says that the runtime keeps the pointer for its own bookkeeping, so
@@ -131,7 +132,7 @@ func (s *shapes) newSlot(sh *shape, word uint64) *slot {
 	case sh.form == formUntyped:
 		return &slot{}
 	case word == noWord:
-		return &slot{steps: []Step{{Text: stepUnknown}}, isUnknown: true}
+		return &slot{steps: []index.Step{{Text: stepUnknown}}, isUnknown: true}
 	case sh.form == formMap:
 		return &slot{target: s.of(formMapDirectory, sh.typ)}
 	case sh.form == formMapDirectory:
@@ -148,7 +149,7 @@ func (s *shapes) newSlot(sh *shape, word uint64) *slot {
 			inGroup = s.stepInGroup(sl, outer, f)
 		case f == nil:
 			if !isContainerPart(outer.Elem) || !sh.inner {
-				sl.steps = append(sl.steps, Step{Text: "[i]"})
+				sl.steps = append(sl.steps, index.Step{Text: "[i]"})
 			}
 		case !s.stepInRuntime(sl, sh, outer, f, &leafType):
 			sl.steps = append(sl.steps, fieldSteps(outer, f)...)
@@ -168,7 +169,7 @@ func (s *shapes) newSlot(sh *shape, word uint64) *slot {
 
 // fieldSteps leaves out an embedded field, as Go lets one. The fields that link
 // a struct to others of its type share a step, so that a tree is one path.
-func fieldSteps(outer *alloctype.Type, f *alloctype.Field) []Step {
+func fieldSteps(outer *alloctype.Type, f *alloctype.Field) []index.Step {
 	isLink := func(f alloctype.Field) bool { return f.Type.Kind == reflect.Pointer && f.Type.Elem == outer }
 	inner := f.Type
 	if inner.Kind == reflect.Pointer && inner.Elem != nil {
@@ -184,7 +185,7 @@ func fieldSteps(outer *alloctype.Type, f *alloctype.Field) []Step {
 		}
 	}
 	if len(links) > 1 && slices.Contains(links, f.Name) {
-		return []Step{{Text: ".{" + strings.Join(links, ",") + "}"}}
+		return []index.Step{{Text: ".{" + strings.Join(links, ",") + "}"}}
 	}
-	return []Step{{Text: "." + f.Name}}
+	return []index.Step{{Text: "." + f.Name}}
 }

@@ -20,6 +20,7 @@ type Builder struct {
 
 	frames     map[Frame]uint32
 	attributes []*Attributes
+	holders    map[holderKey]*Holder
 	// The numbers in these are those of attributes, and of the index's entries.
 	attributeSlots, entrySlots slots
 	laterRows                  map[rowKey]RowID // all but an entry's first
@@ -84,6 +85,7 @@ func (b *Builder) Row(stack []uint32, a Attributes, size int64) RowID {
 }
 
 func (b *Builder) admit(stack []uint32, a Attributes) *Entry {
+	a.Holder = b.adopt(a.Holder)
 	hash := hashStack(stack) + a.hash()
 	number, found := b.entrySlots.find(hash, func(number uint32) bool {
 		e := &b.index.entries[number]
@@ -111,6 +113,7 @@ var foldedLabels = map[string]string{Folded: Folded}
 // Append adds an entry after the others, even if one of them is the same, for
 // a source whose own list is to be kept. Row never returns its rows.
 func (b *Builder) Append(stack []uint32, a Attributes, rows ...Row) {
+	a.Holder = b.adopt(a.Holder)
 	e := b.appendEntry(stack, &a)
 	for i := range rows {
 		b.index.add(b.index.rows.link(e, rows[i].Size), &rows[i].Sum)
@@ -177,6 +180,9 @@ func (b *Builder) intern(a *Attributes) *Attributes {
 func (a *Attributes) hash() uint64 {
 	pair := func(x, y string) uint64 { return maphash.Comparable(seed, [2]string{x, y}) }
 	hash := pair(a.Type, a.Tag)*31 + uint64(a.flags())
+	if a.Holder != nil {
+		hash += maphash.Comparable(seed, a.Holder) + uint64(a.Exclusive)
+	}
 	if len(a.Labels) > 0 {
 		for key, value := range a.Labels {
 			hash += pair(key, value)
@@ -187,6 +193,7 @@ func (a *Attributes) hash() uint64 {
 
 func (a *Attributes) equal(other *Attributes) bool {
 	return a.Type == other.Type && a.Tag == other.Tag && a.flags() == other.flags() &&
+		a.Holder == other.Holder && a.Exclusive == other.Exclusive &&
 		(len(a.Labels)+len(other.Labels) == 0 || maps.Equal(a.Labels, other.Labels))
 }
 

@@ -27,7 +27,7 @@ func (x *Index) Caveats() []string {
 	sayIf(x.AsOfLastGC && !x.BeforeFirstGC, "Live is as of the last collection; none was forced.")
 	sayIf(x.BeforeFirstGC, "No collection has finished in the window, so nothing is known to be live yet.")
 	sayIf(x.Total.MuchIsRecent() && !x.IsDiff, display.Bytes(x.Total.RecentBytes)+" is recent, and not in live: no collection has yet told whether it is garbage. The value recent_space ranks by it.")
-	sayIf(x.Engine == EnginePlain, "Peak and lifetimes need the hooked build (allochook).")
+	sayIf(x.Engine == EnginePlain && !x.HasHolders(), "Peak and lifetimes need the hooked build (allochook).")
 	sayIf(x.UnplacedObjects > 0, fmt.Sprintf("%d tiny objects shared a block with another, and are in no entry's count.", x.UnplacedObjects))
 	return slices.Concat(caveats, x.limitCaveats(), x.Notes)
 }

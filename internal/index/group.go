@@ -17,17 +17,18 @@ const (
 	ByPackage  Key = "package"
 	ByType     Key = "type"
 	ByTag      Key = "tag"
+	ByHolder   Key = "holder"
 
 	LabelPrefix = "label:"
 )
 
-// ParseKey reads "func", "stack", "package", "type", "tag" or "label:NAME".
+// ParseKey reads "func", "stack", "package", "type", "tag", "holder" or "label:NAME".
 func ParseKey(text string) (Key, error) {
 	name, isLabel := strings.CutPrefix(text, LabelPrefix)
-	if isLabel && name != "" || slices.Contains([]Key{ByFunction, ByStack, ByPackage, ByType, ByTag}, Key(text)) {
+	if isLabel && name != "" || slices.Contains([]Key{ByFunction, ByStack, ByPackage, ByType, ByTag, ByHolder}, Key(text)) {
 		return Key(text), nil
 	}
-	return "", fmt.Errorf("unknown grouping %q: want func, stack, package, type, tag or label:KEY", text)
+	return "", fmt.Errorf("unknown grouping %q: want func, stack, package, type, tag, holder or label:KEY", text)
 }
 
 // HasCallers reports whether a group's Cum can differ from its Flat.
@@ -38,6 +39,7 @@ type Group struct {
 	Name      string
 	Stack     []uint32 // only when grouped by stack
 	Flat, Cum Sum
+	Holding   // only when grouped by holder
 }
 
 // Ranking chooses groups and their order. Its zero value is all, by live bytes.
@@ -68,6 +70,9 @@ func (r *Ranking) Compare(a, b *Standing) int {
 // are. It ranks first, so that only those need room for all their figures.
 func (x *Index) Group(by Key, r Ranking) (top []Group, count int) {
 	g := newGrouper(x, by)
+	if by == ByHolder {
+		g.heads, g.byHolder = x.holderHeads(r.Value), map[*Holder]uint32{}
+	}
 	for _, e := range x.Entries() {
 		stats, value := x.Stats(e), x.Value(e, r.Value)
 		kept := r.Keep == nil || slices.ContainsFunc(r.Keep, func(v Value) bool { return x.Value(e, v) != 0 })
@@ -93,7 +98,7 @@ func (x *Index) Group(by Key, r Ranking) (top []Group, count int) {
 	})
 	top = make([]Group, len(chosen))
 	for i, c := range chosen {
-		top[i], c.placeUp = Group{Name: c.name, Stack: c.stack()}, int32(i+1)
+		top[i], c.placeUp = Group{Name: c.name, Stack: c.stack(), Holding: Holding{Holder: c.holder}}, int32(i+1)
 	}
 	for _, e := range x.Entries() {
 		sum := x.Sum(e)
@@ -105,15 +110,19 @@ func (x *Index) Group(by Key, r Ranking) (top []Group, count int) {
 			}
 		})
 	}
+	if by == ByHolder {
+		g.describeHoldings(top, r.Value)
+	}
 	return top, len(kept)
 }
 
 type candidate struct {
 	Standing
 	name      string
-	stackOf   *Entry // when grouped by stack
-	lastVisit uint32 // so that recursion counts once
-	placeUp   int32  // among the chosen, from 1
+	stackOf   *Entry  // when grouped by stack
+	holder    *Holder // when grouped by holder
+	lastVisit uint32  // so that recursion counts once
+	placeUp   int32   // among the chosen, from 1
 	kept      bool
 }
 
@@ -136,6 +145,8 @@ type grouper struct {
 	byFrame      []uint32 // a group, or when grouping by stack a line; from 1
 	lines        map[Frame]uint32
 	byStack      slots
+	heads        map[*Holder]*holderNode
+	byHolder     map[*Holder]uint32
 	key          []uint32
 }
 
@@ -176,6 +187,8 @@ func (g *grouper) visit(e *Entry, f func(group *candidate, isFlat bool)) {
 
 func (g *grouper) onlyGroup(e *Entry) uint32 {
 	switch {
+	case g.by == ByHolder:
+		return g.ofHolder(e)
 	case len(e.Stack) == 0 && e.Overflow:
 		return g.named(OverflowName)
 	case len(e.Stack) == 0 && g.by == ByStack:

@@ -83,6 +83,11 @@ type Attributes struct {
 	// Overflow stands for stacks that found no room. The entry keeps their
 	// allocating line, type and tag for as long as there is room for those.
 	Overflow bool
+
+	// Holder is the path from a root that keeps the objects alive, or nil. Every
+	// route to them takes its first Exclusive steps.
+	Holder    *Holder
+	Exclusive int
 }
 
 // Entry is one stack with one set of attributes. It is read-only, and its

@@ -83,6 +83,7 @@ func (x *Index) compare(a, b *Entry) int {
 		return order
 	}
 	return cmp.Or(
+		compareHolders(a.Holder, b.Holder), cmp.Compare(a.Exclusive, b.Exclusive),
 		strings.Compare(a.Type, b.Type),
 		strings.Compare(a.Tag, b.Tag),
 		slices.Compare(a.LabelPairs(), b.LabelPairs()),

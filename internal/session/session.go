@@ -76,6 +76,20 @@ func (s *Session) profile(collect, stop bool) (p *stackcollect.Profile, err erro
 	return p, err
 }
 
+// WhileOpen calls use, which must not call the session, and keeps the window
+// open until it returns. table is the hooked runtime's handle for it, or 0.
+func (s *Session) WhileOpen(use func(config engine.Config, table uintptr) error) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.sources == nil {
+		return ErrStopped
+	}
+	if heap, hasTable := s.sources[0].(interface{ Table() uintptr }); hasTable {
+		return use(s.config, heap.Table())
+	}
+	return use(s.config, 0)
+}
+
 // Discard closes the window without reading it. It does nothing after Stop.
 func (s *Session) Discard() {
 	s.mu.Lock()

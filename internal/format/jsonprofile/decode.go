@@ -67,6 +67,7 @@ type decoder struct {
 	mappings    []index.Mapping
 	frames      []index.Frame
 	entries     []entry // the frames may come later in the file
+	holders     []holder
 	stackFrames int
 }
 
@@ -121,6 +122,8 @@ func (d *decoder) readValue(key string) error {
 		return readList(d, key, &d.mappings, decodeMapping)
 	case "frames":
 		return readList(d, key, &d.frames, decodeFrame)
+	case "holders":
+		return readList(d, key, &d.holders, func(h *holder) holder { return *h })
 	case "entries":
 		return readList(d, key, &d.entries, func(e *entry) entry {
 			d.stackFrames += len(e.Stack)
@@ -207,6 +210,18 @@ func (a *attributes) decode() index.Attributes {
 	return decoded
 }
 
+// buildHolders returns the paths by number, starting with the empty one.
+func (d *decoder) buildHolders(b *index.Builder) ([]*index.Holder, error) {
+	holders := make([]*index.Holder, 1, 1+len(d.holders))
+	for i, h := range d.holders {
+		if uint64(h.Parent) >= uint64(len(holders)) || holders[h.Parent].Depth() == index.HolderLimit {
+			return nil, fmt.Errorf("JSON holders[%d]: its parent must come earlier, and a path may have %d steps", i, index.HolderLimit)
+		}
+		holders = append(holders, b.Holder(holders[h.Parent], index.Step{Text: string(h.Text), Note: string(h.Note), File: string(h.File), Line: h.Line}))
+	}
+	return holders, nil
+}
+
 func (d *decoder) finish() (*index.Index, error) {
 	b, h := index.NewBuilder(0), &d.header
 	for _, t := range []time.Time{h.Start.UTC(), h.PeakTime.UTC()} {
@@ -217,6 +232,10 @@ func (d *decoder) finish() (*index.Index, error) {
 	numbers := make([]uint32, len(d.frames))
 	for i, f := range d.frames {
 		numbers[i] = b.Frame(f)
+	}
+	holders, err := d.buildHolders(b)
+	if err != nil {
+		return nil, err
 	}
 	b.Expect(len(d.entries))
 	for i := range d.entries {
@@ -231,7 +250,15 @@ func (d *decoder) finish() (*index.Index, error) {
 			}
 			e.Stack[depth] = numbers[frame]
 		}
-		b.Append(e.Stack, e.attributes.decode(), rows...)
+		if uint64(e.Holder) >= uint64(len(holders)) {
+			return nil, fmt.Errorf("JSON entries[%d]: it names holder %d, but there are %d", i, e.Holder, len(d.holders))
+		}
+		a := e.attributes.decode()
+		a.Holder, a.Exclusive = holders[e.Holder], e.Exclusive
+		if d.stackFrames += a.Holder.Depth(); d.stackFrames > d.limits.stackFrames {
+			return nil, fmt.Errorf("JSON: the stacks and holders are past the limit of %d frames in all", d.limits.stackFrames)
+		}
+		b.Append(e.Stack, a, rows...)
 	}
 	b.Index().Facts = index.Facts{
 		Total: index.Stats(h.Total), Omitted: h.Omitted,

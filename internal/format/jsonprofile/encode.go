@@ -30,7 +30,7 @@ func Encode(to io.Writer, x *index.Index) error {
 	if err != nil {
 		return err
 	}
-	w := &encoder{Writer: bufio.NewWriter(to), x: x, attributes: map[*index.Attributes][]byte{}} // keeps the first error for Flush
+	w := &encoder{Writer: bufio.NewWriter(to), x: x, attributes: map[*index.Attributes][]byte{}, holderNumbers: map[*index.Holder]uint32{}} // keeps the first error for Flush
 	_, _ = w.Write(head[:len(head)-len("}")])
 	w.list("notes", len(x.Notes), func(i int) []byte { return marshal(text(x.Notes[i])) })
 	w.list("mappings", len(x.Mappings), func(i int) []byte {
@@ -42,13 +42,16 @@ func Encode(to io.Writer, x *index.Index) error {
 		f := &x.Frames[w.frames.Frames[i]]
 		return marshal(frame{address(f.PC), text(f.Function), text(f.File), f.Line, f.Offset, f.Inlined})
 	})
+	if len(w.holders) > 0 {
+		w.list("holders", len(w.holders), func(i int) []byte { return marshal(w.holders[i]) })
+	}
 	_, _ = w.WriteString("}\n")
 	return w.Flush()
 }
 
 func finite(x float64) bool { return !math.IsNaN(x) && !math.IsInf(x, 0) }
 
-func marshal[T text | mapping | frame | attributes](item T) []byte {
+func marshal[T text | mapping | frame | attributes | holder](item T) []byte {
 	encoded, _ := json.Marshal(item) // only a time or a float can fail
 	return encoded
 }
@@ -77,6 +80,9 @@ type encoder struct {
 	frames     index.UsedFrames
 	attributes map[*index.Attributes][]byte
 	line       []byte
+
+	holders       []holder
+	holderNumbers map[*index.Holder]uint32
 }
 
 func (w *encoder) list(key string, length int, item func(int) []byte) {
@@ -115,15 +121,26 @@ func (w *encoder) entry(e *index.Entry) []byte {
 		before = ","
 	}
 	if w.attributes[e.Attributes] == nil {
-		w.attributes[e.Attributes] = encodeAttributes(e.Attributes)
+		w.attributes[e.Attributes] = encodeAttributes(e.Attributes, w.holder(e.Holder))
 	}
 	w.line = append(append(w.line, ']'), w.attributes[e.Attributes]...)
 	return w.line
 }
 
+// holder returns a path's number, and lists it if it is new.
+func (w *encoder) holder(h *index.Holder) uint32 {
+	if h != nil && w.holderNumbers[h] == 0 {
+		parent := w.holder(h.Parent)
+		w.holders = append(w.holders, holder{parent, text(h.Text), text(h.Note), text(h.File), h.Line})
+		w.holderNumbers[h] = uint32(len(w.holders))
+	}
+	return w.holderNumbers[h]
+}
+
 // encodeAttributes returns the end of an entry's object.
-func encodeAttributes(a *index.Attributes) []byte {
+func encodeAttributes(a *index.Attributes, holder uint32) []byte {
 	stored := attributes{Type: text(a.Type), Tag: text(a.Tag), Truncated: a.Truncated, OffHeap: a.OffHeap, Overflow: a.Overflow}
+	stored.Holder, stored.Exclusive = holder, a.Exclusive
 	for pair := range slices.Chunk(a.LabelPairs(), 2) {
 		stored.Labels = append(stored.Labels, label{text(pair[0]), text(pair[1])})
 	}

@@ -3,7 +3,8 @@
 //
 // A file is one object, whose first keys are "format" (always "allocprof") and
 // "version". Each distinct frame is listed once in "frames", and the stack of
-// each of the "entries" is a list of indexes into it, leaf first.
+// each of the "entries" is a list of indexes into it, leaf first. An entry's
+// "holder" counts from 1 in "holders", where each has a step and its "parent".
 package jsonprofile
 
 import (
@@ -113,6 +114,17 @@ type attributes struct {
 	Truncated bool    `json:"truncated,omitempty"`
 	OffHeap   bool    `json:"off_heap,omitempty"`
 	Overflow  bool    `json:"overflow,omitempty"`
+	Holder    uint32  `json:"holder,omitempty"`
+	Exclusive int     `json:"exclusive_steps,omitempty"`
+}
+
+// holder is the last step of a path. Its parent comes earlier in the list.
+type holder struct {
+	Parent uint32 `json:"parent,omitempty"`
+	Text   text   `json:"text"`
+	Note   text   `json:"note,omitempty"`
+	File   text   `json:"file,omitempty"`
+	Line   int    `json:"line,omitempty"`
 }
 
 // entry has BySize if its objects have several sizes. Its own row is their sum.

@@ -161,6 +161,11 @@ func (c *converter) add(s *profile.Sample) error {
 		}
 	}
 	a := attributesOf(s)
+	steps, exclusive := pproflabel.Holder(s.Label, len(c.stack), func(i int) index.Frame { return c.Index().Frames[c.stack[len(c.stack)-1-i]] })
+	for _, step := range steps {
+		a.Holder = c.Holder(a.Holder, step)
+	}
+	a.Exclusive, c.stack = exclusive, c.stack[:len(c.stack)-len(steps)]
 	if root := len(c.stack) - 1; c.writer != otherTool && root >= 0 && (a.Overflow || root == 0 && c.stack[0] == index.UnknownFrame) {
 		c.stack = c.stack[:root] // it only says what is missing
 	}
@@ -178,6 +183,7 @@ func label(s *profile.Sample, key string) string {
 func attributesOf(s *profile.Sample) (a index.Attributes) {
 	for key := range s.Label {
 		switch value := label(s, key); {
+		case pproflabel.IsHolderKey(key):
 		case key == pproflabel.Type:
 			a.Type = value
 		case key == pproflabel.Tag:

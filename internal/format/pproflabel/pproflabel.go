@@ -43,5 +43,5 @@ func collides(key string) bool {
 	for strings.HasPrefix(key, userPrefix) {
 		key = key[len(userPrefix):]
 	}
-	return key == Type || key == Tag || key == Memory || key == Stack || key == Bytes
+	return key == Type || key == Tag || key == Memory || key == Stack || key == Bytes || IsHolderKey(key)
 }

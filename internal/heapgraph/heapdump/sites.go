@@ -57,7 +57,7 @@ func (c *converter) site(r *record) {
 
 func (f *stackFinder) find(positions []position) (stack []uint64, flags uint64) {
 	flags = graphfile.GraphSiteExpanded
-	if len(positions) == 0 || positions[len(positions)-1].function != "runtime.goexit" {
+	if len(positions) == 0 || !isRuntime(positions[len(positions)-1].function) {
 		flags |= graphfile.GraphSiteCut
 	}
 	inAllocator := true

@@ -4,6 +4,7 @@ import (
 	"debug/dwarf"
 	"reflect"
 	"regexp"
+	"sync"
 
 	"github.com/allocprof/allocprof/internal/names/alloctype"
 )
@@ -98,7 +99,7 @@ func (t *Table) field(e *dwarf.Entry, offset dwarf.Attr) alloctype.Field {
 	}
 }
 
-var importPath = regexp.MustCompile(`[\pL\pN_.~%-]+/`)
+var importPath = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[\w.~%-]+/`) })
 
 // withoutImportPaths qualifies names by package, as descriptors do.
-func withoutImportPaths(name string) string { return importPath.ReplaceAllString(name, "") }
+func withoutImportPaths(name string) string { return importPath().ReplaceAllString(name, "") }

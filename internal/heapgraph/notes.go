@@ -1,0 +1,51 @@
+package heapgraph
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/allocprof/allocprof/internal/display"
+)
+
+// fewEntries is the size of a map that is not worth a note.
+const fewEntries = 8
+
+// explain completes the notes of the paths.
+func (s *search) explain(holdings []*holding) {
+	type pinned struct{ objects, used, size, onPath int64 }
+	pins := map[pathID]*pinned{}
+	for id, used := range s.pins.used {
+		path := s.classes[s.states[id].class].path
+		if pins[path] == nil {
+			pins[path] = new(pinned)
+		}
+		p := pins[path]
+		p.objects, p.used, p.size = p.objects+1, p.used+int64(used), p.size+int64(s.graph.Object(id).Size)
+	}
+	for _, h := range holdings {
+		if p := pins[s.classes[h.class].path]; p != nil {
+			p.onPath += h.Bytes
+		}
+	}
+	for id := range s.paths.nodes {
+		path := &s.paths.nodes[id]
+		if path.entries > fewEntries {
+			entries := counted(path.entries, "entry", "entries")
+			if path.atLeast {
+				entries = "at least " + entries
+			}
+			path.Note = joinNotes(path.Note, entries)
+		}
+		if p := pins[pathID(id)]; p != nil && 2*p.size > p.onPath {
+			path.Note = joinNotes(path.Note, fmt.Sprintf("%s of %s in use", display.Bytes(p.used/p.objects), display.Bytes(p.size/p.objects)))
+		}
+		if path.repeats {
+			path.Note = joinNotes(path.Note, "repeats")
+		}
+	}
+}
+
+func joinNotes(notes ...string) string {
+	return strings.Join(slices.DeleteFunc(notes, func(note string) bool { return note == "" }), ", ")
+}

@@ -1,0 +1,49 @@
+// Package holders says what holds the live heap: for every object, the path by
+// which a global variable or a goroutine reaches it, such as
+// main.audit[key].Items[i].Desc. The line that allocates is often not the one
+// that leaks.
+//
+// [Find] returns a profile. Print it with dump.Table and
+// dump.GroupBy(stackcollect.ByHolder), or subtract an earlier one to see what
+// holds more than it did. This is a package of its own because it links
+// debug/elf and debug/dwarf.
+package holders
+
+import (
+	_ "unsafe" // for go:linkname
+
+	"github.com/allocprof/allocprof/internal/heapgraph/self"
+	"github.com/allocprof/allocprof/internal/index/boundary"
+	"github.com/allocprof/allocprof/internal/session"
+	"github.com/allocprof/allocprof/sampler"
+	"github.com/allocprof/allocprof/stackcollect"
+)
+
+// Find returns the whole live heap, with the Holder of each entry set. Paths,
+// types and their figures are exact, however old the objects. Samples divide
+// each path among allocating stacks and tags, and the rest of it has no stack.
+// They are those of s, which must be open, or may be nil; the plain build also
+// has the runtime's own.
+//
+// Find runs one GC, unless s has [sampler.NoGC]. Built with allochook, it then
+// reads the heap while the program runs. On the plain build it STOPS THE PROGRAM
+// for a heap dump, some seconds for each GiB, into a temporary file that has no
+// name. Either way, the analysis takes up to 64 bytes of this process's memory
+// for each object. Concurrent calls take turns.
+//
+// Names come from the program's own ELF file, and the best of them from its
+// DWARF. The profile holds none of the heap's contents.
+func Find(s *sampler.Session) (*stackcollect.Profile, error) {
+	var window *session.Session
+	if s != nil {
+		var err error
+		if window, err = windowOf(s); err != nil {
+			return nil, err
+		}
+	}
+	x, err := self.Holders(window)
+	return boundary.Profile(x), err
+}
+
+//go:linkname windowOf github.com/allocprof/allocprof/sampler.windowOf
+func windowOf(*sampler.Session) (*session.Session, error)

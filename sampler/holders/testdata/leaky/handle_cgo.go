@@ -1,0 +1,7 @@
+//go:build cgo
+
+package main
+
+import "runtime/cgo"
+
+func handOver(p *parcel) { cgo.NewHandle(p) }
