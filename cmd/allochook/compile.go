@@ -31,8 +31,10 @@ func inToolDir(path string) bool {
 func runTool(words []string) error {
 	at := max(slices.IndexFunc(words, inToolDir), 0)
 	c, args := compiler(words[:at+1]), words[at+1:]
-	switch {
-	case strings.TrimSuffix(filepath.Base(words[at]), ".exe") != "compile":
+	switch tool := strings.TrimSuffix(filepath.Base(words[at]), ".exe"); {
+	case tool == "link":
+		args = linkWithDWARF(args)
+	case tool != "compile":
 	case slices.Equal(args, []string{"-V=full"}):
 		return c.printVersion()
 	case len(args) == 1 && strings.HasPrefix(args[0], "@"):
@@ -40,8 +42,10 @@ func runTool(words []string) error {
 		return errors.New("another wrapper put the compiler's arguments in a response file: name allochook first in -toolexec")
 	case flagValue(args, "-p") == "runtime":
 		return c.compileRuntime(args)
+	default:
+		args = compileWithDWARF(args)
 	}
-	return become(words[0], words[1:])
+	return become(words[0], slices.Concat(words[1:at+1], args))
 }
 
 // compiler is the words that run it: any other wrapper, and last its own path.

@@ -22,6 +22,7 @@ type allGlobals []*globalSlots
 
 func (r *roots) addGlobals() {
 	var all allGlobals
+	r.globals, r.namesakes = map[*variables.Global]globalRoot{}, map[string]int{}
 	data, bss := r.program.binary.Globals()
 	for _, block := range r.graph.Globals {
 		if address := block.Address - r.program.bias; !data.Holds(address) && !bss.Holds(address) {
@@ -42,8 +43,8 @@ func (r *roots) addGlobals() {
 		for _, g := range all {
 			for i, v := range g.variables {
 				if isNameless(v) == nameless && !g.taken[i] {
-					c, tier := r.globalClass(v)
-					r.addGlobal(all, g, i, c, v.Address, tier)
+					root := r.globalRoot(v)
+					r.addGlobal(all, g, i, root.class, v.Address, root.tier)
 				}
 			}
 		}
@@ -99,29 +100,54 @@ func (r *roots) weakLink(l *link) *link {
 	return &link{from: l.from, slot: &sl, path: l.path, shape: l.shape}
 }
 
-func (r *roots) globalClass(v *variables.Global) (*class, int) {
-	owner := v.Name
-	var root pathID
-	switch frames := r.program.binary.FramesAt(v.UsedAt); {
-	case v.Name != "":
+// globalRoot is a global variable as a root.
+type globalRoot struct {
+	class *class
+	tier  int
+}
+
+// poolLists are the lists of all pools, and the functions that use them.
+var poolLists = []string{"sync.allPools", "sync.oldPools", "sync.(*Pool).pinSlow", "sync.poolCleanup"}
+
+func (r *roots) globalRoot(v *variables.Global) globalRoot {
+	root, known := r.globals[v]
+	if known {
+		return root
+	}
+	path, owner := r.globalPath(v)
+	root = globalRoot{r.variableClass(path, v.Type), tierRuntimeGlobals}
+	switch by := authorOf(owner); {
+	case slices.Contains(poolLists, owner):
+		root.tier = tierOfLastResort
+	case by == user:
+		root.tier = tierUserGlobals
+	case by == standardLibrary:
+		root.tier = tierLibraryGlobals
+	}
+	r.globals[v] = root
+	return root
+}
+
+// globalPath also returns the variable's full name, or that of its user.
+func (r *roots) globalPath(v *variables.Global) (path pathID, owner string) {
+	if v.Name != "" {
 		short := withoutDirectory(v.Name)
-		root = r.paths.child(0, index.Step{Text: short, File: v.Name[:len(v.Name)-len(short)]})
-	case len(frames) == 0:
-		root = r.paths.unnamedChild(0, index.Step{Text: "an unnamed global"})
-	default:
-		f := frames[0]
-		what := "global"
-		if v.Nearby {
-			what = "global near one"
-		} else if v.Type != nil && v.Type.Spelling() != "" {
-			what += " " + v.Type.Spelling()
-		}
-		owner = f.Function
-		root = r.paths.unnamedChild(0, index.Step{Text: fmt.Sprintf("(%s used by %s at %s)", what, withoutDirectory(f.Function), fileAndLine(f)), File: f.File, Line: f.Line})
+		return r.paths.child(0, index.Step{Text: short, File: v.Name[:len(v.Name)-len(short)]}), v.Name
 	}
-	tier := [...]int{tierUserGlobals, tierLibraryGlobals, tierRuntimeGlobals, tierRuntimeGlobals}[authorOf(owner)]
-	if slices.Contains([]string{"sync.allPools", "sync.oldPools", "sync.(*Pool).pinSlow", "sync.poolCleanup"}, owner) {
-		tier = tierOfLastResort
+	calls := r.program.binary.FramesAt(v.UsedAt)
+	if len(calls) == 0 {
+		return r.paths.unnamedChild(0, index.Step{Text: "(an unnamed global)"}), ""
 	}
-	return r.variableClass(root, v.Type), tier
+	what := "global"
+	if v.Nearby {
+		what = "global near one"
+	} else if v.Type != nil && v.Type.Spelling() != "" {
+		what += " " + v.Type.Spelling()
+	}
+	f := bestCall(calls)
+	what += fmt.Sprintf(" used by %s at %s", withoutDirectory(f.Function), fileAndLine(f))
+	if r.namesakes[what]++; r.namesakes[what] > 1 {
+		what += fmt.Sprintf(", #%d", r.namesakes[what])
+	}
+	return r.paths.unnamedChild(0, index.Step{Text: "(" + what + ")", File: f.File, Line: f.Line}), f.Function
 }

@@ -120,7 +120,7 @@ func (all *goroutines) groupOf(g *objects.Goroutine) *group {
 	}
 	step, function := index.Step{Text: "the runtime's goroutines"}, ""
 	if at != nil && at.author != goRuntime {
-		f := at.calls[slices.IndexFunc(at.calls, func(f stackcollect.Frame) bool { return authorOf(f.Function) == at.author })]
+		f := bestCall(at.calls)
 		step, function = index.Step{Text: "goroutines at " + fileAndLine(f), File: f.File, Line: f.Line}, f.Function
 	}
 	path := all.paths.child(0, step)

@@ -104,7 +104,7 @@ func (r *Result) describe(program *Program) {
 	}
 	if !program.variables.HasDWARF() {
 		r.note("The binary has no DWARF, so variables go by their types and by the code that uses them. " +
-			"For their names, link without -s and -w; go test and go run need -ldflags='-s=false -w=false'.")
+			"For their names, build without -s and -w; for go test, add -ldflags=-w=0 or use allochook.")
 	} else if unnamed := reachable - r.Named; unnamed > reachable/20 {
 		r.note("%s is on paths with a step that has no name, shown as ?.", display.Percent(unnamed, reachable))
 	}

@@ -1,6 +1,10 @@
 package heapgraph
 
-import "github.com/allocprof/allocprof/internal/index"
+import (
+	"strings"
+
+	"github.com/allocprof/allocprof/internal/index"
+)
 
 // pathID is an index in paths.nodes. Path 0 is the empty one, above all roots.
 type pathID = uint32
@@ -44,7 +48,7 @@ func newPaths() paths { return paths{nodes: make([]pathNode, 1), children: map[c
 // child returns the path that adds step to parent. The first Note stays.
 func (p *paths) child(parent pathID, step index.Step) pathID {
 	above := &p.nodes[parent]
-	if above.Text == stepBeyond || above.Text == stepUnknown && step.Text == stepUnknown {
+	if above.Text == stepBeyond || strings.HasSuffix(above.Text, "?") && step.Text == stepUnknown {
 		return parent
 	}
 	key := childKey{parent, step.Text, step.File}

@@ -1,10 +1,13 @@
 package heapgraph
 
 import (
+	"cmp"
 	"fmt"
 	"path"
+	"slices"
 
 	"github.com/allocprof/allocprof/internal/heapgraph/objects"
+	"github.com/allocprof/allocprof/internal/heapgraph/variables"
 	"github.com/allocprof/allocprof/internal/index"
 	"github.com/allocprof/allocprof/internal/names/alloctype"
 	"github.com/allocprof/allocprof/stackcollect"
@@ -29,6 +32,9 @@ type roots struct {
 	program *Program
 	tiers   [tiers][]arrival
 	later   []visit // owned objects whose edges are all of last resort
+
+	globals   map[*variables.Global]globalRoot
+	namesakes map[string]int // how many globals one description fits
 }
 
 func (r *roots) run() {
@@ -60,6 +66,11 @@ func (r *roots) variableClass(path pathID, t *alloctype.Type) *class {
 		sh = r.shapes.get(shapeKey{form: formUntyped})
 	}
 	return r.classOf(path, sh, nil)
+}
+
+// bestCall returns the innermost of the calls that is the user's, or the next best.
+func bestCall(calls []stackcollect.Frame) stackcollect.Frame {
+	return slices.MinFunc(calls, func(a, b stackcollect.Frame) int { return cmp.Compare(authorOf(a.Function), authorOf(b.Function)) })
 }
 
 func fileAndLine(f stackcollect.Frame) string { return fmt.Sprintf("%s:%d", path.Base(f.File), f.Line) }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/allocprof/allocprof/internal/names/alloctype"
+	"github.com/allocprof/allocprof/stackcollect"
 )
 
 // tracedUses bounds how many functions are read for one variable's type.
@@ -20,7 +21,10 @@ type use struct {
 
 // inferFromCode adds types to the variables found, and makes up the others.
 func (t *Table) inferFromCode(addresses []uint64, found []*Global) {
-	uses, word := t.findUses(), t.binary.WordSize()
+	if t.uses == nil {
+		t.uses = t.findUses()
+	}
+	uses, word := t.uses, t.binary.WordSize()
 	// usesNear returns the uses of the closest address up to the one given.
 	usesNear := func(address uint64) []use {
 		end := sort.Search(len(uses), func(i int) bool { return uses[i].address > address })
@@ -64,7 +68,7 @@ func (t *Table) inferTypes(addresses []uint64, usesNear func(uint64) []use) []*G
 		for _, u := range near[:min(len(near), tracedUses)] {
 			if !traced[u.entry] {
 				traced[u.entry] = true
-				t.layouts.GlobalTypes(u.entry, func(address uint64, typ *alloctype.Type) {
+				t.layouts.GlobalTypes(u.entry, t.isWithin, func(address uint64, typ *alloctype.Type) {
 					if t.mayHoldPointers(address) && typ.Pointers {
 						typed = append(typed, &Global{Address: address, Size: typ.Size, Type: typ})
 					}
@@ -74,6 +78,10 @@ func (t *Table) inferTypes(addresses []uint64, usesNear func(uint64) []use) []*G
 	}
 	slices.SortStableFunc(typed, func(a, b *Global) int { return cmp.Or(cmp.Compare(a.Address, b.Address), cmp.Compare(b.Size, a.Size)) })
 	return typed
+}
+
+func (t *Table) isWithin(pc uint64, prefix string) bool {
+	return slices.ContainsFunc(t.binary.FramesAt(pc), func(f stackcollect.Frame) bool { return strings.HasPrefix(f.Function, prefix) })
 }
 
 // findUses returns one use of each address by each function, by address and rank.

@@ -32,6 +32,7 @@ type Table struct {
 	layouts *alloctype.Layouts
 	globals []Global // by address
 	debug   *debugInfo
+	uses    []use // found when first needed
 }
 
 // Read reads what f has. Damaged DWARF counts as none. f may be closed afterwards.

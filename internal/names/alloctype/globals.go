@@ -50,8 +50,9 @@ func References(arch string, code []byte, start, low, high uint64, found func(pc
 
 // GlobalTypes calls found with the type of each address that the function at
 // entry is certain to use as a receiver, a map, or a slice that it appends to.
-// That may be a field of a variable.
-func (l *Layouts) GlobalTypes(entry uint64, found func(address uint64, t *Type)) {
+// That may be a field of a variable. isWithin tells whether an instruction comes
+// from an inlined function whose name has a prefix.
+func (l *Layouts) GlobalTypes(entry uint64, isWithin func(pc uint64, prefix string) bool, found func(address uint64, t *Type)) {
 	image := l.types.image
 	m := machinecode.Machines[image.Arch()]
 	if m == nil {
@@ -83,17 +84,27 @@ func (l *Layouts) GlobalTypes(entry uint64, found func(address uint64, t *Type))
 				loaded(c.args[0], &Type{Name: "[]" + t.Name, Kind: reflect.Slice, Size: 3 * word, Pointers: true, Elem: t})
 			}
 		case c.args[0].origin == constant || c.args[0].origin == loadedThrough:
-			method := c.callee
-			if inlined, _, _ := image.Func(c.returnsTo - 1); isGeneric(method) && strings.HasPrefix(inlined, "sync.(*Map).") {
-				method = inlined
+			t := l.Receiver(c.callee)
+			if strings.HasPrefix(c.callee, "internal/sync.(*HashTrieMap[") && isWithin(c.returnsTo-1, "sync.(*Map).") {
+				t = l.syncMap()
 			}
-			if t := l.Receiver(method); t != nil && c.args[0].origin == constant {
+			if t != nil && c.args[0].origin == constant {
 				found(uint64(c.args[0].offset), t)
 			} else if t != nil {
 				loaded(c.args[0], l.PointerTo(t))
 			}
 		}
 	}
+}
+
+// syncMap is the generic map that does the work of a sync.Map, which often has
+// no descriptor itself.
+func (l *Layouts) syncMap() *Type {
+	t := l.Struct("sync.HashTrieMap[interface {},interface {}]")
+	if t != nil {
+		t = &Type{Name: "sync.Map", Kind: reflect.Struct, Size: t.Size, Pointers: true, Fields: []Field{{Name: "m", Type: t}}}
+	}
+	return t
 }
 
 // Receiver returns T for a method named like "net/http.(*T).Close", or nil.
