@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"os/exec"
 	"reflect"
 	"strings"
 	"testing"
@@ -14,6 +13,7 @@ import (
 	"github.com/allocprof/allocprof/dump"
 	"github.com/allocprof/allocprof/internal/format/jsonprofile"
 	"github.com/allocprof/allocprof/internal/index/boundary"
+	"github.com/allocprof/allocprof/internal/testkit/gocommand"
 	"github.com/allocprof/allocprof/internal/testkit/profiletest"
 	"github.com/allocprof/allocprof/stackcollect"
 )
@@ -180,7 +180,7 @@ func TestImportsStayLight(t *testing.T) {
 	if testing.Short() {
 		t.Skip("runs the go command")
 	}
-	out, err := exec.Command("go", "list", "-deps", ".").Output()
+	out, err := gocommand.Command("go", "list", "-deps", ".").Output()
 	if err != nil {
 		t.Fatal(err)
 	}

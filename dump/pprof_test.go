@@ -3,7 +3,6 @@ package dump_test
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"reflect"
 	"regexp"
@@ -16,6 +15,7 @@ import (
 	"github.com/google/pprof/profile"
 
 	"github.com/allocprof/allocprof/dump"
+	"github.com/allocprof/allocprof/internal/testkit/gocommand"
 	"github.com/allocprof/allocprof/internal/testkit/profiletest"
 	"github.com/allocprof/allocprof/stackcollect"
 )
@@ -203,7 +203,7 @@ func TestGoToolPprof(t *testing.T) {
 		if err := os.WriteFile(path, []byte(c.file), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		out, err := exec.Command("go", slices.Concat([]string{"tool", "pprof", "-unit=B"}, strings.Fields(c.flags), []string{path})...).CombinedOutput()
+		out, err := gocommand.Command("go", slices.Concat([]string{"tool", "pprof", "-unit=B"}, strings.Fields(c.flags), []string{path})...).CombinedOutput()
 		if err != nil || !regexp.MustCompile(c.want).Match(out) {
 			t.Errorf("%s: %v, want %s in:\n%s", c.flags, err, c.want, out)
 		}

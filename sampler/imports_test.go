@@ -1,10 +1,11 @@
 package sampler_test
 
 import (
-	"os/exec"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/allocprof/allocprof/internal/testkit/gocommand"
 )
 
 const module = "github.com/allocprof/allocprof/"
@@ -15,7 +16,7 @@ func goList(t *testing.T, format string, args ...string) []string {
 	if testing.Short() {
 		t.Skip("runs the go command")
 	}
-	list := exec.Command("go", append([]string{"list", "-f", format}, args...)...)
+	list := gocommand.Command("go", append([]string{"list", "-f", format}, args...)...)
 	list.Dir = ".."
 	var stderr strings.Builder
 	list.Stderr = &stderr
