@@ -65,7 +65,7 @@ func (l *pprofLocations) lookUp(chain []uint32) int {
 func (w *pprofWriter) addLocations(known []index.Mapping) {
 	frames, mappings := w.locations.frames, slices.Clip(known)
 	lacksNames := make([]bool, len(known)+1)
-	functions := map[[2]string]uint64{}
+	functions := map[index.Frame]uint64{}
 	var location, line protobuf.Message
 	for i, chain := range w.locations.chains {
 		pc := frames[chain[0]].PC
@@ -100,14 +100,15 @@ func (w *pprofWriter) addLocations(known []index.Mapping) {
 }
 
 // function returns the id of f's function, and writes it if it is new.
-func (w *pprofWriter) function(ids map[[2]string]uint64, f index.Frame) uint64 {
-	key := [2]string{f.Function, f.File}
+func (w *pprofWriter) function(ids map[index.Frame]uint64, f index.Frame) uint64 {
+	key := index.Frame{Function: f.Function, File: f.File, StartLine: f.StartLine}
 	id := ids[key]
 	if id == 0 {
 		id = uint64(len(ids) + 1)
 		ids[key] = id
 		name := w.text(f.Function)
 		w.part = w.part[:0].Number(protobuf.FunctionID, id).Number(protobuf.FunctionName, name).Number(protobuf.FunctionSystemName, name).Number(protobuf.FunctionFile, w.text(f.File))
+		w.part = w.part.Number(protobuf.FunctionStartLine, uint64(f.StartLine))
 		w.out = w.out.Nested(protobuf.ProfileFunction, w.part)
 	}
 	return id

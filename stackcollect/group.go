@@ -47,7 +47,8 @@ type Group struct {
 type Groups []Group
 
 // Group adds entries up by a key. The groups with the most live bytes come
-// first, and their Flat figures add up to those of all entries.
+// first, and their Flat figures add up to those of all entries. A key that
+// [ParseKey] refuses gives one group, with that error for a name.
 func (p *Profile) Group(by Key) Groups {
 	x := indexOf(p)
 	found, _ := x.Group(index.Key(by), index.Ranking{})

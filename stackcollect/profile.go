@@ -48,6 +48,8 @@ type Frame struct {
 	Line     int
 	Offset   uint32 // PC's distance from the start of the machine function
 	Inlined  bool   // the call was inlined into the next frame
+
+	StartLine int // the line of the function's func keyword, or 0 if unknown
 }
 
 // Name returns the function's name, or the address if it has none.

@@ -47,10 +47,15 @@ func (p *Profile) Filter(keep func(*Entry) bool) *Profile {
 	return &kept
 }
 
-// Merge adds profiles up, skipping nil ones. Entries match by function, file
-// and line rather than by address, so the profiles may come from different
-// runs and builds. Peaks at different moments do not add up, so a merge of
-// several profiles has no peak and no lifetimes.
+// Merge adds profiles up, skipping nil ones. They may come from different runs
+// and builds: entries match by source line, even if it has moved, its closure has
+// a new number or its file is in another checkout. Lines are those of the first
+// profile's build. A line that only another build has may get " (other build)"
+// after its file's name.
+//
+// Live figures are added too, so of several snapshots of one process pass only the
+// last. Peaks at different moments do not add up, so a merge of several profiles
+// has no peak and no lifetimes.
 func Merge(profiles ...*Profile) *Profile {
 	all := make([]*index.Index, len(profiles))
 	for i, p := range profiles {
@@ -61,6 +66,9 @@ func Merge(profiles ...*Profile) *Profile {
 
 // Diff returns p minus base: what grew is positive, what shrank is negative,
 // and what did not change is left out. Entries match as in [Merge].
+//
+// If [Profile.Top] has cut a side, the change in a stack that it omits is not
+// known. Such a stack counts in Total and Omitted, and has no entry.
 func (p *Profile) Diff(base *Profile) *Profile {
 	return profileOf(index.Diff(indexOf(p), indexOf(base)))
 }

@@ -3,7 +3,9 @@ package stackcollect
 import (
 	"math/rand/v2"
 	"reflect"
+	"runtime"
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -174,5 +176,19 @@ func TestNamesParse(t *testing.T) {
 		_, keyErr := ParseKey(bad)
 		_, valueErr := ParseValue(bad)
 		expect(t, "refused "+bad, keyErr != nil && valueErr != nil, true)
+	}
+}
+
+func TestAnUnknownKeyIsNotTakenForALabel(t *testing.T) {
+	p := &Profile{Entries: []Entry{{Stats: Stats{Allocs: 1}, Labels: map[string]string{"function": "f"}}, {Stats: Stats{Allocs: 2}}}}
+	if groups := p.Group("function"); len(groups) != 1 || !strings.Contains(groups[0].Name, `unknown grouping "function": want func,`) || groups[0].Flat.Allocs != 3 {
+		t.Errorf("%+v", groups)
+	}
+}
+
+func TestFramesHaveTheirFunctionsStartLine(t *testing.T) {
+	pc, _, line, _ := runtime.Caller(0)
+	if f := CallerFrame(pc + 1); f.Line != line || f.StartLine != line-1 {
+		t.Errorf("at line %d: %+v", line, f)
 	}
 }

@@ -1,6 +1,7 @@
 package stackcollect
 
 import (
+	"reflect"
 	"runtime"
 
 	"github.com/allocprof/allocprof/internal/index"
@@ -19,7 +20,19 @@ func CallerFrame(pc uintptr) Frame {
 		Line:     f.Line,
 		Offset:   uint32(f.PC - f.Entry),
 		Inlined:  f.Func == nil,
+
+		StartLine: startLine(&f),
 	}
+}
+
+// startLineField is where runtime.Frame keeps what it tells only runtime/pprof.
+var startLineField, hasStartLine = reflect.TypeFor[runtime.Frame]().FieldByName("startLine")
+
+func startLine(f *runtime.Frame) int {
+	if !hasStartLine || startLineField.Type.Kind() != reflect.Int {
+		return 0
+	}
+	return int(reflect.ValueOf(f).Elem().FieldByIndex(startLineField.Index).Int())
 }
 
 // Each calls visit with every site and its figures so far, in no fixed order,

@@ -16,6 +16,7 @@ import (
 	"github.com/allocprof/allocprof/dump"
 	"github.com/allocprof/allocprof/internal/display"
 	"github.com/allocprof/allocprof/internal/format/cpu"
+	"github.com/allocprof/allocprof/internal/format/load"
 	"github.com/allocprof/allocprof/internal/index"
 	"github.com/allocprof/allocprof/internal/index/boundary"
 	"github.com/allocprof/allocprof/stackcollect"
@@ -25,10 +26,12 @@ var convertCommand = command{
 	name:     "convert",
 	summary:  "write profiles in another format, or draw them",
 	synopsis: "[-to FORMAT] [-from FORMAT] [-o OUT] FILE...",
-	details: `FILE is a path, an http or https URL, or - for standard input, gzipped or not.
-Several are added up. It may be a pprof heap profile, a text heap profile of Go,
-gperftools or jemalloc, folded stacks, an mprof file, or allocprof's own JSON or
-recording. CPU samples (kprof, legacy-cpu, pprof) convert to pprof or legacy-cpu.`,
+	details: `FILE is a path, a directory, an http or https URL, or - for standard input,
+gzipped or not. Several are combined as 'allocprof top' combines them.
+
+It may be a pprof heap profile, a text heap profile of Go, gperftools or
+jemalloc, folded stacks, an mprof file, or allocprof's own JSON or recording.
+CPU samples (kprof, legacy-cpu, pprof) convert to pprof or legacy-cpu.`,
 	example: `allocprof convert -o report.html heap.pb.gz
 allocprof convert -to folded -value alloc_space jeprof.1234.0.f.heap
 allocprof convert -from kprof -to legacy-cpu - <trace >cpu.prof`,
@@ -74,8 +77,10 @@ func setupConvert(flags *flag.FlagSet) action {
 		case format.isBinary && *path == "-" && writesToTerminal(std.out):
 			return usagef("%s is not text: name a file with -o, or redirect the output", format.name)
 		}
-		if err := refuseToReplace(*path, append([]string{source.base}, args...)...); err != nil {
-			return err
+		for _, name := range append([]string{source.base}, args...) {
+			if err := refuseToReplace(*path, load.Paths(name)...); err != nil {
+				return err
+			}
 		}
 		in, err := source.read(ctx, std, args)
 		if err != nil {

@@ -37,7 +37,7 @@ func declareInputFlags(flags *flag.FlagSet) *inputFlags {
 // inputs is every file of one command line.
 type inputs struct {
 	files []*load.File
-	base  *load.File // nil without -base
+	base  []*load.File // nil without -base
 	value index.Value
 }
 
@@ -60,15 +60,19 @@ func (f *inputFlags) read(ctx context.Context, std streams, names []string) (*in
 	}
 	opts := load.Options{Format: f.from, Binary: f.binary, MaxBytes: f.maxMiB << 20, Stdin: std.in, Value: f.value}
 	in := &inputs{}
-	for _, name := range all {
-		file, err := load.Read(ctx, name, opts)
+	for i, name := range all {
+		files, skipped, err := load.ReadAll(ctx, name, opts)
 		if err != nil {
 			return nil, blameFlag(err)
 		}
-		in.files = append(in.files, file)
-	}
-	if f.base != "" {
-		in.files, in.base = in.files[:len(names)], in.files[len(names)]
+		if len(skipped) > 0 {
+			_, _ = fmt.Fprintf(std.err, "allocprof: note: left out, as not memory profiles: %.300s\n", strings.Join(skipped, ", "))
+		}
+		if i < len(names) {
+			in.files = append(in.files, files...)
+		} else {
+			in.base = files
+		}
 	}
 	in.value = in.files[0].Value
 	return in, nil
@@ -97,22 +101,24 @@ func blameFlag(err error) error {
 
 // heap returns the files merged, less the base.
 func (in *inputs) heap() (*index.Index, error) {
+	x, err := merged(in.files)
+	if err != nil || in.base == nil {
+		return x, err
+	}
+	base, err := merged(in.base)
+	if err != nil {
+		return nil, err
+	}
+	return index.Diff(x, base), nil
+}
+
+func merged(files []*load.File) (*index.Index, error) {
 	var profiles []*index.Index
-	for _, file := range in.files {
+	for _, file := range files {
 		if err := file.RequireHeap(); err != nil {
 			return nil, err
 		}
 		profiles = append(profiles, file.Heap)
 	}
-	p := profiles[0]
-	if len(profiles) > 1 {
-		p = index.Merge(profiles...)
-	}
-	if in.base == nil {
-		return p, nil
-	}
-	if err := in.base.RequireHeap(); err != nil {
-		return nil, err
-	}
-	return index.Diff(p, in.base.Heap), nil
+	return index.MergeSnapshots(profiles...), nil
 }

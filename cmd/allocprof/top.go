@@ -13,8 +13,9 @@ var topCommand = command{
 	name:     "top",
 	summary:  "list what holds or allocates the most memory",
 	synopsis: "[-by KEY] [-value FIGURE] [-cum] [-n N] [-base OLD] FILE...",
-	details: `FILE is a profile of any format that 'allocprof convert' reads, an http or https
-URL, or - for standard input. Several are added up.`,
+	details: `FILE is a profile of any format that 'allocprof convert' reads, a directory of
+them, an http or https URL, or - for standard input. Profiles of different
+processes are added up. Of one process's snapshots, live memory is the last one's.`,
 	example: `allocprof top heap.pb.gz
 allocprof top -by stack -value alloc_space -n 5 heap.pb.gz
 allocprof top -base before.pb.gz after.pb.gz`,

@@ -1,12 +1,15 @@
 package main
 
 import (
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/allocprof/allocprof/dump"
+	"github.com/allocprof/allocprof/internal/testkit/formattest"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 
@@ -74,6 +77,69 @@ func TestTopMergesAndSubtracts(t *testing.T) {
 	}
 	if table := allocprof(t, "", "top", a, "-n", "1").succeeds(t); !strings.Contains(table, "(1 of 3 rows)") {
 		t.Errorf("-n 1:\n%s", table)
+	}
+}
+
+func TestTopOfADirectoryOfExports(t *testing.T) {
+	dir := t.TempDir()
+	allocprof(t, "", "top", dir).fails(t, exitFailure, "has no memory profile")
+	export := func(process, second int, live int64) string {
+		stats, start := stackcollect.Stats{AllocBytes: 100, FreeBytes: 100 - live}, time.Unix(1e9, int64(process))
+		var file strings.Builder
+		if err := dump.Pprof(&file).Dump(&stackcollect.Profile{
+			Total: stats, Entries: []stackcollect.Entry{{Stats: stats, Stack: []stackcollect.Frame{{Function: "f"}}}},
+			IsInterval: true, WindowStart: start, Start: start.Add(time.Duration(second) * time.Second), Duration: time.Second,
+		}); err != nil {
+			t.Fatal(err)
+		}
+		return file.String()
+	}
+	write := func(name, content string) string {
+		path := filepath.Join(dir, name)
+		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		return path
+	}
+	want := func(figure string, args ...string) {
+		t.Helper()
+		if table := allocprof(t, "", append([]string{"top"}, args...)...).succeeds(t); !strings.HasPrefix(firstRow(table), figure) {
+			t.Errorf("top %s: want %s:\n%s", args, figure, table)
+		}
+	}
+	first, second, third := write("c", export(1, 0, 50)), write("b", export(1, 1, 120)), write("a", export(1, 2, 170))
+	write(".allocprof-1.tmp", export(1, 3, 1)[:20])
+	write("README", "Profiles of the shop.")
+	want("170 B", first, third, second)
+	want("170 B", dir)
+	want("300 B", "-value", "alloc_space", dir)
+	want("+120 B", "-base", first, dir)
+	allocprof(t, "", "top", dir).fails(t, 0, "left out", "README")
+	allocprof(t, "", "convert", "-to", "json", "-o", first, dir).fails(t, exitUsage, "is an input")
+
+	write("d", export(2, 0, 7))
+	want("177 B", dir)
+	write("e", export(2, 1, 7)[:40])
+	allocprof(t, "", "top", dir).fails(t, exitFailure, "cut short")
+}
+
+func TestTopOfCutProfilesInventsNoChange(t *testing.T) {
+	for _, dumper := range []func(io.Writer, ...dump.Option) dump.Dumper{dump.Pprof, dump.JSON, dump.Folded} {
+		topOne := func(b int64) string {
+			p := &stackcollect.Profile{Total: stackcollect.Stats{AllocBytes: 1000 + b}}
+			for name, bytes := range map[string]int64{"A": 1000, "B": b} {
+				p.Entries = append(p.Entries, stackcollect.Entry{Stats: stackcollect.Stats{AllocBytes: bytes}, Stack: []stackcollect.Frame{{Function: name}}})
+			}
+			var file strings.Builder
+			if err := dumper(&file).Dump(p.Top(1, stackcollect.InuseSpace)); err != nil {
+				t.Fatal(err)
+			}
+			return inputFile(t, "top", file.String())
+		}
+		diff := readBack(t, "-base", topOne(999), topOne(1001))
+		if len(diff.Entries) != 0 || diff.Total.AllocBytes != 2 || !formattest.HasNote(diff, "only its top stacks") {
+			t.Errorf("%+v", diff)
+		}
 	}
 }
 

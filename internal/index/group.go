@@ -193,7 +193,9 @@ func (g *grouper) onlyGroup(e *Entry) uint32 {
 
 func (a *Attributes) nameBy(key Key) string {
 	label := strings.TrimPrefix(string(key), LabelPrefix)
-	switch {
+	switch _, err := ParseKey(string(key)); {
+	case err != nil:
+		return "(" + err.Error() + ")"
 	case key == ByType:
 		return cmp.Or(a.Type, UnknownName)
 	case key == ByTag:

@@ -55,6 +55,8 @@ type Frame struct {
 	Line     int
 	Offset   uint32
 	Inlined  bool
+
+	StartLine int
 }
 
 // Name returns the function's name, or the address if it has none.

@@ -1,87 +1,148 @@
 package index
 
 import (
+	"fmt"
 	"slices"
 	"time"
 )
 
-// Merge adds profiles up, skipping nil ones. Peaks at different moments do not
-// add up, so a merge of several has no peak and no lifetimes.
+// Merge adds profiles up, skipping nil ones. Lines are those of the first one's
+// build. Peaks at different moments do not add up, so a merge of several has no
+// peak and no lifetimes.
 func Merge(all ...*Index) *Index {
 	all = slices.DeleteFunc(slices.Clone(all), func(x *Index) bool { return x == nil })
-	c := newCombiner(len(all))
-	for _, x := range all {
-		c.add(x, 1)
+	c := combine(all, len(all))
+	if len(all) > 1 && slices.ContainsFunc(all, (*Index).isCut) {
+		c.Index().Note("Some of the profiles list only their top stacks, so a stack's figures may be too low; the total covers all.")
 	}
-	return c.finish()
+	return c.Index()
 }
 
 // Diff returns x minus base, without the entries that did not change. Either
-// may be nil.
+// may be nil. Lines are those of x's build.
+//
+// A stack that is missing from a profile cut by Top is not known to be 0 there,
+// so its change is not known either. It counts only in the total.
 func Diff(x, base *Index) *Index {
-	if base == nil && x != nil {
-		return changes(Merge(x))
+	sides := slices.DeleteFunc([]*Index{x, base}, func(x *Index) bool { return x == nil })
+	added := 1
+	if x == nil {
+		added = 0
 	}
-	c := newCombiner(2)
-	c.add(x, 1)
-	c.add(base, -1)
-	return changes(c.finish())
-}
-
-func changes(x *Index) *Index {
-	diff := *x
+	c := combine(sides, added)
+	diff, unknown := c.Index(), 0
+	xIsCut, baseIsCut := x != nil && x.isCut(), base != nil && base.isCut()
 	diff.IsDiff, diff.order = true, []uint32{}
-	for i, e := range x.Entries() {
-		if x.Stats(e) != (Stats{}) {
-			diff.order = append(diff.order, uint32(x.Position(i)))
+	for i := range diff.entries {
+		e := &diff.entries[i]
+		switch in := c.listedIn[e.first]; {
+		case e.IsOmitted():
+		case xIsCut && !in.added || baseIsCut && !in.subtracted:
+			unknown++
+		case diff.Stats(e) != Stats{}:
+			diff.order = append(diff.order, uint32(i))
 		}
 	}
-	return &diff
+	if xIsCut || baseIsCut {
+		// A stack that only one side lists is most likely among those that the other omits.
+		diff.Omitted = max(diff.Omitted-unknown, unknown, 1)
+		diff.Note(fmt.Sprintf("A profile in this diff has only its top stacks. A stack that it omits has no known change and counts only in the total (%d that the other lists): compare whole profiles.", unknown))
+	}
+	return diff
+}
+
+// isCut reports whether Top left entries out, here or before x went into a file.
+func (x *Index) isCut() bool {
+	for _, e := range x.Entries() {
+		if e.IsOmitted() {
+			return true
+		}
+	}
+	return x.Omitted > 0
 }
 
 // combiner adds and subtracts whole profiles.
 type combiner struct {
 	*Builder
-	facts  Facts
-	inputs int
-	single bool
-	lines  map[Frame]uint32
+	facts    Facts
+	single   bool
+	lines    map[Frame]uint32
+	listedIn map[RowID]listing // by an entry's first row
 }
 
-func newCombiner(inputs int) *combiner {
-	return &combiner{Builder: NewBuilder(0), single: inputs == 1, lines: map[Frame]uint32{}}
-}
+type listing struct{ added, subtracted bool }
 
-// match returns the result's number for each of x's frames. That is what makes
-// entries the same across builds.
-func (c *combiner) match(x *Index) []uint32 {
-	numbers := make([]uint32, len(x.Frames))
-	for i, f := range x.Frames {
-		number, known := c.lines[f.sourceLine()]
-		if !known {
-			number = c.Frame(f)
-			c.lines[f.sourceLine()] = number
+// combine adds so many of the profiles, and subtracts the rest. Those of one
+// build are matched with the result together, or they might disagree on a line.
+func combine(all []*Index, added int) *combiner {
+	c := &combiner{Builder: NewBuilder(0), single: len(all) == 1 && added == 1, lines: map[Frame]uint32{}, listedIn: map[RowID]listing{}}
+	type build struct {
+		profiles []*Index
+		signs    []int64
+	}
+	var builds []*build
+	for i, x := range all {
+		sign := int64(1)
+		if i >= added {
+			sign = -1
 		}
-		numbers[i] = number
+		if i == 0 {
+			c.Expect(x.Len())
+			c.facts = Facts{Engine: x.Engine, Rate: x.Rate, BeforeFirstGC: x.BeforeFirstGC, WindowStart: x.WindowStart}
+		}
+		c.addFacts(&x.Facts, sign)
+		at := slices.IndexFunc(builds, func(b *build) bool { return b.profiles[0] == x || sameBuild(b.profiles[0], x) })
+		if at < 0 {
+			at, builds = len(builds), append(builds, new(build))
+		}
+		builds[at].profiles, builds[at].signs = append(builds[at].profiles, x), append(builds[at].signs, sign)
 	}
-	return numbers
+	done := 0
+	for _, b := range builds {
+		var renamed map[Frame]Frame
+		if done > 0 {
+			c.Index().Rate = c.facts.Rate
+			renamed = matchBuilds(outlineOf(len(b.profiles), b.profiles...), outlineOf(done, c.Index()))
+		}
+		done += len(b.profiles)
+		for j, x := range b.profiles {
+			c.add(x, b.signs[j], renamed)
+		}
+		for from, to := range renamed {
+			if from != to.sourceLine() {
+				c.facts.Note("The profiles are of different builds: stacks are matched across moved lines, and shown with the lines of one build (in a diff, not the base).")
+				break
+			}
+		}
+	}
+	c.Index().Facts = c.facts
+	return c
 }
 
-func (c *combiner) add(x *Index, sign int64) {
-	if x == nil {
-		return
+// number returns the result's number for a frame. One source line may have
+// several addresses, and the first stands for them all.
+func (c *combiner) number(f Frame, renamed map[Frame]Frame) uint32 {
+	if line, found := renamed[f.sourceLine()]; found {
+		f.Function, f.File, f.Line, f.StartLine = line.Function, line.File, line.Line, line.StartLine
 	}
-	if c.inputs++; c.inputs == 1 {
-		c.Expect(x.Len())
-		c.facts = Facts{Engine: x.Engine, Rate: x.Rate, BeforeFirstGC: x.BeforeFirstGC}
+	number, known := c.lines[f.sourceLine()]
+	if !known {
+		number = c.Frame(f)
+		c.lines[f.sourceLine()] = number
 	}
-	c.addFacts(&x.Facts, sign)
-	numbers := c.match(x)
+	return number
+}
+
+func (c *combiner) add(x *Index, sign int64, renamed map[Frame]Frame) {
+	numbersUp := make([]uint32, len(x.Frames)) // 0 until used
 	var stack []uint32
 	for _, e := range x.Entries() {
 		stack = stack[:0]
 		for _, frame := range e.Stack {
-			stack = append(stack, numbers[frame])
+			if numbersUp[frame] == 0 {
+				numbersUp[frame] = c.number(x.Frames[frame], renamed) + 1
+			}
+			stack = append(stack, numbersUp[frame]-1)
 		}
 		combined := c.admit(stack, *e.Attributes)
 		for row := range x.Rows(e) {
@@ -91,6 +152,8 @@ func (c *combiner) add(x *Index, sign int64) {
 			}
 			c.Add(c.rowOf(combined, x.Size(row)), sum)
 		}
+		in := c.listedIn[combined.first]
+		c.listedIn[combined.first] = listing{in.added || sign > 0, in.subtracted || sign < 0}
 	}
 }
 
@@ -106,6 +169,10 @@ func (c *combiner) addFacts(f *Facts, sign int64) {
 	r.AsOfLastGC = r.AsOfLastGC || f.AsOfLastGC
 	r.BeforeFirstGC = r.BeforeFirstGC && f.BeforeFirstGC
 	r.IsDiff = r.IsDiff || f.IsDiff
+	r.IsInterval = r.IsInterval || f.IsInterval
+	if !r.WindowStart.Equal(f.WindowStart) {
+		r.WindowStart = time.Time{}
+	}
 	if r.Engine != f.Engine {
 		r.Engine = "mixed"
 	}
@@ -126,12 +193,6 @@ func (c *combiner) addFacts(f *Facts, sign int64) {
 		}
 		r.Duration = slices.MaxFunc(ends, time.Time.Compare).Sub(r.Start)
 	}
-}
-
-func (c *combiner) finish() *Index {
-	x := c.Index()
-	x.Facts = c.facts
-	return x
 }
 
 func appendMissing[T comparable](list, more []T) []T {

@@ -175,7 +175,7 @@ func decodeMapping(m *mapping) index.Mapping {
 }
 
 func decodeFrame(f *frame) index.Frame {
-	return index.Frame{PC: uint64(f.PC), Function: string(f.Function), File: string(f.File), Line: f.Line, Offset: f.Offset, Inlined: f.Inlined}
+	return index.Frame{PC: uint64(f.PC), Function: string(f.Function), File: string(f.File), Line: f.Line, Offset: f.Offset, Inlined: f.Inlined, StartLine: f.StartLine}
 }
 
 func (r *row) decode() index.Row {

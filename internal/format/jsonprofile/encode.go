@@ -40,7 +40,7 @@ func Encode(to io.Writer, x *index.Index) error {
 	w.list("entries", x.Len(), func(i int) []byte { return w.entry(x.Entry(i)) })
 	w.list("frames", len(w.frames.Frames), func(i int) []byte {
 		f := &x.Frames[w.frames.Frames[i]]
-		return marshal(frame{address(f.PC), text(f.Function), text(f.File), f.Line, f.Offset, f.Inlined})
+		return marshal(frame{address(f.PC), text(f.Function), text(f.File), f.Line, f.Offset, f.Inlined, f.StartLine})
 	})
 	_, _ = w.WriteString("}\n")
 	return w.Flush()

@@ -85,6 +85,8 @@ type frame struct {
 	Line     int     `json:"line,omitempty"`
 	Offset   uint32  `json:"offset,omitempty"`
 	Inlined  bool    `json:"inlined,omitempty"`
+
+	StartLine int `json:"start_line,omitempty"`
 }
 
 // label is a pair in a list, since a key of a JSON object could not be [text].

@@ -70,7 +70,7 @@ func parse(in *input) (*File, error) {
 		return r.name == in.Format || in.Format == "" && r.matches != nil && r.matches(in)
 	})
 	if at < 0 {
-		return nil, unrecognized(in)
+		return nil, notAProfile{unrecognized(in)}
 	}
 	r := readers[at]
 	f, err := r.read(in)

@@ -50,7 +50,7 @@ func open(ctx context.Context, name string, opts Options) (*input, error) {
 		err = in.inflate()
 	}
 	if err == nil && in.size == 0 {
-		err = errors.New("the input is empty")
+		err = notAProfile{errors.New("the input is empty")}
 	}
 	if err != nil {
 		in.close()

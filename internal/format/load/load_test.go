@@ -151,7 +151,7 @@ func TestOtherProfilersFilesAreNamed(t *testing.T) {
 func TestJavaAllocations(t *testing.T) {
 	for _, value := range []string{"", "alloc_in_new_tlab_bytes"} {
 		f, err := Read(t.Context(), formattest.Sample(t, "java-alloc-tlab.pb.gz"), Options{Value: value})
-		if err != nil || f.Value != index.AllocSpace || f.Heap.Total.AllocBytes != 2_097_148 || f.Heap.IsDiff {
+		if err != nil || f.Value != index.AllocSpace || f.Heap.Total.AllocBytes != 2_097_148 || f.Heap.IsDiff || f.Heap.Duration != 0 {
 			t.Errorf("-value %q: %+v, error %v", value, f, err)
 		}
 	}

@@ -30,6 +30,8 @@ const (
 	spareLabelBytes     = 64 << 20
 )
 
+const longestWindow = 30 * 365 * 24 * time.Hour
+
 // maxNameBits cuts a demangled name at 4 KiB: a short one can expand without end.
 const maxNameBits = 12
 
@@ -95,7 +97,10 @@ func (c *converter) describe(in *profile.Profile) {
 	p := c.Facts
 	p.Notes = c.columns.notes()
 	p.HasPeak = c.columns.has(index.PeakSpace)
-	p.Duration = time.Duration(max(in.DurationNanos, 0))
+	// A converter of Java's profiles writes the time since 1970 here.
+	if in.DurationNanos > 0 && in.DurationNanos < int64(longestWindow) {
+		p.Duration = time.Duration(in.DurationNanos)
+	}
 	if in.TimeNanos != 0 {
 		p.Start = time.Unix(0, in.TimeNanos)
 	}
@@ -128,7 +133,7 @@ func (c *converter) numberLocations(locations []*profile.Location) {
 		for i, line := range l.Line {
 			frame := index.Frame{PC: l.Address, Line: int(line.Line), Inlined: i < len(l.Line)-1}
 			if f := line.Function; f != nil {
-				frame.Function, frame.File = f.Name, f.Filename
+				frame.Function, frame.File, frame.StartLine = f.Name, f.Filename, int(f.StartLine)
 			}
 			c.frames[id] = append(c.frames[id], c.Frame(frame))
 		}

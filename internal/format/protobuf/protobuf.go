@@ -25,6 +25,7 @@ const (
 	LocationID, LocationMapping, LocationAddress, LocationLine = 1, 2, 3, 4
 	LineFunction, LineNumber                                   = 1, 2
 	FunctionID, FunctionName, FunctionSystemName, FunctionFile = 1, 2, 3, 4
+	FunctionStartLine                                          = 5
 )
 
 // The wire types that profile.proto uses.

@@ -34,7 +34,9 @@ func write(p *stackcollect.Profile, kind string, withNames bool) string {
 }
 
 func TestRoundTrip(t *testing.T) {
-	whole := func(f stackcollect.Frame) string { return fmt.Sprint(f) }
+	whole := func(f stackcollect.Frame) string {
+		return fmt.Sprint(f.PC, f.Function, f.File, f.Line, f.Offset, f.Inlined)
+	} // the format has no start lines
 	formattest.Seeds(t, func(random *rand.Rand) {
 		want := formattest.Random(random)
 		got, err := formattest.Profile(Read(write(want, "heapprofile", false)))

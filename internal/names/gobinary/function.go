@@ -18,6 +18,7 @@ const (
 	recordLineTable  = 24
 	recordTableCount = 28
 	recordUnit       = 32
+	recordStartLine  = 36
 	recordID         = 40
 	recordDataCount  = 43
 	recordFixedSize  = 44

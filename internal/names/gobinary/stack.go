@@ -78,26 +78,28 @@ func (b *Binary) StandsForCall(address uint64) bool {
 
 // call is a source function that is running at pc.
 type call struct {
-	pc      uint64
-	name    uint64 // offset into the names
-	id      byte
-	inlined bool
+	pc        uint64
+	name      uint64 // offset into the names
+	startLine int32
+	id        byte
+	inlined   bool
 }
 
 func (f function) frame(c call) stackcollect.Frame {
 	file, line := f.position(c.pc)
 	return stackcollect.Frame{
 		PC: c.pc, Function: printedName(textAt(f.binary.module.names, c.name)), File: file, Line: line,
-		Offset: uint32(c.pc - f.entry), Inlined: c.inlined,
+		Offset: uint32(c.pc - f.entry), Inlined: c.inlined, StartLine: int(c.startLine),
 	}
 }
 
 // Byte offsets in a node of an inline tree.
 const (
-	nodeID       = 0
-	nodeName     = 4
-	nodeCallSite = 8 // from the entry, of an instruction on the calling line
-	nodeSize     = 16
+	nodeID        = 0
+	nodeName      = 4
+	nodeCallSite  = 8 // from the entry, of an instruction on the calling line
+	nodeStartLine = 12
+	nodeSize      = 16
 )
 
 // calls walks from the innermost inlined call at pc out to f itself.
@@ -112,12 +114,12 @@ func (f function) calls(pc uint64) iter.Seq[call] {
 				break
 			}
 			node := tree[index*nodeSize:]
-			if !yield(call{pc: pc, name: uint64(order.Uint32(node[nodeName:])), id: node[nodeID], inlined: true}) {
+			if !yield(call{pc: pc, name: uint64(order.Uint32(node[nodeName:])), startLine: int32(order.Uint32(node[nodeStartLine:])), id: node[nodeID], inlined: true}) {
 				return
 			}
 			pc, limit = f.entry+uint64(order.Uint32(node[nodeCallSite:])), index
 		}
-		yield(call{pc: pc, name: f.field(recordName), id: f.id()})
+		yield(call{pc: pc, name: f.field(recordName), startLine: int32(f.field(recordStartLine)), id: f.id()})
 	}
 }
 

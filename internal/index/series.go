@@ -1,0 +1,114 @@
+package index
+
+import (
+	"fmt"
+	"slices"
+	"time"
+)
+
+// MergeSnapshots is Merge for profiles of which some may be of one process at
+// different times. Adding those up would count each live object once for every
+// snapshot that it is in, so only the last one's live figures are taken.
+func MergeSnapshots(all ...*Index) *Index {
+	if len(all) == 1 {
+		return all[0]
+	}
+	var parts []*Index
+	found := findSeries(all)
+	for _, s := range found {
+		if parts = append(parts, s.last()); s.ofIntervals {
+			for _, x := range s.snapshots[:len(s.snapshots)-1] {
+				parts = append(parts, x.withNothingLive())
+			}
+		}
+	}
+	merged := Merge(parts...)
+	switch {
+	case len(found) == 1:
+		merged.Note(fmt.Sprintf("The %d profiles are snapshots of one process: live is the last one's, and each allocation counts once.", len(all)))
+	case len(found) < len(all):
+		merged.Note(fmt.Sprintf("The %d profiles are snapshots of %d processes or windows: live is the sum of the last of each, and each allocation counts once.", len(all), len(found)))
+	case !merged.IsDiff:
+		merged.Note(fmt.Sprintf("The %d profiles are added up, as of different processes. For the live memory of one process, give its last profile alone.", len(all)))
+	}
+	return merged
+}
+
+// series is the snapshots of one process, oldest first. Each has the allocations
+// since the one before, if they are intervals, or else all so far.
+type series struct {
+	snapshots   []*Index
+	ofIntervals bool
+}
+
+func (s *series) last() *Index { return s.snapshots[len(s.snapshots)-1] }
+
+// findSeries puts the series that ends last first, as Merge keeps the lines of
+// the first build.
+func findSeries(all []*Index) (found []*series) {
+	byEnd := func(a, b *Index) int { return a.end().Compare(b.end()) }
+	for _, x := range slices.SortedStableFunc(slices.Values(all), byEnd) {
+		// Of processes that look alike, the one that has waited longest is next.
+		s := &series{ofIntervals: x.IsInterval}
+		if at := slices.IndexFunc(found, func(s *series) bool { return s.continuesWith(x) }); at >= 0 {
+			s = found[at]
+			found = slices.Delete(found, at, at+1)
+		} else if x.Duration == 0 {
+			// Another tool's interval is known for one only if enough is live.
+			s.ofIntervals = slices.ContainsFunc(all, func(other *Index) bool { return other.IsInterval && x.sharesAddressSpace(other) })
+		}
+		s.snapshots, found = append(s.snapshots, x), append(found, s)
+	}
+	slices.SortStableFunc(found, func(a, b *series) int { return byEnd(b.last(), a.last()) })
+	return found
+}
+
+func (f *Facts) end() time.Time { return f.Start.Add(f.Duration) }
+
+func (s *series) continuesWith(x *Index) bool {
+	// The first release wrote durations to the nearest millisecond.
+	const rounding = time.Millisecond
+	switch last := s.last(); {
+	case x.IsDiff || last.IsDiff || last.Start.IsZero() || !x.end().After(last.end()):
+		return false
+	case !x.WindowStart.IsZero() || !last.WindowStart.IsZero():
+		return x.WindowStart.Equal(last.WindowStart)
+	case x.Duration == 0 && last.Duration == 0:
+		// Go's own profiles have only the time at which they were written.
+		return x.sharesAddressSpace(last) && (s.ofIntervals || x.includes(last))
+	case x.IsInterval != last.IsInterval || x.buildID() != last.buildID():
+		return false
+	case x.IsInterval:
+		return slices.Equal(x.Mappings, last.Mappings) && x.Start.After(last.end().Add(-rounding))
+	default:
+		return x.Start.Equal(last.Start) && x.Total.Allocs >= last.Total.Allocs
+	}
+}
+
+// sharesAddressSpace goes by the mappings after the program's own, which the
+// kernel places at random in each process.
+func (x *Index) sharesAddressSpace(other *Index) bool {
+	return len(x.Mappings) > 1 && slices.Equal(x.Mappings, other.Mappings)
+}
+
+// includes reports whether x has all the allocations of an earlier profile.
+func (x *Index) includes(earlier *Index) bool {
+	change := Diff(x, earlier)
+	for _, e := range change.Entries() {
+		if stats := change.Stats(e); stats.Allocs < 0 || stats.AllocBytes < 0 {
+			return false
+		}
+	}
+	return true
+}
+
+func (x *Index) withNothingLive() *Index {
+	allFreed := func(s Stats) Stats {
+		return Stats{Allocs: s.Allocs, Frees: s.Allocs, AllocBytes: s.AllocBytes, FreeBytes: s.AllocBytes}
+	}
+	freed := x.Derive(func(row RowID) bool { return allFreed(x.RowStats(row)) != Stats{} }, func(_ RowID, sum *Sum) {
+		sum.Stats, sum.Sampling.LiveVariance = allFreed(sum.Stats), 0
+	})
+	freed.Total, freed.Omitted = allFreed(x.Total), x.Omitted
+	return freed
+}
