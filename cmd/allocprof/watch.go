@@ -31,7 +31,7 @@ mounted. The busiest types get a column each, and OTHER has the rest, so each
 row adds up to TOTAL. It ends on Ctrl-C, or when the program does.`,
 	example: `allocprof watch app.rec
 allocprof watch -bytes -by tag http://127.0.0.1:6060/debug/alloc/
-allocprof watch -only main.Order -only '[]uint8' -count 10 app.rec`,
+allocprof watch -only main.Order -only '[]byte' -count 10 app.rec`,
 	setup: func(flags *flag.FlagSet) action {
 		var w watcher
 		flags.DurationVar(&w.interval, "interval", live.DefaultInterval, "time between lines")
@@ -132,6 +132,9 @@ func (w *watcher) openStream(ctx context.Context, address string) (live.Source, 
 // streamURL takes the address of any page of the handler.
 func (w *watcher) streamURL(page *url.URL) *url.URL {
 	query := page.Query()
+	if page.RawQuery != "" { // as the handler reads it
+		page = page.JoinPath(".")
+	}
 	switch _, name := path.Split(page.Path); name {
 	case "live":
 	case "profile":

@@ -89,6 +89,8 @@ func TestWatchFindsTheStreamFromAnyPage(t *testing.T) {
 		"http://h":                            "http://h/live",
 		"http://h/a":                          "http://h/a/live",
 		"http://h/profile/":                   "http://h/profile/live",
+		"http://h?by=tag":                     "http://h/live?by=tag",
+		"http://h/a/profile/?rate=9":          "http://h/a/live?rate=9",
 		"http://h/a/live?by=tag":              "http://h/a/live?by=tag",
 		"http://h/a/profile?seconds=5&rate=9": "http://h/a/live?rate=9",
 	} {

@@ -66,10 +66,11 @@ type table struct {
 	timeFormat string
 	text       bytes.Buffer
 
-	activity  activity
-	columns   []column // nil before the first row; the last two are OTHER and TOTAL
-	width     int      // that the columns were fitted to
-	explained map[string]bool
+	activity    activity
+	columns     []column // nil before the first row; the last two are OTHER and TOTAL
+	width       int      // that the columns were fitted to
+	explained   map[string]bool
+	checkedOnly bool
 }
 
 func newTable(w io.Writer, info Info, layout Layout) *table {
@@ -103,6 +104,10 @@ func (t *table) write(row Row) error {
 		values[name] = t.valueOf(amount)
 	}
 	t.activity.add(values, total)
+	if len(values) > 0 && !t.checkedOnly {
+		t.checkedOnly = true
+		t.noteUnseen(values)
+	}
 	if next := t.arrange(values, total); !slices.Equal(next, t.columns) {
 		t.columns = next
 		t.header()
@@ -113,6 +118,34 @@ func (t *table) write(row Row) error {
 	}
 	t.text.WriteByte('\n')
 	return t.flush()
+}
+
+// noteUnseen warns of fixed columns that the first allocations lack, since a
+// misspelt name would read as 0 for ever.
+func (t *table) noteUnseen(values map[string]int64) {
+	seen := t.activity.busiest(len(values))
+	for _, name := range t.layout.Only {
+		if _, found := values[name]; found || len(seen) == 0 {
+			continue
+		}
+		advice := "Names are spelt as in allocprof top, such as " + seen[0] + "."
+		if i := slices.IndexFunc(seen, func(other string) bool { return resembles(name, other) }); i >= 0 {
+			advice = "Did you mean " + seen[i] + "?"
+		}
+		t.note(display.Safe(fmt.Sprintf("Nothing named %s has been seen yet. %s", name, advice)))
+	}
+}
+
+var aliases = strings.NewReplacer("uint8", "byte", "interface {}", "any", "interface{}", "any")
+
+// resembles reports whether two names differ only by case, by Go's aliases, or
+// by a package or its path.
+func resembles(a, b string) bool {
+	a, b = aliases.Replace(strings.ToLower(a)), aliases.Replace(strings.ToLower(b))
+	if len(a) < len(b) {
+		a, b = b, a
+	}
+	return a == b || a == "*"+b || strings.HasSuffix(a, "."+b) || strings.HasSuffix(a, "/"+b)
 }
 
 func (t *table) valueOf(a Amount) int64 {

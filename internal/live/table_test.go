@@ -111,9 +111,23 @@ func TestFixedColumnsOfBytesOnThePlainBuild(t *testing.T) {
 	expect(t, printed(t, info, Layout{Bytes: true, Only: []string{"absent", "a\x1b"}}, counts{"a\x1b": 1, "b": 900}, counts{"b": 9}), `
 # Bytes allocated in each 500ms, by tag, estimated from a sample every 4.00 KiB.
 # Plain build: figures lag to the last collection, and are 0 between collections.
+# Nothing named absent has been seen yet. Names are spelt as in allocprof top, such as b.
 TIME          absent   a\x1b   OTHER   TOTAL
 10:00:00.000       0       8    7200    7208
 10:00:01.000       0       0      72      72
+`)
+}
+
+func TestAFixedColumnThatIsNeverSeen(t *testing.T) {
+	row := counts{"[]byte": 3, "main.Order": 2}
+	expect(t, printed(t, sampleInfo, Layout{Only: []string{"[]uint8", "order", "[]byte"}}, counts{}, row, row), `
+# Objects allocated in each 1s, by type.
+TIME      []uint8   order  []byte   OTHER   TOTAL
+10:00:00        0       0       0       0       0
+# Nothing named []uint8 has been seen yet. Did you mean []byte?
+# Nothing named order has been seen yet. Did you mean main.Order?
+10:00:01        0       0       3       2       5
+10:00:02        0       0       3       2       5
 `)
 }
 
