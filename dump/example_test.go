@@ -130,6 +130,34 @@ func ExamplePprof() {
 	// [16 17536 16 17536] map[tag:[acme] type:[[]byte]]
 }
 
+func ExampleDelta() {
+	var file bytes.Buffer // for Parca
+	must(dump.Pprof(&file, dump.Delta()).Dump(exampleProfile()))
+
+	parsed, err := profile.Parse(&file)
+	must(err)
+	for _, kind := range parsed.SampleType {
+		fmt.Println(kind.Type)
+	}
+	// Output:
+	// alloc_objects
+	// alloc_space
+}
+
+func ExampleNoStackLabel() {
+	p := exampleProfile()
+	p.Entries[0].Truncated = true
+	var file bytes.Buffer
+	must(dump.Pprof(&file, dump.NoStackLabel()).Dump(p))
+
+	parsed, err := profile.Parse(&file)
+	must(err)
+	sample := parsed.Sample[0]
+	fmt.Println(sample.Label["stack"], sample.Location[len(sample.Location)-1].Line[0].Function.Name)
+	// Output:
+	// [] (cut)
+}
+
 func ExampleMprof() {
 	var file bytes.Buffer // for allocprof mprof -i
 	must(dump.Mprof(&file).Dump(exampleProfile()))

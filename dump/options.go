@@ -13,14 +13,16 @@ import (
 type Option func(*config)
 
 type config struct {
-	groupBy    index.Key
-	value      index.Value
-	limit      int
-	cumulative bool
-	color      bool
-	peakTypes  bool
-	formatTag  func(tag string) string
-	formatSize func(bytes int64) string
+	groupBy      index.Key
+	value        index.Value
+	limit        int
+	cumulative   bool
+	color        bool
+	peakTypes    bool
+	delta        bool
+	noStackLabel bool
+	formatTag    func(tag string) string
+	formatSize   func(bytes int64) string
 
 	recentForLive bool // value stands in for the live figure that was asked for
 }
@@ -52,6 +54,15 @@ func Color() Option { return func(c *config) { c.color = true } }
 // objects by the collections that they survived. It is not the default, since
 // pprof merges and compares only profiles whose sample types are the same.
 func PeakAndLifetimes() Option { return func(c *config) { c.peakTypes = true } }
+
+// Delta makes [Pprof] write only alloc_objects and alloc_space, with the
+// window's duration. Parca adds up consecutive profiles only if they have a
+// duration, and would then add up their live memory too.
+func Delta() Option { return func(c *config) { c.delta = true } }
+
+// NoStackLabel makes [Pprof] leave out the label "stack", for a server that
+// keeps a series for each label. A truncated stack gets the root frame (cut).
+func NoStackLabel() Option { return func(c *config) { c.noStackLabel = true } }
 
 // FormatTag replaces how [Text] prints a tag. An entry outside every scope has
 // the tag "".

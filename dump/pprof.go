@@ -37,8 +37,10 @@ type pprofWriter struct {
 	locations pprofLocations
 	labels    map[*index.Attributes]protobuf.Message
 
-	values        []index.Value
-	withLifetimes bool
+	values         []index.Value
+	withLifetimes  bool
+	withDuration   bool
+	withStackLabel bool
 
 	stack, sample, part protobuf.Message // reused
 }
@@ -48,11 +50,14 @@ func writePprof(to *bufio.Writer, x *index.Index, c *config) error {
 	w := &pprofWriter{
 		zipped: zipped, locations: newPprofLocations(x.Frames), labels: map[*index.Attributes]protobuf.Message{},
 		values:        []index.Value{index.AllocObjects, index.AllocSpace, index.InuseObjects, index.InuseSpace},
-		withLifetimes: x.HasPeak && (c.peakTypes || c.value.InBytes() == index.PeakSpace),
+		withLifetimes: x.HasPeak && !c.delta && (c.peakTypes || c.value.InBytes() == index.PeakSpace),
+		withDuration:  x.IsDiff || c.delta, withStackLabel: !c.noStackLabel,
 	}
 	w.text("") // the table of strings must start with it
 	first := c.value
 	switch {
+	case c.delta:
+		w.values = []index.Value{index.AllocObjects, index.AllocSpace}
 	case c.recentForLive: // all that was allocated is recent, and the four types still merge with others
 		first += index.AllocSpace - index.RecentSpace
 	case first.InBytes() == index.RecentSpace:
@@ -112,7 +117,7 @@ func (w *pprofWriter) header(x *index.Index, first index.Value) {
 		w.out = w.out.Number(protobuf.ProfileTime, uint64(x.Start.UnixNano()))
 	}
 	// A duration tells Parca that every value is a delta, the live ones too.
-	if x.IsDiff {
+	if w.withDuration {
 		w.out = w.out.Number(protobuf.ProfileDuration, uint64(x.Duration))
 	}
 	for _, comment := range w.comments(x) {
@@ -135,6 +140,9 @@ func (w *pprofWriter) comments(x *index.Index) []string {
 func (w *pprofWriter) addSamples(x *index.Index, e *index.Entry) {
 	const chunk = 64 << 10
 	w.stack = w.locations.appendIDs(w.stack[:0], e.ShownStack())
+	if e.Truncated && !w.withStackLabel {
+		w.stack = w.locations.appendIDs(w.stack, []uint32{index.CutFrame})
+	}
 	for row := range x.Rows(e) {
 		sum := x.Figures(row)
 		w.part = w.part[:0]
@@ -151,7 +159,7 @@ func (w *pprofWriter) addSamples(x *index.Index, e *index.Entry) {
 		if size := x.Size(row); size > 0 {
 			w.sample = w.appendLabel(w.sample, pproflabel.Bytes, protobuf.LabelNumber, uint64(size))
 		}
-		if e.IsOmitted() {
+		if e.IsOmitted() && w.withStackLabel {
 			w.sample = w.appendTextLabel(w.sample, pproflabel.Stack, pproflabel.Omitted)
 		}
 		w.sample = append(w.sample, w.labelsOf(e.Attributes)...)
@@ -171,6 +179,7 @@ func (w *pprofWriter) labelsOf(a *index.Attributes) protobuf.Message {
 		labels = w.appendTextLabel(labels, pproflabel.Memory, pproflabel.OffHeap)
 	}
 	switch {
+	case !w.withStackLabel:
 	case a.Overflow:
 		labels = w.appendTextLabel(labels, pproflabel.Stack, pproflabel.Overflow)
 	case a.Truncated:
