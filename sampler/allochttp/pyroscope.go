@@ -54,16 +54,17 @@ const sampleTypes = `{"alloc_objects":{"units":"objects"},"alloc_space":{"units"
 // of no failure, never retries and cannot be interrupted, so through it a lost
 // profile could be neither sent again nor counted.
 type pyroscope struct {
-	ingest    *url.URL
-	series    string
-	header    http.Header
-	client    *http.Client
-	typeLabel bool
+	ingest *url.URL
+	series string
+	header http.Header
+	client *http.Client
+	limits seriesLimits
 }
 
 // Pyroscope returns a destination for [Export] that posts each profile to a
 // Pyroscope server's ingest API. A profile past the server's default limits has
-// its smallest stacks joined into one, so that its total stays whole.
+// its smallest stacks joined into one, so that its total stays whole, and
+// a stack with too many labels loses the last of them by name.
 func Pyroscope(config PyroscopeConfig) (dump.Dumper, error) {
 	base, err := url.Parse(config.URL)
 	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
@@ -78,7 +79,7 @@ func Pyroscope(config PyroscopeConfig) (dump.Dumper, error) {
 	if !strings.HasSuffix(base.Path, "/ingest") {
 		base = base.JoinPath("ingest")
 	}
-	d := &pyroscope{ingest: base, series: series, header: header, client: config.Client, typeLabel: config.TypeLabel}
+	d := &pyroscope{ingest: base, series: series, header: header, client: config.Client, limits: newSeriesLimits(&config, series)}
 	if d.client == nil {
 		d.client = &http.Client{
 			Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, IdleConnTimeout: time.Minute},
@@ -104,8 +105,8 @@ func (c *PyroscopeConfig) series() (string, error) {
 	for _, name := range slices.Sorted(maps.Keys(c.Labels)) {
 		value := c.Labels[name]
 		switch {
-		case !validLabelName.MatchString(name) || name == "__name__":
-			return "", fmt.Errorf("bad label name %q: want a letter or _, then letters, digits, _ and . (and not __name__)", name)
+		case !validLabelName.MatchString(name) || name == "__name__" || len(name) > maxLabelNameBytes:
+			return "", fmt.Errorf("bad label name %.40q: want a letter or _, then letters, digits, _ and . (up to %d, and not __name__)", name, maxLabelNameBytes)
 		case strings.ContainsAny(value, ",{}") || !utf8.ValidString(value) || len(value) > maxLabelBytes:
 			return "", fmt.Errorf("bad value %.40q of label %s: want up to %d bytes of UTF-8 without commas or braces", value, name, maxLabelBytes)
 		case value != "":
@@ -164,9 +165,13 @@ func (d *pyroscope) upload(ctx context.Context, p *index.Index) error {
 		return nil
 	}
 	err = fmt.Errorf("upload to %s: %s", d.ingest.Host, display.Safe(strings.TrimSpace(response.Status+" "+string(reason))))
-	switch response.StatusCode {
-	case http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity:
+	switch status := response.StatusCode; {
+	case status == http.StatusBadRequest, status == http.StatusRequestEntityTooLarge, status == http.StatusUnprocessableEntity && isTooOld(p):
 		return fmt.Errorf("%w: %w", ErrRefused, err)
+	// 422 stands for an invalid profile, and for a part of the server being down.
+	// 429 stands for a passing rate limit, and for a profile that no burst can hold.
+	case status == http.StatusUnprocessableEntity, status == http.StatusTooManyRequests:
+		return fmt.Errorf("%w: %w", errMaybeRefused, err)
 	}
 	return err
 }
@@ -178,7 +183,8 @@ func (d *pyroscope) request(ctx context.Context, p *index.Index) (*http.Request,
 	case p.IsDiff:
 		return nil, fmt.Errorf("%w: it is a diff, and Pyroscope discards negative samples", ErrRefused)
 	}
-	encoded, err := encodeWithinLimits(withAcceptedLabels(p, d.typeLabel))
+	p = withAcceptedStart(p)
+	encoded, err := d.limits.encode(p)
 	if err != nil {
 		return nil, err
 	}

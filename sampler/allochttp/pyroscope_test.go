@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -16,6 +18,7 @@ import (
 
 	"github.com/google/pprof/profile"
 
+	"github.com/allocprof/allocprof/internal/testkit/profiletest"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 
@@ -51,12 +54,85 @@ func TestWhichAnswersAreFinal(t *testing.T) {
 		http.Error(w, "the\x1breason", must(strconv.Atoi(r.URL.Query().Get("status"))))
 	}))
 	defer server.Close()
-	for status, final := range map[int]bool{400: true, 413: true, 422: true, 302: false, 401: false, 429: false, 503: false} {
-		err := must(Pyroscope(PyroscopeConfig{URL: fmt.Sprint(server.URL, "/ingest?status=", status), Service: "s", Token: "token\n"})).Dump(endingAt(1))
+	for status, final := range map[int]bool{400: true, 413: true, 422: false, 302: false, 401: false, 429: false, 503: false} {
+		err := must(Pyroscope(PyroscopeConfig{URL: fmt.Sprint(server.URL, "/ingest?status=", status), Service: "s", Token: "token\n"})).Dump(startedAgo(time.Second, time.Second))
 		expectError(t, err, fmt.Sprint(status, " ", http.StatusText(status), ` the\x1breason`))
-		if errors.Is(err, ErrRefused) != final {
+		if errors.Is(err, ErrRefused) != final || errors.Is(err, errMaybeRefused) != (status == 422 || status == 429) {
 			t.Errorf("status %d: %v", status, err)
 		}
+	}
+	d := must(Pyroscope(PyroscopeConfig{URL: server.URL + "/ingest?status=422", Service: "s", Token: "token"}))
+	if err := d.Dump(startedAgo(2*time.Hour, time.Second)); !errors.Is(err, ErrRefused) {
+		t.Errorf("a profile that will only grow older is to be tried again: %v", err)
+	}
+}
+
+func startedAgo(age, duration time.Duration) *stackcollect.Profile {
+	p := endingAt(1)
+	p.Start, p.Duration = time.Now().Add(-age), duration
+	return p
+}
+
+func TestALongProfileIsDatedByItsEnd(t *testing.T) {
+	url, requests := standIn(t)
+	for _, c := range []struct{ age, duration, moved time.Duration }{
+		{time.Minute, time.Minute, 0},
+		{3 * time.Hour, 3 * time.Hour, 3 * time.Hour},
+		{3 * time.Hour, time.Hour, 0}, // no time within it would be taken
+	} {
+		p := startedAgo(c.age, c.duration)
+		if err := must(Pyroscope(PyroscopeConfig{URL: url, Service: "s"})).Dump(p); err != nil {
+			t.Fatal(err)
+		}
+		in, want := <-requests, p.Start.Add(c.moved).UnixNano()
+		if stamp, from := in.profile().TimeNanos, in.request.URL.Query().Get("from"); stamp != want || from != fmt.Sprint(want) {
+			t.Errorf("%+v: dated %d, from %s, want %d", c, stamp, from, want)
+		}
+	}
+}
+
+// The server's rate limiter counts a profile and the labels of its series together.
+func TestAProfileJustUnderTheSizeLimit(t *testing.T) {
+	url, requests := standIn(t)
+	const labels = len("__name__memory" + "__delta__false" + "pyroscope_spygospy" + "service_names" + "poda-1")
+	send := func(nameBytes int) (size, samples int) {
+		p := profiletest.Of(profiletest.Live(3, "a"), profiletest.Live(2, "b"), profiletest.Live(1, strings.Repeat("c", nameBytes)))
+		if err := must(Pyroscope(PyroscopeConfig{URL: url, Service: "s", Labels: map[string]string{"pod": "a-1"}})).Dump(p); err != nil {
+			t.Fatal(err)
+		}
+		in := <-requests
+		return len(must(io.ReadAll(must(gzip.NewReader(bytes.NewReader(in.parts["profile/profile.pprof"])))))), len(in.profile().Sample)
+	}
+	size, _ := send(1 << 20)
+	fitting := 2<<20 - labels - (size - 1<<20)
+	if size, _ := send(fitting - 10); size != 2<<20-labels-10 {
+		t.Errorf("a profile that fits became %d bytes", size)
+	}
+	if size, samples := send(fitting + 1); size > 1000 || samples != 3 {
+		t.Errorf("one that is a byte too large became %d samples in %d bytes", samples, size)
+	}
+}
+
+func TestASeriesHasAtMostThirtyLabels(t *testing.T) {
+	url, requests := standIn(t)
+	p := endingAt(1)
+	e := &p.Entries[0]
+	e.Tag, e.Truncated = "acme", true
+	e.Labels = map[string]string{"a.b": "1", "a_b": "2", "b" + strings.Repeat("x", 2000): "3", "k8s.pod": "4"}
+	for i := range 40 {
+		e.Labels[fmt.Sprintf("n%02d", i)] = "5"
+	}
+	if err := must(Pyroscope(PyroscopeConfig{URL: url, Service: "s", Labels: map[string]string{"k8s_pod": "a-1"}})).Dump(p); err != nil {
+		t.Fatal(err)
+	}
+	sample := (<-requests).profile().Sample[0]
+	names := slices.Sorted(maps.Keys(sample.Label))
+	// The server adds four, and the configuration has one.
+	if len(names) != 25 || names[0] != "a.b" || len(names[1]) > 1024 || names[2] != "n00" || names[23] != "n21" || names[24] != "tag" {
+		t.Errorf("the labels are %.10q", names)
+	}
+	if root := sample.Location[len(sample.Location)-1].Line[0].Function.Name; root != "(cut)" {
+		t.Errorf("a truncated stack starts at %s", root)
 	}
 }
 
@@ -95,7 +171,9 @@ func TestProfilesAreFittedToTheServersLimits(t *testing.T) {
 		samples, unzipped := in.profile().Sample, must(io.ReadAll(must(gzip.NewReader(bytes.NewReader(in.parts["profile/profile.pprof"])))))
 		var total int64
 		for _, s := range samples {
-			total += s.Value[1]
+			if total += s.Value[1]; len(s.Label) > 0 {
+				t.Errorf("a sample makes a series of its own: %v", s.Label)
+			}
 		}
 		if len(samples) > 16_000 || len(unzipped) > 2<<20 || total != p.Total.AllocBytes || samples[0].Value[1] != int64(size[0]) {
 			t.Errorf("%d samples in %d bytes, with %d of %d allocated bytes", len(samples), len(unzipped), total, p.Total.AllocBytes)

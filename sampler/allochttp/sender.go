@@ -24,6 +24,8 @@ const (
 	maxPause         = time.Minute
 	// While Stop waits, there is no time to back off.
 	flushPause = 100 * time.Millisecond
+	// maxAttempts keeps a profile that may never be taken from holding up the rest.
+	maxAttempts = 6
 )
 
 // sender passes profiles to a destination in order, from its own goroutine.
@@ -105,6 +107,7 @@ func (s *sender) unreadable(err error) {
 func (s *sender) run(ctx context.Context) {
 	defer close(s.drained)
 	defer hooked.Unmute(hooked.Mute())
+	var refusals refusalCount
 	for failures := 0; ctx.Err() == nil; {
 		last := isClosed(s.flushing) // asked first, as nothing is enqueued after it
 		p := s.take()
@@ -118,11 +121,11 @@ func (s *sender) run(ctx context.Context) {
 			}
 			continue
 		}
-		again, news := s.settle(p, s.attempt(ctx, p))
+		again, news := s.settle(p, refusals.limit(p, s.attempt(ctx, p)))
 		s.say(news)
 		switch {
 		case !again:
-			failures = 0
+			failures, refusals = 0, refusalCount{}
 		case last:
 			sleep(flushPause, ctx.Done())
 		default:
@@ -130,6 +133,25 @@ func (s *sender) run(ctx context.Context) {
 			failures++
 		}
 	}
+}
+
+// refusalCount counts the times that one profile has met errMaybeRefused.
+type refusalCount struct {
+	profile *index.Index
+	times   int
+}
+
+// limit returns err, and makes it final on p's last attempt.
+func (c *refusalCount) limit(p *index.Index, err error) error {
+	if c.profile != p {
+		*c = refusalCount{profile: p}
+	}
+	if errors.Is(err, errMaybeRefused) {
+		if c.times++; c.times == maxAttempts {
+			return fmt.Errorf("%w %d times: %w", ErrRefused, maxAttempts, err)
+		}
+	}
+	return err
 }
 
 // backOff doubles from a quarter of the interval to four intervals. The jitter

@@ -83,6 +83,30 @@ func TestRetriesBackOff(t *testing.T) {
 	})
 }
 
+func TestAnUnclearRefusalIsTriedSixTimes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var attempts [4]int
+		s := startSender(dumperFunc(func(p *stackcollect.Profile) error {
+			n := p.Total.Allocs
+			switch attempts[n]++; {
+			case n == 1, n == 2 && attempts[n] < 6:
+				return errMaybeRefused
+			case n == 3 && attempts[n] < 20:
+				return errDown
+			}
+			return nil
+		}), 3, time.Second, quiet)
+		for n := range int64(3) {
+			s.enqueue(numbered(n + 1))
+		}
+		time.Sleep(time.Hour)
+		s.flush(time.Second)
+		if stats := s.currentStats(); attempts != [4]int{0, 6, 6, 20} || stats.Sent != 2 || stats.DroppedAllocs != 1 {
+			t.Errorf("attempts %v, with %+v", attempts[1:], stats)
+		}
+	})
+}
+
 func TestEveryProfileIsSentInOrderOrCounted(t *testing.T) {
 	for seed := range uint64(100) {
 		synctest.Test(t, func(t *testing.T) {
