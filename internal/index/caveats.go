@@ -8,6 +8,10 @@ import (
 	"github.com/allocprof/allocprof/internal/display"
 )
 
+// NothingSampled starts the caveat of an empty profile. A source that has other
+// advice than the options of a session gives it in a note that starts so.
+const NothingSampled = "Nothing was sampled"
+
 // Caveats returns what a reader must know before trusting the figures, one
 // sentence each, ending with the notes.
 func (x *Index) Caveats() []string {
@@ -18,9 +22,9 @@ func (x *Index) Caveats() []string {
 		}
 	}
 	recorded := x.Engine == EnginePlain || x.Engine == EngineHooked
-	empty := recorded && !x.IsDiff && x.Len()+x.Omitted == 0
-	sayIf(empty && x.Rate != 1, "Nothing was sampled. Run more work in the window, or sample more often: sampler.Rate(1) records everything.")
-	sayIf(empty && x.Rate == 1, "Nothing was sampled: no object reached the heap. Run more work in the window, and inside sampler.Scope if OnlyScoped is set.")
+	empty := recorded && !x.IsDiff && x.Len()+x.Omitted == 0 && !x.hasNote(NothingSampled)
+	sayIf(empty && x.Rate != 1, NothingSampled+". Run more work in the window, or sample more often: sampler.Rate(1) records everything.")
+	sayIf(empty && x.Rate == 1, NothingSampled+": no object reached the heap. Run more work in the window, and inside sampler.Scope if OnlyScoped is set.")
 	sayIf(x.IsDiff, "Figures are differences between two profiles.")
 	sayIf(x.IsInterval, "Allocations are those of one interval, and live memory is what remains of all intervals so far: frees are only the difference, and may be negative.")
 	sayIf(x.LiveIsNet, "Live is net growth: frees of objects older than the window count against it.")
@@ -48,7 +52,7 @@ func (x *Index) limitCaveats() (caveats []string) {
 		}
 	}
 	sayIf := func(holds bool, start, rest string) {
-		if holds && !slices.ContainsFunc(x.Notes, func(note string) bool { return strings.HasPrefix(note, start) }) {
+		if holds && !x.hasNote(start) {
 			caveats = append(caveats, start+rest)
 		}
 	}
@@ -56,6 +60,10 @@ func (x *Index) limitCaveats() (caveats []string) {
 	sayIf(folded.Allocs != 0, "There were too many distinct tags or labels: ", fmt.Sprintf("%d allocations are under %s.", folded.Allocs, Folded))
 	sayIf(cut != Stats{}, "Deep stacks are cut", x.cutShare(cut)+", so outer callers get too little: sampler.Depth or ALLOCPROF_DEPTH keeps up to 128 frames.")
 	return caveats
+}
+
+func (x *Index) hasNote(start string) bool {
+	return slices.ContainsFunc(x.Notes, func(note string) bool { return strings.HasPrefix(note, start) })
 }
 
 func (a *Attributes) isFolded() bool {

@@ -34,7 +34,8 @@ type ExportConfig struct {
 	FlushTimeout time.Duration
 	// ForceGC runs collections for each profile, so that live means reachable.
 	ForceGC bool
-	// Options, such as sampler.Rate, apply after the safe defaults.
+	// Options, such as sampler.Rate and sampler.Depth, apply after the defaults,
+	// which are the process's rate and 128 frames.
 	Options []sampler.Option
 	// ErrorLog is told when an outage begins and ends. Nil means package log's
 	// standard logger.

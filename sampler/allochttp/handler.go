@@ -3,18 +3,21 @@
 // when the heap grows too large.
 //
 // The defaults suit production. No collection is forced, and
-// runtime.MemProfileRate is left as it is.
+// runtime.MemProfileRate is left as it is. Stacks keep 128 frames.
 package allochttp
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
+	"net/url"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/allocprof/allocprof/internal/engine"
 	"github.com/allocprof/allocprof/internal/engine/hooked"
 	"github.com/allocprof/allocprof/internal/session"
 	"github.com/allocprof/allocprof/sampler"
@@ -24,6 +27,9 @@ const (
 	maxWindows = 8
 	// writeTimeout keeps a client that stops reading from holding a window.
 	writeTimeout = time.Minute
+	// A request's body means nothing here, and one this long or slow is refused.
+	maxBodyBytes = 64 << 10
+	bodyTimeout  = time.Minute
 )
 
 // openWindows has a token for each request that is recording. It is shared by
@@ -34,7 +40,8 @@ var openWindows = make(chan struct{}, maxWindows)
 // by itself. It has no authentication, so it belongs on a private port.
 //
 //	PREFIX/          an index page
-//	PREFIX/profile   a window: seconds=30, format=pprof, rate=, top=, gc=0
+//	PREFIX/profile   a window: seconds=30, format=pprof, rate=, depth=128,
+//	                 top=, gc=0, and for scrapers delta=0, types=1
 //	PREFIX/live      the stream of "allocprof watch": interval=1s, by=type, rate=
 //
 // A bad parameter gets status 400, a rate that cannot be had now 409, and a
@@ -70,13 +77,16 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (h *handler) route(w http.ResponseWriter, r *http.Request) error {
-	page := lastElement(r.URL.Path)
+	page := pageOf(r.URL)
 	if r.Method != http.MethodGet && (r.Method != http.MethodHead || page != "") {
 		w.Header().Set("Allow", http.MethodGet)
 		return statusError{http.StatusMethodNotAllowed, errors.New("only GET is served")}
 	}
 	switch page {
 	case "":
+		if r.URL.Query().Has("seconds") {
+			return statusError{http.StatusNotFound, errors.New("this is the index: for a window, add profile to the path")}
+		}
 		serveIndex(w, r)
 		return nil
 	case "profile":
@@ -87,11 +97,23 @@ func (h *handler) route(w http.ResponseWriter, r *http.Request) error {
 	return statusError{http.StatusNotFound, errors.New("no such page: there are profile, live, and an index at the prefix, which ends in a slash")}
 }
 
+// pageOf overlooks a slash after a page's name if there are parameters. Without
+// any, that may be the index under a prefix such as /profile/.
+func pageOf(u *url.URL) string {
+	if page := lastElement(strings.TrimSuffix(u.Path, "/")); u.RawQuery != "" && (page == "profile" || page == "live") {
+		return page
+	}
+	return lastElement(u.Path)
+}
+
 func lastElement(path string) string { return path[strings.LastIndexByte(path, '/')+1:] }
 
 // record calls use with an open session, and a context that ends when the
 // client goes away or the server shuts down.
 func (h *handler) record(w http.ResponseWriter, r *http.Request, opts []sampler.Option, use func(context.Context, *sampler.Session) error) error {
+	if err := discardBody(w, r); err != nil {
+		return statusError{http.StatusBadRequest, fmt.Errorf("the request has a body, which is not needed and could not be read: %w", err)}
+	}
 	select {
 	case openWindows <- struct{}{}:
 		defer func() { <-openWindows }()
@@ -115,6 +137,17 @@ func (h *handler) record(w http.ResponseWriter, r *http.Request, opts []sampler.
 	_ = control.SetReadDeadline(time.Time{})
 	_ = control.SetWriteDeadline(time.Time{})
 	return use(ctx, window)
+}
+
+// discardBody reads a request to its end. Only from then on does an HTTP/1 server
+// watch the connection, and end the request's context when the client goes away.
+func discardBody(w http.ResponseWriter, r *http.Request) error {
+	if r.Body == nil || r.Body == http.NoBody {
+		return nil
+	}
+	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(bodyTimeout))
+	_, err := io.Copy(io.Discard, http.MaxBytesReader(w, r.Body, maxBodyBytes))
+	return err
 }
 
 // shutdown returns a context that ends when the request's server shuts down.
@@ -149,9 +182,10 @@ func (w promptWriter) Write(data []byte) (int, error) {
 	return n, err
 }
 
-// serverOptions puts the safe defaults before the user's options.
+// serverOptions puts the safe defaults before the user's options. A server's
+// stacks are deep, and at its rate few enough to keep whole.
 func serverOptions(forceGC bool, user ...sampler.Option) []sampler.Option {
-	opts := []sampler.Option{sampler.KeepRate()}
+	opts := []sampler.Option{sampler.KeepRate(), sampler.Depth(engine.MaxDepth)}
 	if !forceGC {
 		opts = append(opts, sampler.NoGC())
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"html"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"regexp"
@@ -192,6 +193,9 @@ func TestBadRequests(t *testing.T) {
 		"/profile?rate=1e99":                        "bad rate",
 		"/profile?top=-1":                           "bad top",
 		"/profile?top=1000001":                      "bad top",
+		"/profile?depth=129":                        "from 1 to 128",
+		"/profile?delta=1&format=text":              "need format=pprof",
+		"/profile?types=0&format=html":              "need format=pprof",
 		"/profile?gc=maybe":                         "bad gc",
 		"/profile?secs=5":                           `unknown parameter "secs"`,
 		"/profile?seconds=%zz":                      "invalid URL escape",
@@ -203,6 +207,7 @@ func TestBadRequests(t *testing.T) {
 	} {
 		get(t.Context(), server, path).expect(t, http.StatusBadRequest, words)
 	}
+	get(t.Context(), server, "/a/?seconds=1").expect(t, http.StatusNotFound, "add profile")
 	get(t.Context(), server, "/heap").expect(t, http.StatusNotFound, "profile, live")
 	for _, method := range []string{http.MethodPost, http.MethodHead} {
 		recorder := httptest.NewRecorder()
@@ -227,6 +232,43 @@ func TestTooManyWindowsAndClientsThatGoAway(t *testing.T) {
 	awaitWindows(t, 0)
 	// On the plain build, another rate is refused while any session is left open.
 	get(t.Context(), server, "/profile?seconds=0.01&rate=77").expect(t, http.StatusOK, "")
+}
+
+func TestAClientThatSendsABodyAndGoesAway(t *testing.T) {
+	server := serve(t, Handler())
+	for _, page := range []string{"/profile?seconds=3600", "/live?interval=1h"} {
+		for _, body := range []string{"Content-Length: 2\r\n\r\n{}", "Transfer-Encoding: chunked\r\n\r\n2\r\n{}\r\n0\r\n\r\n"} {
+			conn := must(net.Dial("tcp", server.Listener.Addr().String()))
+			must(io.WriteString(conn, "GET "+page+" HTTP/1.1\r\nHost: x\r\n"+body))
+			awaitWindows(t, 1)
+			_ = conn.Close()
+			awaitWindows(t, 0)
+		}
+	}
+	recorder := httptest.NewRecorder()
+	Handler().ServeHTTP(recorder, httptest.NewRequest(http.MethodGet, "/profile", strings.NewReader(strings.Repeat("x", maxBodyBytes+1))))
+	reply{status: recorder.Code, body: recorder.Body.String()}.expect(t, http.StatusBadRequest, "too large")
+}
+
+func TestASlashAfterAPagesName(t *testing.T) {
+	server := serve(t, Handler())
+	get(t.Context(), server, "/a/profile/?seconds=0.01&format=text").expect(t, http.StatusOK, "TOTAL")
+	if by := openStream(t, server, "/a/live/?by=tag").Info().By; by != "tag" {
+		t.Errorf("the stream is by %s", by)
+	}
+}
+
+func TestAnEmptyProfileSpeaksOfParameters(t *testing.T) {
+	server := serve(t, Handler())
+	var got reply
+	eventually(t, "a window is empty", func() bool {
+		got = get(t.Context(), server, "/profile?seconds=0.001&format=text")
+		return !strings.Contains(got.body, "STACK #")
+	})
+	got.expect(t, http.StatusOK, "add rate=1")
+	if strings.Contains(got.body, "sampler.") || strings.Contains(got.body, "gc=1") == sampler.Hooked() {
+		t.Errorf("the advice does not fit:\n%s", got.body)
+	}
 }
 
 func TestASecondRate(t *testing.T) {

@@ -14,10 +14,9 @@ var indexPage string
 
 func serveIndex(w http.ResponseWriter, r *http.Request) {
 	// After http.StripPrefix the browser's path may lack the slash that the
-	// page's relative links need. http.Redirect would go by the stripped path.
+	// page's relative links need.
 	if asked, _, _ := strings.Cut(r.RequestURI, "?"); r.URL.Path == "" && lastElement(asked) != "" {
-		w.Header().Set("Location", "./"+lastElement(asked)+"/")
-		w.WriteHeader(http.StatusTemporaryRedirect)
+		redirect(w, "./"+lastElement(asked)+"/")
 		return
 	}
 	build := "This is a plain build: figures lag to the last collection, and all open windows share one rate."
@@ -26,4 +25,11 @@ func serveIndex(w http.ResponseWriter, r *http.Request) {
 	}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	_, _ = io.WriteString(w, strings.Replace(indexPage, "{{build}}", build, 1))
+}
+
+// redirect leaves a relative location to the client. http.Redirect would resolve
+// it against a path that http.StripPrefix may have changed.
+func redirect(w http.ResponseWriter, location string) {
+	w.Header().Set("Location", location)
+	w.WriteHeader(http.StatusTemporaryRedirect)
 }

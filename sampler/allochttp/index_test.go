@@ -22,6 +22,10 @@ func TestLiveTableInABrowser(t *testing.T) {
 		eventually(t, condition, func() bool { return b.Eval(condition) == "true" })
 	}
 
+	// A plain window does not begin until the samples of other tests' finer rates are published.
+	for range 3 {
+		runtime.GC()
+	}
 	b.Navigate(server.URL + "/debug/alloc/")
 	if len(openWindows) != 0 {
 		t.Error("the page records before it is asked to")
@@ -41,8 +45,9 @@ func TestLiveTableInABrowser(t *testing.T) {
 	awaitWindows(t, 0)
 
 	// The old page stays until a profile's window ends, and must not keep its own open.
-	b.Click("#watch")
-	awaitWindows(t, 1)
+	b.Navigate("about:blank")
+	b.Navigate(server.URL + "/debug/alloc/live") // which leads a browser to the table
+	await(`byID("key").textContent === "type"`)
 	b.Eval(`dispatchEvent(new Event("beforeunload"))`)
 	awaitWindows(t, 0)
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/allocprof/allocprof/internal/index"
@@ -18,13 +19,26 @@ import (
 // The hooked build can sample more often without touching that rate.
 const hookedLiveRate = 4096
 
+// Rows go by the allocating line, so deep stacks would only make more entries.
+const liveDepth = 32
+
 func (h *handler) serveLive(w http.ResponseWriter, r *http.Request) error {
+	// A browser would take the stream for an endless download.
+	if strings.HasPrefix(r.Header.Get("Accept"), "text/html") {
+		indexPath := "./"
+		if strings.HasSuffix(r.URL.Path, "/") {
+			indexPath = "../"
+		}
+		redirect(w, indexPath+"#live")
+		return nil
+	}
 	query := readParams(r, "interval", "by", "rate")
 	interval := parse(query, "interval", live.DefaultInterval, "a duration such as 1s or 500ms", func(text string) (time.Duration, bool) {
 		d, err := time.ParseDuration(text)
 		return d, err == nil
 	})
 	by, opts := cmp.Or(index.Key(query.values.Get("by")), index.ByType), query.options()
+	opts = append(opts, sampler.Depth(liveDepth))
 	if session.Engine().OwnSampler && query.values.Get("rate") == "" {
 		opts = append(opts, sampler.Rate(hookedLiveRate))
 	}

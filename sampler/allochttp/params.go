@@ -67,14 +67,22 @@ func (p *params) number(name string, least, most int) int {
 	})
 }
 
-// options returns the session options that the parameters rate and gc ask for.
-func (p *params) options() []sampler.Option {
-	forceGC := parse(p, "gc", false, "0 or 1", func(text string) (bool, bool) {
+// flag returns a parameter that is 0 or 1.
+func (p *params) flag(name string, otherwise bool) bool {
+	return parse(p, name, otherwise, "0 or 1", func(text string) (bool, bool) {
 		on, err := strconv.ParseBool(text)
 		return on, err == nil
 	})
+}
+
+// options returns the session options that the parameters gc, rate and depth ask for.
+func (p *params) options() []sampler.Option {
+	opts := serverOptions(p.flag("gc", false))
 	if rate := p.number("rate", 1, engine.MaxRate); rate > 0 {
-		return serverOptions(forceGC, sampler.Rate(rate))
+		opts = append(opts, sampler.Rate(rate))
 	}
-	return serverOptions(forceGC)
+	if depth := p.number("depth", 1, engine.MaxDepth); depth > 0 {
+		opts = append(opts, sampler.Depth(depth))
+	}
+	return opts
 }

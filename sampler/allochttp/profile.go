@@ -3,6 +3,7 @@ package allochttp
 import (
 	"bytes"
 	"context"
+	"errors"
 	"io"
 	"net/http"
 	"strconv"
@@ -35,7 +36,7 @@ var formats = map[string]format{
 }
 
 func (h *handler) serveProfile(w http.ResponseWriter, r *http.Request) error {
-	query := readParams(r, "seconds", "format", "rate", "top", "gc")
+	query := readParams(r, "seconds", "format", "rate", "depth", "top", "gc", "delta", "types")
 	window := parse(query, "seconds", defaultWindow, "a number above 0, up to 3600", func(text string) (time.Duration, bool) {
 		seconds, err := strconv.ParseFloat(text, 64)
 		return time.Duration(seconds * float64(time.Second)), err == nil && seconds > 0 && seconds <= maxWindow.Seconds()
@@ -45,6 +46,17 @@ func (h *handler) serveProfile(w http.ResponseWriter, r *http.Request) error {
 		return f, known
 	})
 	top, opts := query.number("top", 0, engine.MaxStacks), query.options()
+	delta, types := query.flag("delta", false), query.flag("types", true)
+	if name := query.values.Get("format"); (delta || !types) && name != "" && name != "pprof" {
+		query.check(errors.New("delta and types are for scrapers, and need format=pprof"))
+	}
+	var dumpOpts []dump.Option
+	if delta {
+		dumpOpts = append(dumpOpts, dump.Delta())
+	}
+	if !types {
+		dumpOpts = append(dumpOpts, dump.NoStackLabel())
+	}
 	if query.err != nil {
 		return query.err
 	}
@@ -59,19 +71,39 @@ func (h *handler) serveProfile(w http.ResponseWriter, r *http.Request) error {
 			notes = append(notes, "The window was cut short, since the server is shutting down.")
 		}
 		return session.StopWith(boundary.Writer(func(x *index.Index) error {
-			if x.Engine == index.EnginePlain && x.AsOfLastGC && x.Len() == 0 {
-				notes = append(notes, "The plain build sees allocations only after a collection: add gc=1 to force one.")
+			if x.Len() == 0 {
+				notes = append(notes, adviceForEmpty(x))
 			}
 			x.Notes = append(x.Notes, notes...)
-			return chosen.send(w, x)
+			if !types {
+				x = x.WithAttributes(withoutType)
+			}
+			return chosen.send(w, x, dumpOpts)
 		}), top)
 	})
 }
 
+// adviceForEmpty speaks of the URL's parameters, since its reader calls no function.
+func adviceForEmpty(x *index.Index) string {
+	advice := index.NothingSampled + ". Ask for more seconds while the program is busy"
+	if x.Rate != 1 {
+		advice += ", or add rate=1 to record everything"
+	}
+	if x.Engine == index.EnginePlain && x.AsOfLastGC {
+		advice += ". The plain build sees allocations only after a collection: add gc=1 to force one"
+	}
+	return advice + "."
+}
+
+func withoutType(a index.Attributes) index.Attributes {
+	a.Type = ""
+	return a
+}
+
 // send encodes first, so that a failure can still have its status.
-func (f format) send(w http.ResponseWriter, x *index.Index) error {
+func (f format) send(w http.ResponseWriter, x *index.Index, opts []dump.Option) error {
 	var body bytes.Buffer
-	if err := boundary.Dump(f.dumper(&body), x); err != nil {
+	if err := boundary.Dump(f.dumper(&body, opts...), x); err != nil {
 		return err
 	}
 	w.Header().Set("Content-Type", f.contentType)
