@@ -83,7 +83,7 @@ func testOpening(r reportPage) {
 	r.show(profiletest.Shop())
 	r.Want("document.title", "shop · allocprof")
 	r.WantText("#total-inuse", "100 KiB±13%816 objects")
-	r.WantText("#notes", profiletest.Shop().Caveats()[0])
+	r.WantText("#notes", strings.Join(profiletest.Shop().Caveats(), ""))
 	r.WantText("#lifetimes .histogram", "15%0<1%15%2-34-78-1516-3132-6364+80%live")
 	r.wantFlame(1, "main.main 92|(cut) 6|(overflow) 2")
 	r.wantFlame(4, "main.Order 50|main.parse 10")

@@ -3,8 +3,6 @@ package dump_test
 // These parts of TestReportInABrowser are about figures that could mislead.
 
 import (
-	"strings"
-
 	"github.com/allocprof/allocprof/dump"
 	"github.com/allocprof/allocprof/internal/testkit/profiletest"
 	"github.com/allocprof/allocprof/stackcollect"
@@ -110,21 +108,32 @@ func testCutShare(r reportPage) {
 	r.WantMention("#warnings", "0.4% of Live has truncated stacks")
 	r.choose("measures", "peak")
 	r.WantText("#warnings", "")
+	r.show(profiletest.Shop().Top(4, stackcollect.InuseSpace))
+	r.WantMention("#warnings", "At least 6.0% of Live")
 }
 
 func testRecent(r reportPage) {
 	r.show(profiletest.Shop())
 	r.Want(`document.querySelector("[value=recent]")`, "null")
 
-	page := dumped(r.T, dump.HTML, profiletest.Of(profiletest.Live(4096, "main.leak"), profiletest.Live(1<<20, "main.churn")))
-	page = strings.Replace(page, `"figures":{`, `"figures":{"recent_space":[1048576,0],"recent_objects":[1,0],`, 1)
-	r.Open(page)
+	churn := profiletest.Live(1<<20, "main.churn")
+	churn.Frees, churn.FreeBytes = 1, 1<<20 // which count all that is not live
+	churn.Recent = stackcollect.Usage{Objects: 1, Bytes: 1 << 20}
+	p := profiletest.Of(profiletest.Live(4096, "main.leak"), churn)
+	r.show(p)
 	r.Want(`Array.from(byID("measures").children, (card) => card.innerText.split("\n").slice(0, 2).join(" "))`, "Live 4.00 KiB,Recent 1.00 MiB,Allocated 1.00 MiB,Freed 0 B,Peak –")
 	r.wantFlame(1, "main.leak 100")
 	r.wantColumn("inuse", "4.00 KiB", "0")
 	r.wantColumn("recent", "0", "1.00 MiB")
 	r.Want(explained, "Live,Recent")
-	r.Open(strings.Replace(page, `"value":"inuse_space"`, `"value":"recent_space"`, 1))
+	r.show(p, dump.ByValue(stackcollect.RecentSpace))
 	r.Want(checkedRadios, "recent,space,callers,Function")
 	r.wantFlame(1, "main.churn 100")
+
+	// Until a collection has run, recent memory is all that there is to show.
+	p = profiletest.Of(churn)
+	p.HasPeak, p.BeforeFirstGC = true, true
+	r.show(p)
+	r.Want(checkedRadios, "recent,space,callers,Function")
+	r.wantLifetimes("recent 100%")
 }

@@ -37,8 +37,10 @@ function explain(value, entries) {
   if (data.isDiff) warnings.push("Red grew and green shrank. Widths and shares are of both, added up.");
   else if (isSigned(value)) warnings.push(`${shown.title} is negative in some stacks, which are green, and the rest are red. Widths and shares ignore the signs.`);
   if (cut) {
-    const share = 2000 * cut < weight(value, entries) ? "Under 0.1%" : formatShare(cut, weight(value, entries));
-    warnings.push(`${share} of ${shown.title} has truncated stacks, under (cut). Their outer callers are missing and read too low: record with a greater depth.`);
+    const whole = weight(value, entries), isSmall = 2000 * cut < whole;
+    // The stacks that a top-N dump left out may be cut too.
+    const share = isSmall ? "A little" : (entries.includes(data.omitted) ? "At least " : "") + formatShare(cut, whole);
+    warnings.push(`${share} of ${shown.title} has truncated stacks, under (cut).`);
   }
   byID("warnings").replaceChildren(...warnings.map((warning) => element("li", {}, warning)));
 }
