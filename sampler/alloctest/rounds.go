@@ -56,6 +56,11 @@ func findLeak(f func(), c *config) (*finding, error) {
 func (s *search) follow() error {
 	s.run(s.warmup, 0)
 	base, err := s.read()
+	// The first readings fill the windows' own tables, which are in the heap too.
+	// In the first round, that growth would make a leak seem to slow down.
+	for again := 0; s.wholeHeap && again < 2 && err == nil; again++ {
+		base, err = s.read()
+	}
 	if err != nil {
 		return err
 	}
