@@ -37,9 +37,8 @@ function explain(value, entries) {
   if (data.isDiff) warnings.push("Red grew and green shrank. Widths and shares are of both, added up.");
   else if (isSigned(value)) warnings.push(`${shown.title} is negative in some stacks, which are green, and the rest are red. Widths and shares ignore the signs.`);
   if (cut) {
-    const whole = weight(value, entries), isSmall = 2000 * cut < whole;
-    // The stacks that a top-N dump left out may be cut too.
-    const share = isSmall ? "A little" : (entries.includes(data.omitted) ? "At least " : "") + formatShare(cut, whole);
+    const whole = weight(value, entries), isLowerBound = entries.includes(data.omitted); // whose stacks may be cut too
+    const share = isLowerBound ? "At least " + formatShare(cut, whole) : 1000 * cut < whole ? "Under 0.1%" : formatShare(cut, whole);
     warnings.push(`${share} of ${shown.title} has truncated stacks, under (cut).`);
   }
   byID("warnings").replaceChildren(...warnings.map((warning) => element("li", {}, warning)));

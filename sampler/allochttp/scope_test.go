@@ -13,7 +13,7 @@ import (
 type shared struct{ http.RoundTripper }
 
 func (s shared) RoundTrip(r *http.Request) (response *http.Response, err error) {
-	sampler.Scope("http client", func() { response, err = s.RoundTripper.RoundTrip(r) })
+	sampler.Scope("http client", func() { response, err = s.RoundTripper.RoundTrip(r) }) //nolint:bodyclose // the caller does
 	return response, err
 }
 
