@@ -34,7 +34,7 @@ func writeTable(w *bufio.Writer, x *index.Index, c *config) error {
 	}
 	rows, count := x.Group(c.groupBy, ranking)
 
-	fmt.Fprintf(w, "%s\n%s\n", c.headline(x), strings.Join(origin(x), ", "))
+	fmt.Fprintf(w, "%s\n%s\n%s", c.headline(x), strings.Join(origin(x), ", "), c.processLine(&x.Process, ", "))
 	for _, note := range c.notes(x) {
 		fmt.Fprintf(w, "Note: %s\n", note)
 	}

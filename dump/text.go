@@ -13,8 +13,8 @@ import (
 	"github.com/allocprof/allocprof/internal/index"
 )
 
-// Text writes a TOTAL line, how the profile was recorded and its caveats, and
-// then each stack, leaf first. Fields are separated by tabs. CurrentSize is live
+// Text writes a TOTAL line, how the profile was recorded, the process's account, the
+// caveats, and then each stack, leaf first. Fields are separated by tabs. CurrentSize is live
 // bytes, RecentSize is what no GC has judged yet, and sizes are
 // plain numbers unless [FormatSize] is given.
 func Text(w io.Writer, opts ...Option) Dumper { return newFormat("text", writeText, w, opts) }
@@ -34,7 +34,7 @@ func writeText(w *bufio.Writer, x *index.Index, c *config) error {
 	x = x.Ranked()
 	t := textWriter{config: c, x: x, line: []byte("TOTAL"), labels: map[*index.Attributes]string{}}
 	t.figures(totalOf(x))
-	fmt.Fprintf(w, "%s\n%s\n", t.line, strings.Join(origin(x), "\t"))
+	fmt.Fprintf(w, "%s\n%s\n%s", t.line, strings.Join(origin(x), "\t"), c.processLine(&x.Process, "\t"))
 	for _, caveat := range c.caveats(x) {
 		fmt.Fprintf(w, "Note: %s\n", caveat)
 	}

@@ -51,7 +51,7 @@ func TestProgramsLinkLittle(t *testing.T) {
 // import only from its own folder and from those before it.
 var layers = []string{
 	"internal/display", "internal/atomicfile", "internal/index", "stackcollect", "internal/index/boundary",
-	"internal/names", "internal/hooks", "internal/format", "dump",
+	"internal/names", "internal/account", "internal/hooks", "internal/format", "dump",
 	"internal/engine", "internal/live", "internal/session", "sampler",
 	"sampler/alloctest", "sampler/allochttp",
 	"cmd", "examples", "docs", "internal/testkit",

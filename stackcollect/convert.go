@@ -36,7 +36,7 @@ func indexOf(p *Profile) *index.Index {
 	x := b.Index()
 	x.Facts = index.Facts{
 		Total: indexStats(p.Total, p.Recent), Omitted: p.Omitted,
-		Engine: p.Engine, Rate: p.Rate, Start: p.Start, Duration: p.Duration,
+		Engine: p.Engine, Rate: p.Rate, Start: p.Start, Duration: p.Duration, Process: indexProcess(&p.Process),
 		HasPeak: p.HasPeak, Peak: index.Usage(p.Peak), PeakTime: p.PeakTime,
 		LiveIsNet: p.LiveIsNet, AsOfLastGC: p.AsOfLastGC, BeforeFirstGC: p.BeforeFirstGC, IsDiff: p.IsDiff,
 		IsInterval: p.IsInterval, WindowStart: p.WindowStart,
@@ -81,7 +81,7 @@ func profileOf(x *index.Index) *Profile {
 	total := sumOf(index.Sum{Stats: x.Total})
 	p := &Profile{
 		Total: total.Stats, Recent: total.Recent, Omitted: x.Omitted,
-		Engine: x.Engine, Rate: x.Rate, Start: x.Start, Duration: x.Duration,
+		Engine: x.Engine, Rate: x.Rate, Start: x.Start, Duration: x.Duration, Process: processOf(&x.Process),
 		HasPeak: x.HasPeak, Peak: Usage(x.Peak), PeakTime: x.PeakTime,
 		LiveIsNet: x.LiveIsNet, AsOfLastGC: x.AsOfLastGC, BeforeFirstGC: x.BeforeFirstGC, IsDiff: x.IsDiff,
 		IsInterval: x.IsInterval, WindowStart: x.WindowStart,

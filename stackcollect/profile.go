@@ -111,6 +111,7 @@ type Profile struct {
 	Start    time.Time
 	Duration time.Duration
 	Mappings []Mapping // the main binary comes first
+	Process  Process   // the memory of the whole process, and its parts
 
 	// HasPeak says that Peak and Lifetimes were recorded, here and in entries.
 	HasPeak  bool

@@ -33,7 +33,7 @@ func (x *Index) Caveats() []string {
 	sayIf(x.Total.MuchIsRecent() && !x.IsDiff, display.Bytes(x.Total.RecentBytes)+" is recent, and not in live: no collection has yet told whether it is garbage. The value recent_space ranks by it.")
 	sayIf(x.Engine == EnginePlain, "Peak and lifetimes need the hooked build (allochook).")
 	sayIf(x.UnplacedObjects > 0, fmt.Sprintf("%d tiny objects shared a block with another, and are in no entry's count.", x.UnplacedObjects))
-	return slices.Concat(caveats, x.limitCaveats(), x.Notes)
+	return slices.Concat(x.processCaveats(), caveats, x.limitCaveats(), x.Notes)
 }
 
 // limitCaveats says where the profiler's limits cost detail, unless a note has

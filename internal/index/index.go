@@ -107,6 +107,7 @@ type Facts struct {
 	Start    time.Time
 	Duration time.Duration
 	Mappings []Mapping
+	Process  Process
 
 	HasPeak  bool
 	Peak     Usage

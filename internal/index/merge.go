@@ -90,6 +90,7 @@ func combine(all []*Index, added int) *combiner {
 			c.Expect(x.Len())
 			c.facts = Facts{Engine: x.Engine, Rate: x.Rate, BeforeFirstGC: x.BeforeFirstGC, WindowStart: x.WindowStart}
 		}
+		c.facts.combineProcess(&x.Facts, sign, i == 0)
 		c.addFacts(&x.Facts, sign)
 		at := slices.IndexFunc(builds, func(b *build) bool { return b.profiles[0] == x || sameBuild(b.profiles[0], x) })
 		if at < 0 {

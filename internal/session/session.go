@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/allocprof/allocprof/internal/account"
 	"github.com/allocprof/allocprof/internal/engine"
 	"github.com/allocprof/allocprof/internal/engine/hooked"
 	"github.com/allocprof/allocprof/internal/engine/offheap"
@@ -25,6 +26,7 @@ var ErrStopped = errors.New("allocprof: the session is already stopped")
 type Session struct {
 	config   engine.Config
 	start    time.Time
+	before   index.Account
 	mappings []index.Mapping
 
 	mu      sync.Mutex
@@ -40,13 +42,14 @@ func DefaultConfig() engine.Config {
 // Start opens a window.
 func Start(config engine.Config) (*Session, error) {
 	defer hooked.Unmute(hooked.Mute())
+	before := account.Read(hooked.TableBytes())
 	builder := index.NewBuilder(config.MaxStacks)
 	heap, err := Engine().Open(config, builder)
 	if err != nil {
 		return nil, fmt.Errorf("allocprof: %w", err)
 	}
 	sources := []engine.Source{heap, offheap.Open(config, Engine(), builder)}
-	return &Session{config: config, start: time.Now(), sources: sources, builder: builder}, nil
+	return &Session{config: config, start: time.Now(), before: before, sources: sources, builder: builder}, nil
 }
 
 // Inspect calls use with the window so far, after the collections that make
@@ -119,6 +122,7 @@ func (s *Session) inspect(collect, stop bool, use func(*index.Index)) error {
 	}
 	x := s.builder.Index()
 	x.Start, x.Duration, x.AsOfLastGC, x.Mappings = s.start, duration, !collect, s.mappings
+	x.SetProcess(account.Since(s.before, hooked.TableBytes()))
 	// The collections above may find the peak, but what they find was live by then.
 	if end := s.start.Add(duration); x.PeakTime.After(end) {
 		x.PeakTime = end

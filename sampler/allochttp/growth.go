@@ -9,12 +9,12 @@ import (
 	"time"
 
 	"github.com/allocprof/allocprof/dump"
+	"github.com/allocprof/allocprof/internal/account/memlimit"
 	"github.com/allocprof/allocprof/internal/display"
 	"github.com/allocprof/allocprof/internal/index"
 	"github.com/allocprof/allocprof/internal/index/boundary"
 	"github.com/allocprof/allocprof/internal/session"
 	"github.com/allocprof/allocprof/sampler"
-	"github.com/allocprof/allocprof/sampler/allochttp/internal/memlimit"
 )
 
 const (

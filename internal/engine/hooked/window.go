@@ -23,6 +23,7 @@ type Window struct {
 	view   *table.View
 	reader *reader.Reader
 	into   *index.Builder
+	next   *Window // that is open
 
 	// At a coarse rate tiny objects go on sharing blocks. The runtime counts
 	// them, though only for the whole process.
@@ -60,6 +61,7 @@ func Open(config engine.Config, into *index.Builder) (engine.Source, error) {
 	if w.countsTiny = rate > table.SplitTinyRate && !config.OnlyScoped && config.Owner == 0; w.countsTiny {
 		w.tinyAtStart = sharedTinyObjects()
 	}
+	w.enlist()
 	return w, nil
 }
 
@@ -80,6 +82,7 @@ func (w *Window) Read() error {
 
 // Close implements [engine.Source].
 func (w *Window) Close() {
+	w.delist()
 	w.view = nil
 	link.Close(w.handle)
 }

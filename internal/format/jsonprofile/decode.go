@@ -239,7 +239,7 @@ func (d *decoder) finish() (*index.Index, error) {
 		HasPeak: h.HasPeak, Peak: index.Usage(h.Peak), PeakTime: h.PeakTime.UTC(),
 		LiveIsNet: h.LiveIsNet, AsOfLastGC: h.AsOfLastGC, BeforeFirstGC: h.BeforeFirstGC, IsDiff: h.IsDiff,
 		IsInterval: h.IsInterval, WindowStart: h.WindowStart,
-		UnplacedObjects: h.UnplacedObjects, Notes: d.notes,
+		UnplacedObjects: h.UnplacedObjects, Process: h.Process.decode(), Notes: d.notes,
 	}
 	return b.Index(), nil
 }

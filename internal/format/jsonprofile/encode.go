@@ -61,7 +61,7 @@ func encodeHeader(f *index.Facts) header {
 		HasPeak: f.HasPeak, Peak: usage(f.Peak), PeakTime: f.PeakTime.UTC(),
 		LiveIsNet: f.LiveIsNet, AsOfLastGC: f.AsOfLastGC, BeforeFirstGC: f.BeforeFirstGC, IsDiff: f.IsDiff,
 		IsInterval: f.IsInterval, WindowStart: f.WindowStart,
-		UnplacedObjects: f.UnplacedObjects,
+		UnplacedObjects: f.UnplacedObjects, Process: encodeProcess(&f.Process),
 	}
 	if f.Total.RecentObjects != 0 || f.Total.RecentBytes != 0 {
 		h.Version = version

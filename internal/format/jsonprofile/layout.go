@@ -42,6 +42,7 @@ type header struct {
 	IsInterval      bool          `json:"is_interval,omitempty"`
 	WindowStart     time.Time     `json:"window_start,omitzero"`
 	UnplacedObjects int64         `json:"unplaced_objects,omitempty"`
+	Process         process       `json:"process,omitzero"`
 }
 
 type stats struct {

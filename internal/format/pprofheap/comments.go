@@ -37,10 +37,14 @@ func restoreFacts(f *index.Facts, comments []string) (by writer, notes []string)
 		return otherTool, foldComments(comments)
 	}
 	// pprof lists the comments of all the files that it has merged.
+	files := 0
 	for _, comment := range comments[max(last, 0):] {
 		switch {
 		case pproflabel.IsFactsComment(comment):
 			pproflabel.ReadFactsComment(comment, f)
+			if files++; files > 1 {
+				f.Process = index.Process{}
+			}
 		case !originComment.MatchString(comment) && comment != "" && (by == allocprof || !restoreFirstCaveat(f, comment)):
 			notes = append(notes, comment)
 		}

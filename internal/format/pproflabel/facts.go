@@ -23,7 +23,7 @@ type flag struct {
 func flagsOf(f *index.Facts) []flag {
 	return []flag{
 		{"diff", &f.IsDiff}, {"interval", &f.IsInterval}, {"live-is-net", &f.LiveIsNet},
-		{"as-of-last-gc", &f.AsOfLastGC}, {"before-first-gc", &f.BeforeFirstGC},
+		{"as-of-last-gc", &f.AsOfLastGC}, {"before-first-gc", &f.BeforeFirstGC}, {"sanitized", &f.Process.Sanitized},
 	}
 }
 
@@ -45,6 +45,7 @@ func FactsComment(f *index.Facts) string {
 	sayIf(!f.WindowStart.IsZero(), "window-start", f.WindowStart.UnixNano())
 	sayIf(!f.PeakTime.IsZero(), "peak-time", f.PeakTime.UnixNano())
 	sayIf(f.UnplacedObjects != 0, "unplaced", f.UnplacedObjects)
+	eachFigure(&f.Process, func(prefix, name string, value *int64) { sayIf(*value != 0, prefix+name, *value) })
 	return comment
 }
 
@@ -71,6 +72,8 @@ func ReadFactsComment(comment string, f *index.Facts) {
 			f.PeakTime = time.Unix(0, n)
 		case name == "unplaced":
 			f.UnplacedObjects += n
+		default:
+			readFigure(&f.Process, name, n)
 		}
 	}
 }

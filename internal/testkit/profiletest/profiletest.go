@@ -136,6 +136,12 @@ func Random(seed uint64) *stackcollect.Profile {
 	if oneIn(2) {
 		p.Mappings = []stackcollect.Mapping{{Start: 0x1000, Limit: 0x2000, Offset: r.Uint64(), File: text(), BuildID: text()}}
 	}
+	if oneIn(2) {
+		p.Process = stackcollect.Process{ID: r.Int64N(3), CgroupLimit: r.Int64N(1 << 40), GoLimit: r.Int64N(2), Sanitized: oneIn(2)}
+		for _, figure := range append((*index.Account)(&p.Process.Start).Figures(), (*index.Account)(&p.Process.End).Figures()...) {
+			*figure.Value = r.Int64N(1 << r.IntN(36))
+		}
+	}
 	return p
 }
 

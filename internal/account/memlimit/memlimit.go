@@ -2,7 +2,6 @@
 package memlimit
 
 import (
-	"io/fs"
 	"math"
 	"os"
 	"path"
@@ -10,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 // statFile gives, in version 1, the limit of ancestors that a container cannot
@@ -19,34 +19,53 @@ const statFile = "memory.stat"
 // Limits reads the limits anew each time, since both kinds can change while a
 // process runs.
 type Limits struct {
-	root  fs.FS
+	read  func(path string) string // "" if it fails
 	files []string
 }
 
 // Find locates the control groups that limit this process. Only Linux has any.
-func Find() Limits { return find(os.DirFS("/")) }
+func Find() Limits {
+	own.Do(func() { own.Limits = find(readFile) })
+	return own.Limits
+}
+
+var own struct {
+	sync.Once
+	Limits
+}
+
+func readFile(path string) string {
+	text, _ := os.ReadFile("/" + path)
+	return string(text)
+}
+
+// Go returns GOMEMLIMIT, or 0 if there is none.
+func Go() int64 {
+	sample := []metrics.Sample{{Name: "/gc/gomemlimit:bytes"}}
+	metrics.Read(sample)
+	if limit := sample[0].Value.Uint64(); limit < math.MaxInt64 {
+		return int64(limit)
+	}
+	return 0
+}
 
 // Lowest returns the lowest of GOMEMLIMIT and the limits of the process's
 // control group and its ancestors, and which kind it is. It returns 0 if there
 // is none.
 func (l Limits) Lowest() (bytes int64, kind string) {
-	sample := []metrics.Sample{{Name: "/gc/gomemlimit:bytes"}}
-	metrics.Read(sample)
-	if limit := sample[0].Value.Uint64(); limit < math.MaxInt64 {
-		bytes, kind = int64(limit), "GOMEMLIMIT"
-	}
-	if limit := l.cgroup(); limit > 0 && (bytes == 0 || limit < bytes) {
+	bytes, kind = Go(), "GOMEMLIMIT"
+	if limit := l.Cgroup(); limit > 0 && (bytes == 0 || limit < bytes) {
 		return limit, "the cgroup limit"
 	}
 	return bytes, kind
 }
 
-func (l Limits) cgroup() (lowest int64) {
+// Cgroup returns the lowest limit of the control groups, or 0 if there is none.
+func (l Limits) Cgroup() (lowest int64) {
 	// For no limit, version 2 says "max", and version 1 a number near 2^63.
 	const unlimited = 1 << 62
 	for _, file := range l.files {
-		text, _ := fs.ReadFile(l.root, file)
-		limit, err := parseLimit(path.Base(file), string(text))
+		limit, err := parseLimit(path.Base(file), l.read(file))
 		if err == nil && limit > 0 && limit < unlimited && (lowest == 0 || limit < lowest) {
 			lowest = limit
 		}
@@ -62,26 +81,29 @@ func parseLimit(file, text string) (int64, error) {
 	return strconv.ParseInt(strings.TrimSpace(text), 10, 64)
 }
 
-func find(root fs.FS) Limits {
-	limits := Limits{root: root}
-	groups, _ := fs.ReadFile(root, "proc/self/cgroup")
-	mounts, _ := fs.ReadFile(root, "proc/self/mountinfo")
-	for line := range strings.Lines(string(groups)) {
+func find(read func(path string) string) Limits {
+	limits, mounts := Limits{read: read}, read("proc/self/mountinfo")
+	for line := range strings.Lines(read("proc/self/cgroup")) {
 		// ID:CONTROLLERS:PATH, where version 2 names no controllers.
 		fields := strings.SplitN(strings.TrimSuffix(line, "\n"), ":", 3)
 		switch {
 		case len(fields) < 3:
 		case fields[1] == "":
-			limits.add(string(mounts), "cgroup2", fields[2], "memory.max")
+			limits.add(mounts, "cgroup2", fields[2], "memory.max")
 		case hasMemory(fields[1]):
-			limits.add(string(mounts), "cgroup", fields[2], "memory.limit_in_bytes")
-			limits.add(string(mounts), "cgroup", fields[2], statFile)
+			limits.add(mounts, "cgroup", fields[2], "memory.limit_in_bytes")
+			limits.add(mounts, "cgroup", fields[2], statFile)
 		}
 	}
 	return limits
 }
 
-var unescapeMount = strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`)
+func unescapeMount(name string) string {
+	for _, escape := range [...][2]string{{`\040`, " "}, {`\011`, "\t"}, {`\012`, "\n"}, {`\134`, `\`}} {
+		name = strings.ReplaceAll(name, escape[0], escape[1])
+	}
+	return name
+}
 
 // add lists the file in a group's directory, and in each one above it that is
 // mounted.
@@ -96,12 +118,12 @@ func (l *Limits) add(mounts, fileSystem, group, file string) {
 		if len(mount) < 5 || len(kind) < 3 || kind[0] != fileSystem || fileSystem == "cgroup" && !hasMemory(kind[2]) {
 			continue
 		}
-		below, inside := strings.CutPrefix(group+"/", strings.TrimSuffix(unescapeMount.Replace(mount[3]), "/")+"/")
+		below, inside := strings.CutPrefix(group+"/", strings.TrimSuffix(unescapeMount(mount[3]), "/")+"/")
 		if !inside {
 			continue
 		}
 		for dir := path.Clean("/" + below); ; dir = path.Dir(dir) {
-			l.files = append(l.files, path.Join(".", unescapeMount.Replace(mount[4]), dir, file))
+			l.files = append(l.files, path.Join(".", unescapeMount(mount[4]), dir, file))
 			if dir == "/" {
 				return
 			}

@@ -4,7 +4,6 @@ import (
 	"math"
 	"runtime/debug"
 	"testing"
-	"testing/fstest"
 )
 
 const (
@@ -14,11 +13,11 @@ const (
 )
 
 func machine(groups, mounts string, files map[string]string) Limits {
-	root := fstest.MapFS{"proc/self/cgroup": {Data: []byte(groups)}, "proc/self/mountinfo": {Data: []byte(mounts)}}
+	root := map[string]string{"proc/self/cgroup": groups, "proc/self/mountinfo": mounts}
 	for name, text := range files {
-		root["sys/fs/cgroup/"+name] = &fstest.MapFile{Data: []byte(text + "\n")}
+		root["sys/fs/cgroup/"+name] = text + "\n"
 	}
-	return find(root)
+	return find(func(path string) string { return root[path] })
 }
 
 func TestControlGroups(t *testing.T) {
@@ -26,7 +25,7 @@ func TestControlGroups(t *testing.T) {
 		limits Limits
 		want   int64
 	}{
-		"none":           {find(fstest.MapFS{}), 0},
+		"none":           {machine("", "", nil), 0},
 		"container":      {machine("0::/\n", version2, map[string]string{"memory.max": "1000"}), 1000},
 		"unlimited":      {machine("0::/\n", version2, map[string]string{"memory.max": "max"}), 0},
 		"lower ancestor": {machine("0::/a/b:c\n", version2, map[string]string{"a/b:c/memory.max": "3000", "a/memory.max": "2000", "x/memory.max": "1"}), 2000},
@@ -43,7 +42,7 @@ func TestControlGroups(t *testing.T) {
 		"blank in a path":   {machine("0::/\n", `1 2 0:3 / /sys/fs/cgroup/a\040b rw - cgroup2 none rw`, map[string]string{"a b/memory.max": "5000"}), 5000},
 		"garbage":           {machine("x\n0::/\n", "- - -\n"+version2, map[string]string{"memory.max": "-5"}), 0},
 	} {
-		if got := c.limits.cgroup(); got != c.want {
+		if got := c.limits.Cgroup(); got != c.want {
 			t.Errorf("%s: got %d, want %d", name, got, c.want)
 		}
 	}
@@ -51,7 +50,7 @@ func TestControlGroups(t *testing.T) {
 
 func TestTheLowerLimitCounts(t *testing.T) {
 	defer debug.SetMemoryLimit(debug.SetMemoryLimit(math.MaxInt64))
-	if bytes, _ := find(fstest.MapFS{}).Lowest(); bytes != 0 {
+	if bytes, _ := machine("", "", nil).Lowest(); bytes != 0 {
 		t.Errorf("without limits: %d", bytes)
 	}
 	limits := machine("0::/\n", version2, map[string]string{"memory.max": "2147483648"})

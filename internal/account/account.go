@@ -1,0 +1,53 @@
+// Package account divides a process's resident memory into its parts.
+//
+// The runtime's classes are bytes that it has mapped, while the system counts
+// those that are resident. Taking one from the other would let a buffer that was
+// never written hide as much of C's memory, or make the remainder negative. So
+// the heap's resident pages are counted too.
+package account
+
+import "github.com/allocprof/allocprof/internal/index"
+
+// Reading is what the runtime and the system say at one moment, in bytes.
+type Reading struct {
+	// Anonymous and Files are resident memory, or 0 if it cannot be read.
+	Anonymous, Files int64
+	// HeapResident is how much of the heap's address space is, or 0 if unknown.
+	HeapResident int64
+
+	Marked                        int64 // by the last collection
+	Objects, Unused, Free, Stacks int64 // these make up the heap
+	Runtime, Profiler             int64
+	Goroutines                    int64
+}
+
+func (r *Reading) heap() int64 { return r.Objects + r.Unused + r.Free + r.Stacks }
+
+// Account returns parts that are never negative, and add up to RSS if it is known.
+func (r *Reading) Account() index.Account {
+	live := min(r.Marked, r.Objects)
+	a := index.Account{
+		Live: live, Recent: r.Objects - live, Unused: r.Unused, Free: r.Free, Stacks: r.Stacks,
+		Runtime: r.Runtime, Profiler: r.Profiler, Goroutines: r.Goroutines,
+	}
+	if r.Anonymous <= 0 {
+		return a
+	}
+	a.RSS, a.Files = r.Anonymous+r.Files, r.Files
+	resident := min(r.HeapResident, r.Anonymous)
+	if resident == 0 {
+		resident = min(r.heap(), r.Anonymous)
+	}
+	// The system may keep pages that the runtime has given back, as in a huge page.
+	a.Free += max(resident-r.heap(), 0)
+	a.NotResident = max(r.heap()-resident, 0)
+
+	// The tables are mapped ahead of need, so they get no more than there is.
+	rest := r.Anonymous - resident
+	if tables := r.Runtime + r.Profiler; tables > rest {
+		a.Profiler = int64(float64(rest) * (float64(r.Profiler) / float64(tables)))
+		a.Runtime = rest - a.Profiler
+	}
+	a.Outside = rest - a.Runtime - a.Profiler
+	return a
+}

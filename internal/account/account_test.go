@@ -1,0 +1,80 @@
+package account
+
+import (
+	"bytes"
+	"encoding/binary"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/allocprof/allocprof/internal/index"
+)
+
+func TestAccountOfAReading(t *testing.T) {
+	for name, c := range map[string]struct {
+		reading Reading
+		want    index.Account
+	}{
+		"no RSS": {Reading{Marked: 70, Objects: 100, Stacks: 5, Runtime: 3}, index.Account{Live: 70, Recent: 30, Stacks: 5, Runtime: 3}},
+		"C beside a buffer that was never written": {
+			Reading{Anonymous: 215, Files: 4, HeapResident: 10, Marked: 1000, Objects: 1000, Runtime: 5},
+			index.Account{RSS: 219, Live: 1000, NotResident: 990, Runtime: 5, Files: 4, Outside: 200},
+		},
+		"no count of the heap's pages": {
+			Reading{Anonymous: 15, Marked: 1000, Objects: 1000, Runtime: 5},
+			index.Account{RSS: 15, Live: 1000, NotResident: 985},
+		},
+		"pages kept after their release": {
+			Reading{Anonymous: 300, HeapResident: 300, Marked: 100, Objects: 100},
+			index.Account{RSS: 300, Live: 100, Free: 200},
+		},
+	} {
+		if got := c.reading.Account(); got != c.want {
+			t.Errorf("%s:\n got %+v\nwant %+v", name, got, c.want)
+		}
+	}
+}
+
+func TestPartsAreNeverNegativeAndAddUp(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 0))
+	n := func() int64 { return random.Int64N(1 << random.IntN(40)) }
+	for range 10_000 {
+		r := Reading{1 + n(), n(), n(), n(), n(), n(), n(), n(), n(), n(), n()}
+		a := r.Account()
+		if parts := a.Parts(); slices.Min(parts[:]) < 0 || a.NotResident < 0 || a.Size() != r.Anonymous+r.Files || a.RSS != a.Size() {
+			t.Fatalf("%+v gives %+v", r, a)
+		}
+	}
+}
+
+func TestWritableRun(t *testing.T) {
+	const maps = "1000-2000 rw-p 0 00:00 0\n3000-4000 ---p 0 00:00 0\n4000-5000 rw-p 0 00:00 0 [anon: Go: heap]\n" +
+		"5000-7000 rw-p 0 00:00 0\n7000-8000 ---p 0 00:00 0\n8000-9000 rw-p 0 00:00 0\n"
+	for address, want := range map[uint64][2]uint64{0x1000: {0x1000, 0x2000}, 0x4800: {0x4000, 0x7000}, 0x6fff: {0x4000, 0x7000}, 0x8000: {0x8000, 0x9000}, 0x3000: {}, 0x9000: {}} {
+		if start, limit := writableRun(maps, address); [2]uint64{start, limit} != want {
+			t.Errorf("around %#x: got %#x-%#x, want %#x", address, start, limit, want)
+		}
+	}
+}
+
+func TestCountPages(t *testing.T) {
+	// The pattern's period is that of the stretches of the larger count.
+	const pages, period = 4 * maxProbes * probePages, 4 * probePages
+	pagemap := make([]byte, 0, entryBytes*pages)
+	for page := range pages {
+		pagemap = binary.NativeEndian.AppendUint64(pagemap, [4]uint64{1<<63 | 1<<56, 1 << 63, 0, 1 << 62}[page%period/probePages])
+	}
+	count := func(limit int64) (int64, int64) {
+		return countPages(bytes.NewReader(pagemap), 0, limit, make([]byte, entryBytes*probePages))
+	}
+	if present, exclusive := count(10*period + 3); present != 5*period+3 || exclusive != 10*probePages+3 {
+		t.Errorf("a whole count has %d present and %d exclusive", present, exclusive)
+	}
+	// A probe's share has a sigma under 1/2, so that of the mean is under 1/64.
+	if present, _ := count(pages); index.Magnitude(present-pages/2) > 4*pages/64 {
+		t.Errorf("an estimate has %d present of %d, want half", present, pages)
+	}
+	if present, _ := count(2 * pages); present != 0 {
+		t.Errorf("a pagemap that is cut short gives %d pages", present)
+	}
+}

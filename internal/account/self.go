@@ -1,0 +1,74 @@
+package account
+
+import (
+	"os"
+	"runtime/metrics"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/allocprof/allocprof/internal/account/memlimit"
+	"github.com/allocprof/allocprof/internal/index"
+)
+
+// Read returns this process's account. tables is the memory that the profiler
+// has mapped for itself. It stops nothing, and its work has a fixed bound, a few
+// milliseconds, that a heap of 1 GiB reaches.
+func Read(tables int64) index.Account {
+	r, mapped := readRuntime()
+	r.Profiler += tables
+	if r.Anonymous, r.Files = readResident(); r.Anonymous > 0 {
+		r.HeapResident = heapResident(mapped, r.Runtime, r.Anonymous)
+	}
+	return r.Account()
+}
+
+var id atomic.Int64
+
+// Since returns this process with its limits, from an earlier account until now.
+func Since(start index.Account, tables int64) index.Process {
+	id.CompareAndSwap(0, time.Now().UnixMicro())
+	return index.Process{
+		ID: id.Load(), Start: start, End: Read(tables),
+		CgroupLimit: memlimit.Find().Cgroup(), GoLimit: memlimit.Go(), Sanitized: sanitized,
+	}
+}
+
+// readRuntime also returns the size of the heap with the pages that it gave back.
+func readRuntime() (r Reading, heapMapped int64) {
+	const classes = "/memory/classes/"
+	samples := [...]metrics.Sample{
+		{Name: "/gc/heap/live:bytes"}, {Name: classes + "heap/objects:bytes"}, {Name: classes + "heap/unused:bytes"},
+		{Name: classes + "heap/free:bytes"}, {Name: classes + "heap/stacks:bytes"}, {Name: classes + "profiling/buckets:bytes"},
+		{Name: "/sched/goroutines:goroutines"}, {Name: classes + "heap/released:bytes"}, {Name: classes + "total:bytes"},
+	}
+	metrics.Read(samples[:])
+	var released, total int64
+	for i, figure := range [...]*int64{&r.Marked, &r.Objects, &r.Unused, &r.Free, &r.Stacks, &r.Profiler, &r.Goroutines, &released, &total} {
+		if samples[i].Value.Kind() == metrics.KindUint64 {
+			*figure = max(int64(samples[i].Value.Uint64()), 0)
+		}
+	}
+	r.Runtime = max(total-released-r.heap()-r.Profiler, 0)
+	return r, r.heap() + released
+}
+
+// RSS returns the resident set size alone, or 0 where it cannot be read.
+func RSS() int64 {
+	anonymous, files := readResident()
+	return anonymous + files
+}
+
+func readResident() (anonymous, files int64) {
+	// In pages: size, resident, and the part of that which is files or shared.
+	text, _ := os.ReadFile("/proc/self/statm")
+	fields := strings.Fields(string(text))
+	if len(fields) < 3 {
+		return 0, 0
+	}
+	resident, _ := strconv.ParseInt(fields[1], 10, 64)
+	shared, _ := strconv.ParseInt(fields[2], 10, 64)
+	page := int64(os.Getpagesize())
+	return (resident - shared) * page, shared * page
+}
