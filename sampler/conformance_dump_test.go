@@ -29,7 +29,7 @@ type profileReceiver func(*stackcollect.Profile) error
 
 func (receive profileReceiver) Dump(p *stackcollect.Profile) error { return receive(p) }
 
-var timeOfDay = regexp.MustCompile(`(Window|PeakAt): [\d.]+.?s|"(duration_ns|peak_time)":[^,]+`)
+var timeOfDay = regexp.MustCompile(`(Window|PeakAt): [\d.]+.?s|"(duration_ns|peak_time)":[^,]+|(?m)^Process .*|"process":.*`)
 
 func testDumpIsSnapshot(t *testing.T) {
 	slots := make([][]byte, 60)
