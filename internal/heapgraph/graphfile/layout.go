@@ -1,0 +1,392 @@
+package graphfile
+
+// This file is compiled twice: here, and into the hooked runtime with
+// "allocprof" before each of its top-level names. So it imports nothing,
+// allocates nothing, and starts every top-level name with Graph.
+
+// GraphVersion changes with the layout. The reader opens every earlier one.
+const GraphVersion = 1
+
+// GraphMagic opens every graph.
+const GraphMagic = "ALLOCGRF"
+
+// A graph is a stream that is written once, front to back:
+//
+//	GraphMagic, GraphVersion, a program record
+//	spans, globals, goroutines, roots, sites and samples, in any order
+//	an end record, and a checksum of 8 bytes
+//
+// A record is one of these tags and then its fields, in the order in which its
+// GraphEncoder method writes them. Numbers are varints, and addresses are those
+// of the running program.
+const (
+	GraphTagProgram = iota + 1
+	GraphTagSpan
+	GraphTagGlobals
+	GraphTagGoroutine
+	GraphTagFrame
+	GraphTagStackObject
+	GraphTagDefer
+	GraphTagRoot
+	GraphTagSite
+	GraphTagSample
+	GraphTagEnd
+)
+
+// GraphTextLimit is the length at which a text is cut.
+const GraphTextLimit = 4096
+
+// GraphAnchorFunction is in every binary, so its address gives the load address.
+const GraphAnchorFunction = "runtime.schedinit"
+
+// GraphProgram identifies the process and its binary.
+type GraphProgram struct {
+	WordSize           uint64
+	Anchor             uint64 // where GraphAnchorFunction was loaded
+	TextStart, TextEnd uint64 // tell binaries apart where there is no build id; 0 if unknown
+	Pid                uint64
+	Time               uint64 // Unix nanoseconds
+	Path, BuildID      string // the id is the Go or the GNU one; both may be empty
+	GoVersion          string
+}
+
+// The bits of a span's flags.
+const (
+	GraphSpanPointers = 1 << iota // its objects have slots
+	GraphSpanTyped                // the allocator keeps each object's type
+	GraphSpanHeader               // the first 8 bytes of each object are the allocator's
+)
+
+// GraphSlot is a word that points somewhere. Nil pointers are left out.
+type GraphSlot struct {
+	// Word counts from the start of the object, with its header; or of the
+	// globals, frame or stack object. It rises within each of those.
+	Word uint64
+	// Target is in the heap, on a stack or in the binary. Word 0 of a heap
+	// object or stack object is also written, though it is no pointer to the
+	// collector, when it is exactly a function's entry: that is a closure.
+	Target uint64
+	// Type is set when the word before is no pointer and has been checked to be
+	// a type descriptor of the binary, or an itab. It is the address of the
+	// concrete type's descriptor, never the itab's.
+	Type uint64
+	// Length is what GraphLength returned, or 0.
+	Length uint64
+}
+
+// The low bits of a slot's first number.
+const (
+	GraphSlotType = 1 << iota
+	GraphSlotLength
+	GraphSlotBits = iota
+)
+
+// GraphNoWord stands for a word that is a pointer, or is past the object's end.
+const GraphNoWord = ^uint64(0)
+
+// GraphPinSize is the smallest object that a short reference is said to pin.
+const GraphPinSize = 256
+
+// GraphLength decides the only case in which a word that is no address enters a
+// graph: it follows a pointer into the heap, and has the shape of the length of
+// a string or slice that leaves part of its array unused. The result is that
+// length plus 1, or 0.
+//
+// first and second are the two words after the pointer, or GraphNoWord. size is
+// that of the object pointed into, and room is its bytes from the target on.
+func GraphLength(first, second, size, room, wordSize uint64, hasPointers bool) uint64 {
+	if hasPointers {
+		isSlice := first <= second && 0 < second && second <= room/wordSize
+		if isSlice && (first < second || size >= GraphPinSize) {
+			return first + 1
+		}
+	} else if size >= GraphPinSize && first <= room && first <= size/2 {
+		return first + 1
+	}
+	return 0
+}
+
+// GraphGoroutine describes a goroutine that is not dead.
+type GraphGoroutine struct {
+	Address   uint64 // of its g
+	ID        uint64
+	CreatedAt uint64 // the return address of its go statement, or 0
+	System    bool   // the runtime started it for itself
+	Context   uint64 // the closure in g.sched.ctxt, or 0
+	Status    string // the wait reason, or "running", "runnable" or "syscall"
+}
+
+// The bits of a frame's flags.
+const (
+	// GraphFrameGuessed says that the frame has no stack map, so its slots are
+	// all the words that point to an allocated object or into the stack.
+	GraphFrameGuessed = 1 << iota
+	// GraphFrameInterrupted says that the pc is not a return address.
+	GraphFrameInterrupted
+)
+
+// The kinds of root that are neither globals nor on a stack.
+const (
+	// GraphRootFinalizer keeps alive its function, the Target, and all that its
+	// Object points to.
+	GraphRootFinalizer = iota + 1
+	// GraphRootQueued is an object, function or argument whose finalizer or
+	// cleanup is waiting to run.
+	GraphRootQueued
+	// GraphRootCleanup is the function or argument of a cleanup of Object.
+	GraphRootCleanup
+	// GraphRootWeakHandle is the cell behind the weak pointers to Object.
+	GraphRootWeakHandle
+	// GraphRootRuntime is anything else, such as a processor's tiny block.
+	GraphRootRuntime
+)
+
+// GraphRoot is a root of one of those kinds.
+type GraphRoot struct {
+	Kind, Target uint64
+	Object       uint64 // or 0
+	Type         uint64 // for a finalizer, the descriptor of the pointer to Object; or 0
+}
+
+// GraphSite is where sampled objects were allocated.
+type GraphSite struct {
+	ID         uint64 // any number that no other site has
+	Rate       uint64 // the mean distance between samples, in bytes; 0 if unknown
+	Size, Type uint64 // Type is the descriptor that the allocator was passed, or 0
+	Flags      uint64
+	Stack      []uint64 // return addresses, leaf first
+	Tag        string
+	Labels     []string // keys and values in turn
+}
+
+// The bits of GraphSite.Flags. The first three are those of a table's site.
+const (
+	GraphSiteCut      = 1 << iota // the stack stops short of its root
+	GraphSiteExpanded             // it has an address for each inlined call already
+	GraphSiteOverflow             // it stands for every stack that found no room
+	GraphSiteByLine               // each address is on the right line, but may not be the call
+)
+
+// GraphSummary says how the walk went.
+type GraphSummary struct {
+	LiveBytes uint64 // the runtime's live heap at its last collection; 0 if unknown
+	Duration  uint64 // nanoseconds for the whole graph
+	Pause     uint64 // nanoseconds of the longest stop of the whole program; 0 if unknown
+	Stopped   bool   // the program was stopped throughout, so nothing moved
+	Allocated uint64 // bytes that the program allocated during the walk
+	Missed    uint64 // goroutines whose stacks could not be read
+	Failure   string // why the walk was given up; the reader refuses such a graph
+}
+
+// GraphHistory holds what the next slot is written as a difference from. The
+// same word of neighbouring objects tends to point to neighbouring objects.
+type GraphHistory struct {
+	Targets, Types     [8]uint64 // by Word, modulo 8
+	ObjectType, Sample uint64
+}
+
+// GraphChecksum is Fletcher's sum of bytes, with 32-bit halves.
+type GraphChecksum struct{ Low, High uint32 }
+
+// Add takes in the next bytes.
+func (c *GraphChecksum) Add(data []byte) {
+	low, high := c.Low, c.High
+	for _, b := range data {
+		low += uint32(b)
+		high += low
+	}
+	c.Low, c.High = low, high
+}
+
+// GraphEncoder writes a graph. Set Buffer and Write, then call Begin.
+type GraphEncoder struct {
+	Buffer []byte            // 64 bytes or more
+	Write  func([]byte) bool // reports whether all was written
+	Failed bool              // a Write failed, and there will be no other
+
+	used                int
+	nextIndex, nextWord uint64
+	spanIsTyped         bool
+	history             GraphHistory
+	sum                 GraphChecksum
+}
+
+// Begin opens the graph.
+func (e *GraphEncoder) Begin(p *GraphProgram) {
+	e.raw(GraphMagic)
+	e.numbers(GraphVersion, GraphTagProgram, p.WordSize, p.Anchor, p.TextStart, p.TextEnd, p.Pid, p.Time)
+	e.text(p.Path)
+	e.text(p.BuildID)
+	e.text(p.GoVersion)
+}
+
+// Span starts a run of count places for objects of one size. Call Object for
+// each that is allocated, in order, and then EndSpan. Spans must not overlap.
+func (e *GraphEncoder) Span(base, size, count, flags uint64) {
+	e.numbers(GraphTagSpan, base, size, count, flags)
+	e.nextIndex, e.spanIsTyped = 0, flags&GraphSpanTyped != 0
+}
+
+// Object adds the object at an index of the span. typ, which may be 0, is kept
+// in a typed span only. In a span with pointers, slots and EndSlots follow.
+func (e *GraphEncoder) Object(index, typ uint64) {
+	e.number(index - e.nextIndex + 1)
+	e.nextIndex = index + 1
+	if e.spanIsTyped {
+		e.difference(typ, &e.history.ObjectType)
+	}
+}
+
+// EndSpan ends the objects of a span.
+func (e *GraphEncoder) EndSpan() { e.number(0) }
+
+// Slot adds a slot to the last object, globals, frame or stack object.
+func (e *GraphEncoder) Slot(s GraphSlot) {
+	head := (s.Word - e.nextWord + 1) << GraphSlotBits
+	e.nextWord = s.Word + 1
+	if s.Type != 0 {
+		head |= GraphSlotType
+	}
+	if s.Length != 0 {
+		head |= GraphSlotLength
+	}
+	e.number(head)
+	e.difference(s.Target, &e.history.Targets[s.Word%8])
+	if s.Type != 0 {
+		e.difference(s.Type, &e.history.Types[s.Word%8])
+	}
+	if s.Length != 0 {
+		e.number(s.Length)
+	}
+}
+
+// EndSlots ends a list of slots, even an empty one.
+func (e *GraphEncoder) EndSlots() {
+	e.number(0)
+	e.nextWord = 0
+}
+
+// Globals starts the data or bss of a module. Slots and EndSlots follow.
+func (e *GraphEncoder) Globals(address, size uint64) { e.numbers(GraphTagGlobals, address, size) }
+
+// Goroutine starts a goroutine. Its frames follow, innermost first, and its
+// deferred calls.
+func (e *GraphEncoder) Goroutine(g *GraphGoroutine) {
+	e.numbers(GraphTagGoroutine, g.Address, g.ID, g.CreatedAt, e.bit(g.System), g.Context)
+	e.text(g.Status)
+}
+
+// Frame starts a physical frame, which runs from sp to fp. Its live slots and
+// EndSlots follow. Words count from sp, and its arguments lie past fp.
+func (e *GraphEncoder) Frame(pc, sp, fp, flags uint64) {
+	e.numbers(GraphTagFrame, pc, sp, fp-sp, flags)
+}
+
+// StackObject starts a variable of the last frame whose address is taken. Slots
+// and EndSlots follow. It counts only if a live slot points into it, so a writer
+// need not know that. A dead one holds junk: write only the slots that point to
+// an allocated object or into the stack.
+func (e *GraphEncoder) StackObject(address, size uint64) {
+	e.numbers(GraphTagStackObject, address, size)
+}
+
+// Defer adds a deferred call of the last goroutine: its record, which may be on
+// the stack, its closure, and the return address of its defer statement.
+func (e *GraphEncoder) Defer(address, closure, pc uint64) {
+	e.numbers(GraphTagDefer, address, closure, pc)
+}
+
+// Root adds a root.
+func (e *GraphEncoder) Root(r GraphRoot) { e.numbers(GraphTagRoot, r.Kind, r.Target, r.Object, r.Type) }
+
+// Site adds a site, before or after its samples.
+func (e *GraphEncoder) Site(s *GraphSite) {
+	e.numbers(GraphTagSite, s.ID, s.Rate, s.Size, s.Type, s.Flags, uint64(len(s.Stack)))
+	e.numbers(s.Stack...)
+	e.text(s.Tag)
+	e.number(uint64(len(s.Labels)))
+	for _, label := range s.Labels {
+		e.text(label)
+	}
+}
+
+// Sample says that the object around address was allocated at a site. It must
+// not come between Span and EndSpan.
+func (e *GraphEncoder) Sample(address, site uint64) {
+	e.number(GraphTagSample)
+	e.difference(address, &e.history.Sample)
+	e.number(site)
+}
+
+// End closes the graph, and reports whether all of it was written.
+func (e *GraphEncoder) End(s *GraphSummary) bool {
+	e.numbers(GraphTagEnd, s.LiveBytes, s.Duration, s.Pause, e.bit(s.Stopped), s.Allocated, s.Missed)
+	e.text(s.Failure)
+	e.Flush()
+	sum := uint64(e.sum.High)<<32 | uint64(e.sum.Low)
+	for ; e.used < 8; e.used++ {
+		e.Buffer[e.used] = byte(sum >> (8 * e.used))
+	}
+	e.Flush()
+	return !e.Failed
+}
+
+// Room returns how many bytes fit before the next Write. A writer that holds a
+// goroutine suspended can Flush first, so that the disk does not stall it.
+func (e *GraphEncoder) Room() int { return len(e.Buffer) - e.used }
+
+// Flush writes what the buffer holds.
+func (e *GraphEncoder) Flush() {
+	e.sum.Add(e.Buffer[:e.used])
+	e.Failed = e.Failed || !e.Write(e.Buffer[:e.used])
+	e.used = 0
+}
+
+func (e *GraphEncoder) number(n uint64) {
+	if e.Room() < 10 {
+		e.Flush()
+	}
+	buffer, used := e.Buffer, e.used
+	for ; n >= 0x80; n >>= 7 {
+		buffer[used] = byte(n) | 0x80
+		used++
+	}
+	buffer[used] = byte(n)
+	e.used = used + 1
+}
+
+func (e *GraphEncoder) numbers(list ...uint64) {
+	for _, n := range list {
+		e.number(n)
+	}
+}
+
+// difference writes n - *last with its sign in the lowest bit.
+func (e *GraphEncoder) difference(n uint64, last *uint64) {
+	change := int64(n - *last)
+	*last = n
+	e.number(uint64(change<<1 ^ change>>63))
+}
+
+func (*GraphEncoder) bit(b bool) uint64 {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+func (e *GraphEncoder) text(s string) {
+	s = s[:min(len(s), GraphTextLimit)]
+	e.number(uint64(len(s)))
+	e.raw(s)
+}
+
+func (e *GraphEncoder) raw(s string) {
+	for s != "" {
+		if e.Room() == 0 {
+			e.Flush()
+		}
+		n := copy(e.Buffer[e.used:], s)
+		e.used, s = e.used+n, s[n:]
+	}
+}
