@@ -3,14 +3,14 @@
 package graphfile
 
 import (
-	_ "embed"
+	"embed"
 	"io"
 )
 
-// LayoutSource is the text of layout.go, for the runtime patch.
+// Shared holds the file that is compiled into the hooked runtime too.
 //
 //go:embed layout.go
-var LayoutSource string
+var Shared embed.FS
 
 // Writer is a [GraphEncoder] on an [io.Writer].
 type Writer struct {

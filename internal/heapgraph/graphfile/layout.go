@@ -221,7 +221,8 @@ func (e *GraphEncoder) Begin(p *GraphProgram) {
 }
 
 // Span starts a run of count places for objects of one size. Call Object for
-// each that is allocated, in order, and then EndSpan. Spans must not overlap.
+// each that is allocated, in order, and then EndSpan. A span may be started
+// again, any number of times, for other objects. Different spans do not overlap.
 func (e *GraphEncoder) Span(base, size, count, flags uint64) {
 	e.numbers(GraphTagSpan, base, size, count, flags)
 	e.nextIndex, e.spanIsTyped = 0, flags&GraphSpanTyped != 0

@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/allocprof/allocprof/internal/heapgraph/graphfile"
 	"github.com/allocprof/allocprof/internal/hooks/table"
 )
 
@@ -26,7 +27,7 @@ var sources embed.FS
 // ID changes whenever the hooked runtime would.
 func ID() string {
 	hash := sha256.New()
-	for _, files := range []embed.FS{table.Shared, sources} {
+	for _, files := range []embed.FS{table.Shared, graphfile.Shared, sources} {
 		_ = fs.WalkDir(files, ".", func(name string, _ fs.DirEntry, _ error) error {
 			text, _ := files.ReadFile(name) // fails for folders only
 			fmt.Fprintf(hash, "%s %d %s", name, len(text), text)
@@ -101,7 +102,12 @@ func eachAddition(goos string, visit func(name string, text []byte) error) error
 	if err != nil {
 		return err
 	}
-	for _, file := range shared {
+	encoder, err := intoRuntime(graphfile.Shared)
+	if err != nil {
+		return err
+	}
+	encoder[0].name = "graphlayout.go"
+	for _, file := range append(shared, encoder...) {
 		if err := visit(file.name, file.text); err != nil {
 			return err
 		}

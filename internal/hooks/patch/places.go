@@ -73,6 +73,16 @@ var places = []place{
 			return []insertion{{n.End(), "; allocprofStartRecording()"}}
 		},
 	},
+	{
+		what: "the start of gcTrigger.test", within: "test", hint: "func (t gcTrigger) test() bool",
+		edit: func(n ast.Node) []insertion {
+			method, ok := n.(*ast.FuncDecl)
+			if !ok || method.Recv == nil || types.ExprString(method.Recv.List[0].Type) != "gcTrigger" {
+				return nil
+			}
+			return []insertion{{method.Body.Lbrace + 1, " if allocprofPostpones(t) { return false };"}}
+		},
+	},
 	field("g", "allocprof allocprofGoroutine"),
 	field("mcache", "allocprof allocprofCache"),
 }

@@ -44,6 +44,15 @@ func (l allocprofList) entry(i uint32) *uint32 {
 	return (*uint32)(unsafe.Pointer(l.block() + 4*uintptr(i)))
 }
 
+// add stores the entry before the length, for the sake of a walk.
+func (l *allocprofList) add(entry uint32) {
+	*l.entry(l.length()) = entry
+	if GOARCH == "arm64" {
+		publicationBarrier()
+	}
+	*l++
+}
+
 // Lists are found by the span's first page, through two levels. Only the parts
 // that cover the heap are ever touched.
 const (
@@ -78,8 +87,7 @@ func (t *allocprofTable) follow(span *mspan, x uintptr, site uint32) bool {
 			return false
 		}
 	}
-	*list.entry(list.length()) = site<<allocprofIndexBits | uint32(span.objIndex(x))
-	*list++
+	list.add(site<<allocprofIndexBits | uint32(span.objIndex(x)))
 	return true
 }
 
@@ -99,8 +107,10 @@ func (t *allocprofTable) prepareList(span *mspan, phase uint32) *allocprofList {
 		if grown == 0 {
 			return nil
 		}
+		memmove(unsafe.Pointer(grown), unsafe.Pointer(block), 4*uintptr(length))
+		// A walk may be reading the list: see writeSamples.
+		atomic.Store64((*uint64)(list), uint64(allocprofMakeList(grown, grownClass, length, list.phase())))
 		if block != 0 {
-			memmove(unsafe.Pointer(grown), unsafe.Pointer(block), 4*uintptr(length))
 			t.freeBlock(block, class)
 		}
 		block, class = grown, grownClass
@@ -108,8 +118,7 @@ func (t *allocprofTable) prepareList(span *mspan, phase uint32) *allocprofList {
 	born := list.phase() != phase
 	*list = allocprofMakeList(block, class, length, phase)
 	if born {
-		*list.entry(length) = allocprofBirth | (allocprofCycle() + phase)
-		*list++
+		list.add(allocprofBirth | (allocprofCycle() + phase))
 	}
 	return list
 }

@@ -28,6 +28,7 @@ func allocprofStartRecording() {
 		config.Rate = rate
 	}
 	header := allocprofPlan(&config, allocprofRecordingFrames, allocprofRecordingChunks)
+	header.AddSection(allocprofSectionGraph, allocprofSectionAlign)
 	t, path, problem := allocprofCreateRecording(pattern, config, header)
 	if t == nil {
 		print("allocprof: not recording to ", allocprofPrintable(path), ": ", problem, "\n")

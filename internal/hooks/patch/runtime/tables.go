@@ -151,6 +151,7 @@ func allocprofClose(handle uintptr) {
 	world := stopTheWorld(stwUnknown)
 	t.detach()
 	startTheWorld(world)
+	allocprofWalk.forget(t)
 	t.unmap()
 }
 

@@ -1,0 +1,119 @@
+//go:build ignore
+
+package runtime
+
+import (
+	"internal/bytealg"
+	"internal/strconv"
+	"unsafe"
+)
+
+// allocprofGraphFile is the graph beside a recording. It is replaced whole or
+// not at all, since the program may be killed at any moment.
+type allocprofGraphFile struct {
+	path  string // absolute, as the program may change its directory
+	order allocprofWalkOrder
+}
+
+func (f *allocprofGraphFile) prepare(recording string, t *allocprofTable) {
+	if recording[0] != '/' {
+		if dir := allocprofReadLink("/proc/self/cwd"); dir != "" {
+			recording = dir + "/" + recording
+		}
+	}
+	f.path = recording + allocprofWalkSuffix
+	// The graph of the last run follows its recording.
+	previous := recording + ".prev" + allocprofWalkSuffix
+	if allocprofMayReplace(f.path) && allocprofMayReplace(previous) {
+		allocprofRename(f.path, previous)
+	}
+	var path, buildID [2]string
+	t.readText(t.header.Program.Path, path[:])
+	t.readText(t.header.Program.BuildID, buildID[:])
+	f.order = allocprofWalkOrder{Table: uintptr(unsafe.Pointer(t)), Path: path[0], BuildID: buildID[0]}
+}
+
+// allocprofMayReplace reports whether path is free, or names a graph.
+func allocprofMayReplace(path string) bool {
+	file, errno := allocprofOpenFile(path, _O_RDONLY|allocprofNoFollow())
+	if errno != 0 {
+		return errno == allocprofNoSuchFile
+	}
+	defer file.close()
+	var magic [len(allocprofGraphMagic)]byte
+	return string(magic[:file.readAt(magic[:], 0)]) == allocprofGraphMagic
+}
+
+const allocprofNoSuchFile = 2
+
+func (f *allocprofGraphFile) save() (outcome allocprofWalkOutcome) {
+	for range allocprofWalkAttempts {
+		if outcome = f.attempt(); !outcome.Problem.RanOutOfRoom() {
+			break
+		}
+	}
+	return outcome
+}
+
+func (f *allocprofGraphFile) attempt() allocprofWalkOutcome {
+	if !allocprofMayReplace(f.path) {
+		return allocprofWalkOutcome{Problem: allocprofWalkFileInTheWay}
+	}
+	var draft allocprofDraft
+	errno := draft.create(f.path)
+	if errno == 0 {
+		defer draft.close()
+		f.order.File = uintptr(draft.file)
+		if outcome := allocprofWriteGraph(f.order); outcome.Problem != 0 {
+			return outcome
+		}
+		errno = draft.publish(f.path)
+	}
+	if errno != 0 {
+		return allocprofWalkOutcome{allocprofWalkFileError, uint16(errno)}
+	}
+	return allocprofWalkOutcome{}
+}
+
+// allocprofDraft is a file being written. Where the file system allows, it has
+// no name until it is whole, so that a kill leaves nothing behind.
+type allocprofDraft struct {
+	file    allocprofFile
+	name    string
+	isNamed bool
+}
+
+func (d *allocprofDraft) create(path string) (errno allocprofErrno) {
+	// Random, so that it meets nothing that a killed process left.
+	d.name = path + "." + strconv.FormatUint(uint64(cheaprand()), 36) + ".part"
+	unnamed := 0x400000 | int(allocprofForArch(0x10000, 0x4000, 0x10000)) // O_TMPFILE
+	// Naming it later takes /proc.
+	if _, errno = allocprofStatusOf("/proc/self/fd"); errno == 0 {
+		d.file, errno = allocprofOpenFile(path[:bytealg.LastIndexByteString(path, '/')+1]+".", allocprofReadWrite|unnamed)
+	}
+	if errno != 0 {
+		d.file, errno = allocprofOpenFile(d.name, allocprofReadWrite|_O_CREAT|allocprofExclusive)
+		d.isNamed = errno == 0
+	}
+	return errno
+}
+
+func (d *allocprofDraft) publish(path string) (errno allocprofErrno) {
+	if !d.isNamed {
+		const followLink = 0x400
+		from, to := allocprofCString("/proc/self/fd/"+strconv.Itoa(int(d.file))), allocprofCString(d.name)
+		if _, errno = allocprofSyscall(allocprofSysLinkat, allocprofWorkingDir, uintptr(unsafe.Pointer(from)), allocprofWorkingDir, uintptr(unsafe.Pointer(to)), followLink, 0); errno != 0 {
+			return errno
+		}
+	}
+	errno = allocprofRename(d.name, path)
+	d.isNamed = errno != 0
+	return errno
+}
+
+func (d *allocprofDraft) close() {
+	if d.isNamed {
+		allocprofUnlink(d.name)
+	}
+	d.file.close()
+}

@@ -1,0 +1,133 @@
+//go:build ignore
+
+package runtime
+
+import (
+	"internal/goarch"
+	"internal/runtime/atomic"
+	"internal/runtime/gc"
+	"internal/runtime/sys"
+	"unsafe"
+)
+
+// allocprofStepPointers is more than any small object has.
+const allocprofStepPointers = 2 * maxSmallSize / goarch.PtrSize
+
+func allocprofArenas() []arenaIdx {
+	lock(&mheap_.lock)
+	arenas := mheap_.heapArenas // only appended to, and never freed
+	unlock(&mheap_.lock)
+	return arenas
+}
+
+// eachSpan visits every span of the heap, in a step of its own.
+//
+//go:nowritebarrierrec
+func (w *allocprofWalker) eachSpan(visit func(*allocprofWalker, *mspan)) {
+	for _, index := range allocprofArenas() {
+		arena := mheap_.arenas[index.l1()][index.l2()]
+		for i := range arena.pageInUse {
+			for firsts := atomic.Load8(&arena.pageInUse[i]); firsts != 0; firsts &= firsts - 1 {
+				if !w.nextStep() {
+					return
+				}
+				visit(w, arena.spans[8*i+sys.TrailingZeros8(firsts)])
+				w.endStep()
+			}
+		}
+	}
+}
+
+// allocprofFilled returns the index below which a span's objects are allocated
+// and initialized. The load orders the reads of those objects after it.
+func allocprofFilled(span *mspan) uint16 {
+	const _ = -(unsafe.Offsetof(span.freeIndexForScan) % 4) // must be aligned
+	return uint16(atomic.Load((*uint32)(unsafe.Pointer(&span.freeIndexForScan))))
+}
+
+// allocprofExists reports whether an object existed when the span was filled up
+// to the given index. Above that, only the last collection's survivors did.
+func allocprofExists(span *mspan, index uintptr, filled uint16) bool {
+	return index < uintptr(filled) || *span.allocBits.bytep(index / 8)>>(index%8)&1 != 0
+}
+
+//go:nowritebarrierrec
+func (w *allocprofWalker) writeOldObjects(span *mspan) {
+	w.writeSpecials(span)
+	filled, before := w.filledAtStart(span), w.objects
+	for i := range uintptr(span.nelems) {
+		if allocprofExists(span, i, filled) {
+			if w.objects == before {
+				w.beginSpan(span)
+			}
+			w.writeObject(span, i)
+		}
+	}
+	if w.objects != before {
+		w.encoder.EndSpan()
+	}
+}
+
+func (w *allocprofWalker) beginSpan(span *mspan) {
+	var flags uint64
+	switch {
+	case span.spanclass.noscan():
+	case heapBitsInSpan(span.elemsize):
+		flags = allocprofGraphSpanPointers
+	case span.spanclass.sizeclass() == 0:
+		flags = allocprofGraphSpanPointers | allocprofGraphSpanTyped
+	default:
+		flags = allocprofGraphSpanPointers | allocprofGraphSpanTyped | allocprofGraphSpanHeader
+	}
+	w.encoder.Span(uint64(span.base()), uint64(span.elemsize), uint64(span.nelems), flags)
+}
+
+func (w *allocprofWalker) writeObject(span *mspan, index uintptr) {
+	w.objects++
+	if span.spanclass.noscan() {
+		w.encoder.Object(uint64(index), 0)
+		return
+	}
+	start := span.base() + index*span.elemsize
+	end := start + span.elemsize
+	w.beginSlots(start, end, false)
+	if heapBitsInSpan(span.elemsize) {
+		w.encoder.Object(uint64(index), 0)
+		mask := span.heapBitsSmallForAddr(start)
+		if mask&1 == 0 {
+			w.addClosure()
+		}
+		for ; mask != 0; mask &= mask - 1 {
+			w.addPointer(start + uintptr(sys.TrailingZeros64(uint64(mask)))*goarch.PtrSize)
+		}
+	} else {
+		// A large object has no type, and so no pointers, until it has been cleared.
+		pointers := span.typePointersOfUnchecked(start)
+		w.encoder.Object(uint64(index), allocprofStaticType(pointers.typ))
+		if span.spanclass.sizeclass() != 0 {
+			w.slots.scalars += gc.MallocHeaderSize
+		}
+		if !w.addTypePointers(pointers, end) {
+			return
+		}
+	}
+	w.endSlots()
+}
+
+// addTypePointers splits a large object into steps. If it returns false, the
+// walk has failed and the object may be gone.
+func (w *allocprofWalker) addTypePointers(pointers typePointers, end uintptr) bool {
+	for count := 1; ; count++ {
+		var address uintptr
+		if pointers, address = pointers.next(end); address == 0 {
+			return true
+		}
+		w.addPointer(address)
+		if count%allocprofStepPointers == 0 {
+			if w.endStep(); !w.nextStep() {
+				lock(&allocprofHold.lock) // for the caller to end the step
+				return false
+			}
+		}
+	}
+}

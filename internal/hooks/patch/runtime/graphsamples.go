@@ -1,0 +1,126 @@
+//go:build ignore
+
+package runtime
+
+import (
+	"internal/runtime/atomic"
+	"unsafe"
+)
+
+// useTable chooses the table whose samples the graph gets, if that is open.
+func (w *allocprofWalker) useTable(handle uintptr) {
+	if handle != 0 && !w.reserve(&w.sampled, allocprofSiteLimit/8) {
+		return
+	}
+	// The lock also keeps the world from stopping, and so the tables as they are.
+	lock(&allocprofHold.lock)
+	w.table = nil
+	for _, t := range allocprofTables[:allocprofOpenTables] {
+		if uintptr(unsafe.Pointer(t)) == handle {
+			w.table = t
+		}
+	}
+	unlock(&allocprofHold.lock)
+}
+
+// forget must precede the unmapping of a table, since stopping the world does
+// not stop a walk. A graph whose table is closed under it has no sites.
+func (w *allocprofWalker) forget(t *allocprofTable) {
+	lock(&allocprofHold.lock)
+	if w.table == t {
+		w.table = nil
+	}
+	unlock(&allocprofHold.lock)
+}
+
+// writeSamples reads the span's list while its owner may be adding to it. With
+// no sweeper about, a list only grows, and moves before its old block is reused.
+// So an entry is good if the list is still in the block that it was read from.
+//
+//go:nowritebarrierrec
+func (w *allocprofWalker) writeSamples(span *mspan) {
+	if w.table == nil {
+		return
+	}
+	word := (*uint64)(unsafe.Pointer(w.table.listOf(span)))
+	if word == nil {
+		return
+	}
+	list := allocprofList(atomic.Load64(word))
+	for i, length := uint32(0), list.length(); i < length; {
+		entry := atomic.Load(list.entry(i))
+		if now := allocprofList(atomic.Load64(word)); now.block() != list.block() {
+			list = now
+			continue
+		}
+		i++
+		site, index := entry>>allocprofIndexBits, uintptr(entry%(1<<allocprofIndexBits))
+		if entry&allocprofBirth == 0 && w.isWritten(span, index) {
+			*(*uint8)(w.sampled.at(uintptr(site / 8))) |= 1 << (site % 8)
+			w.encoder.Sample(uint64(span.base()+index*span.elemsize), uint64(site))
+		}
+	}
+}
+
+// writeSites writes the sites that have a sample.
+//
+//go:nowritebarrierrec
+func (w *allocprofWalker) writeSites() {
+	for site := uintptr(0); site < 8*w.sampled.bytes; site++ {
+		if *(*uint8)(w.sampled.at(site / 8))>>(site%8)&1 == 0 {
+			continue
+		}
+		if !w.nextStep() {
+			return
+		}
+		if w.table != nil {
+			w.writeSite(site)
+		}
+		w.endStep()
+	}
+}
+
+func (w *allocprofWalker) writeSite(number uintptr) {
+	t := w.table
+	s := &t.sites[number]
+	// This runs on a small stack.
+	var tag [2]string
+	var labels [128]string
+	site := allocprofGraphSite{
+		ID: uint64(number), Rate: t.header.Rate, Size: s.Size, Type: s.Type,
+		Flags:  uint64(s.Flags & (allocprofSiteCut | allocprofSiteExpanded | allocprofSiteOverflow)),
+		Stack:  (*[allocprofFrameLimit]uint64)(unsafe.Pointer(&t.blob[s.Stack]))[:s.Frames],
+		Labels: labels[:t.readText(s.Labels, labels[:])],
+	}
+	t.readText(s.Tag, tag[:])
+	site.Tag = tag[0]
+	w.encoder.Site(&site)
+}
+
+// readText fills into, which must be on the stack and hold at least two, with
+// the strings of a text, and returns their number. They stay in the table. A
+// text that is folded or has too many reads as two of stackcollect.FoldedTag.
+func (t *allocprofTable) readText(at allocprofText, into []string) int {
+	if at == allocprofNoText {
+		return 0
+	}
+	// As numbers, so that there is no write barrier.
+	put := func(i int, text *byte, length int) {
+		*(*[2]uintptr)(unsafe.Pointer(&into[i])) = [2]uintptr{uintptr(unsafe.Pointer(text)), uintptr(length)}
+	}
+	rest := t.blob[at:]
+	count := int(readUnaligned32(unsafe.Pointer(&rest[0])))
+	if at == allocprofFoldedText || count > len(into) {
+		const folded = "(folded)"
+		put(0, unsafe.StringData(folded), len(folded))
+		put(1, unsafe.StringData(folded), len(folded))
+		return 2
+	}
+	rest = rest[4:]
+	for i := range count {
+		length := int(readUnaligned32(unsafe.Pointer(&rest[0])))
+		put(i, unsafe.SliceData(rest[4:]), length)
+		rest = rest[4+length:]
+	}
+	return count
+}

@@ -1,0 +1,164 @@
+//go:build ignore
+
+package runtime
+
+import (
+	"internal/goarch"
+	"unsafe"
+)
+
+// An object is old if it existed before any root was read, and young otherwise.
+//
+// Young objects cannot be left out: a slice or map that grew during the walk
+// would lose all that it holds. Nor can they all be written: the program may make
+// garbage faster than the walk reads it. So the old ones are written span by
+// span, and then just the young ones that something in the graph refers to. By
+// then, an array that was being copied into is complete.
+type allocprofYoung struct {
+	arenas allocprofScratch // the address of each arena's notes, or 0
+	// queue holds the addresses of the young objects still to write.
+	queue  allocprofScratch
+	queued uintptr
+}
+
+// allocprofArenaNotes is by page. Little of it is ever touched but filled.
+type allocprofArenaNotes struct {
+	// filled is allocprofFilled at the start, for the span that begins at the
+	// page; or allocprofAllOld, for each page of a span that has no more room.
+	filled [pagesPerArena]uint16
+	// wanted has a bit for each young object that is written or queued.
+	wanted [pagesPerArena][1 << allocprofIndexBits / 8]uint8
+}
+
+const (
+	allocprofAllOld     = 1<<16 - 1
+	allocprofArenaLimit = 1 << arenaBits
+)
+
+func allocprofPageOf(address uintptr) uintptr { return address / pageSize % pagesPerArena }
+
+// notesAt returns nil if there are none for the address, which may be any.
+func (y *allocprofYoung) notesAt(address uintptr) *allocprofArenaNotes {
+	if index := uintptr(arenaIndex(address)); index < allocprofArenaLimit {
+		return *(**allocprofArenaNotes)(y.arenas.at(index * goarch.PtrSize))
+	}
+	return nil
+}
+
+// needNotes takes an address in the heap. It returns nil if the walk has failed.
+func (w *allocprofWalker) needNotes(address uintptr) *allocprofArenaNotes {
+	var notes allocprofScratch
+	if w.young.notesAt(address) == nil && w.reserve(&notes, unsafe.Sizeof(allocprofArenaNotes{})) {
+		*(*uintptr)(w.young.arenas.at(uintptr(arenaIndex(address)) * goarch.PtrSize)) = notes.address
+	}
+	return w.young.notesAt(address)
+}
+
+func (y *allocprofYoung) free() {
+	if y.arenas.address != 0 {
+		for _, index := range allocprofArenas() {
+			notes := allocprofScratch{uintptr(unsafe.Pointer(y.notesAt(arenaBase(index)))), unsafe.Sizeof(allocprofArenaNotes{})}
+			notes.free()
+		}
+	}
+	y.arenas.free()
+	y.queue.free()
+	y.queued = 0
+}
+
+func (w *allocprofWalker) noteOldObjects() {
+	if w.reserve(&w.young.arenas, allocprofArenaLimit*goarch.PtrSize) && w.reserve(&w.young.queue, 64<<10) {
+		w.eachSpan((*allocprofWalker).noteOld)
+	}
+}
+
+//go:nowritebarrierrec
+func (w *allocprofWalker) noteOld(span *mspan) {
+	// A large object may take long to fill, so it is young unless it has survived.
+	if span.spanclass.sizeclass() == 0 {
+		return
+	}
+	filled, pages := allocprofFilled(span), uintptr(1)
+	for filled < span.nelems && allocprofExists(span, uintptr(filled), 0) {
+		filled++
+	}
+	if filled == span.nelems {
+		filled, pages = allocprofAllOld, span.npages
+	}
+	for address := span.base(); address < span.base()+pages*pageSize; address += pageSize {
+		if notes := w.needNotes(address); notes != nil {
+			notes.filled[allocprofPageOf(address)] = filled
+		}
+	}
+}
+
+func (w *allocprofWalker) filledAtStart(span *mspan) uint16 {
+	if notes := w.young.notesAt(span.base()); notes != nil {
+		return notes.filled[allocprofPageOf(span.base())]
+	}
+	return 0
+}
+
+func (n *allocprofArenaNotes) wantedBit(span *mspan, index uintptr) (*uint8, uint8) {
+	return &n.wanted[allocprofPageOf(span.base())][index/8], 1 << (index % 8)
+}
+
+// isWritten is good once the young objects are.
+func (w *allocprofWalker) isWritten(span *mspan, index uintptr) bool {
+	if allocprofExists(span, index, w.filledAtStart(span)) {
+		return true
+	}
+	notes := w.young.notesAt(span.base())
+	if notes == nil {
+		return false
+	}
+	bits, bit := notes.wantedBit(span, index)
+	return *bits&bit != 0
+}
+
+// refer must see every address that enters the graph, and returns it.
+func (w *allocprofWalker) refer(address uintptr) uint64 {
+	if notes := w.young.notesAt(address); notes == nil || notes.filled[allocprofPageOf(address)] != allocprofAllOld {
+		w.queueIfYoung(address)
+	}
+	return uint64(address)
+}
+
+func (w *allocprofWalker) queueIfYoung(address uintptr) {
+	span := spanOfHeap(address)
+	if span == nil || span.isUserArenaChunk {
+		return
+	}
+	y, index := &w.young, span.objIndex(address)
+	if w.isWritten(span, index) {
+		return
+	}
+	if notes := w.needNotes(span.base()); notes != nil && w.grow(&y.queue, y.queued, goarch.PtrSize) {
+		bits, bit := notes.wantedBit(span, index)
+		*bits |= bit
+		*(*uintptr)(y.queue.at(y.queued)) = address
+		y.queued += goarch.PtrSize
+	}
+}
+
+//go:nowritebarrierrec
+func (w *allocprofWalker) writeYoungObjects() {
+	// The program may be extending a list as fast as the walk follows it.
+	limit := 2*w.objects + 1<<20
+	for y := &w.young; y.queued > 0 && w.nextStep(); w.endStep() {
+		y.queued -= goarch.PtrSize
+		address := *(*uintptr)(y.queue.at(y.queued))
+		span := spanOfHeap(address)
+		if span == nil {
+			continue // past the end of a large object, whose span was being set up
+		}
+		if index := span.objIndex(address); w.objects < limit && allocprofExists(span, index, allocprofFilled(span)) {
+			w.beginSpan(span)
+			w.writeObject(span, index)
+			w.encoder.EndSpan()
+		} else {
+			bits, bit := y.notesAt(span.base()).wantedBit(span, index)
+			*bits &^= bit
+		}
+	}
+}
