@@ -24,7 +24,7 @@ func (f *allocprofGraphFile) prepare(recording string, t *allocprofTable) {
 	f.path = recording + allocprofWalkSuffix
 	// The graph of the last run follows its recording.
 	previous := recording + ".prev" + allocprofWalkSuffix
-	if allocprofMayReplace(f.path) && allocprofMayReplace(previous) {
+	if allocprofCheckName(f.path).Problem == 0 && allocprofCheckName(previous).Problem == 0 {
 		allocprofRename(f.path, previous)
 	}
 	var path, buildID [2]string
@@ -33,18 +33,29 @@ func (f *allocprofGraphFile) prepare(recording string, t *allocprofTable) {
 	f.order = allocprofWalkOrder{Table: uintptr(unsafe.Pointer(t)), Path: path[0], BuildID: buildID[0]}
 }
 
-// allocprofMayReplace reports whether path is free, or names a graph.
-func allocprofMayReplace(path string) bool {
+// allocprofCheckName reports no problem if path is free, or names a graph.
+func allocprofCheckName(path string) allocprofWalkOutcome {
+	const noSuchFile = 2
 	file, errno := allocprofOpenFile(path, _O_RDONLY|allocprofNoFollow())
-	if errno != 0 {
-		return errno == allocprofNoSuchFile
+	if errno == noSuchFile {
+		return allocprofWalkOutcome{}
+	} else if errno != 0 {
+		return errno.outcome()
 	}
 	defer file.close()
 	var magic [len(allocprofGraphMagic)]byte
-	return string(magic[:file.readAt(magic[:], 0)]) == allocprofGraphMagic
+	if string(magic[:file.readAt(magic[:], 0)]) != allocprofGraphMagic {
+		return allocprofWalkOutcome{Problem: allocprofWalkFileInTheWay}
+	}
+	return allocprofWalkOutcome{}
 }
 
-const allocprofNoSuchFile = 2
+func (e allocprofErrno) outcome() allocprofWalkOutcome {
+	if e == 0 {
+		return allocprofWalkOutcome{}
+	}
+	return allocprofWalkOutcome{allocprofWalkFileError, uint16(e)}
+}
 
 func (f *allocprofGraphFile) save() (outcome allocprofWalkOutcome) {
 	for range allocprofWalkAttempts {
@@ -56,23 +67,19 @@ func (f *allocprofGraphFile) save() (outcome allocprofWalkOutcome) {
 }
 
 func (f *allocprofGraphFile) attempt() allocprofWalkOutcome {
-	if !allocprofMayReplace(f.path) {
-		return allocprofWalkOutcome{Problem: allocprofWalkFileInTheWay}
+	if outcome := allocprofCheckName(f.path); outcome.Problem != 0 {
+		return outcome
 	}
 	var draft allocprofDraft
-	errno := draft.create(f.path)
-	if errno == 0 {
-		defer draft.close()
-		f.order.File = uintptr(draft.file)
-		if outcome := allocprofWriteGraph(f.order); outcome.Problem != 0 {
-			return outcome
-		}
-		errno = draft.publish(f.path)
+	if errno := draft.create(f.path); errno != 0 {
+		return errno.outcome()
 	}
-	if errno != 0 {
-		return allocprofWalkOutcome{allocprofWalkFileError, uint16(errno)}
+	defer draft.close()
+	f.order.File = uintptr(draft.file)
+	if outcome := allocprofWriteGraph(f.order); outcome.Problem != 0 {
+		return outcome
 	}
-	return allocprofWalkOutcome{}
+	return draft.publish(f.path).outcome()
 }
 
 // allocprofDraft is a file being written. Where the file system allows, it has
