@@ -3,6 +3,7 @@
 //
 //	go tool allochook test ./bench/stress -duration 2m -timeout 0
 //
+// With -graphs, heap graphs are written and checked throughout.
 // bench/stress/run adds the race detector and the runtime's own self-checks.
 package stress
 

@@ -99,7 +99,12 @@ func record(t *testing.T, work func(*ledger), opts ...sampler.Option) (*ledger, 
 	if err != nil {
 		t.Fatal(err)
 	}
+	stopGraphs := func() {}
+	if *graphs {
+		stopGraphs = takeGraphs(t)
+	}
 	sampler.Scope(tag, func() { work(l) })
+	stopGraphs()
 	p, err := session.Stop()
 	if err != nil {
 		t.Fatal(err)
