@@ -74,7 +74,6 @@ func allocprofWriteGraph(order allocprofWalkOrder) allocprofWalkOutcome {
 		w.write(&order)
 	}
 	w.encoder.Buffer, w.pending, w.objects = nil, 0, 0
-	systemstack(func() { w.young.free() })
 	for _, s := range [...]*allocprofScratch{&buffer, &w.backlog, &w.sampled, &w.itabs.set} {
 		s.free()
 	}
@@ -104,6 +103,7 @@ func (w *allocprofWalker) write(order *allocprofWalkOrder) {
 	w.listItabs()
 	w.withoutProcessor(w.noteOldObjects)
 	w.writeGoroutines()
+	// In one stretch, since a busy program is slow to give a P back.
 	w.withoutProcessor(func() {
 		w.writeGlobals()
 		w.writeQueuedRoots()
@@ -113,20 +113,19 @@ func (w *allocprofWalker) write(order *allocprofWalkOrder) {
 			w.eachSpan((*allocprofWalker).writeSamples)
 			w.writeSites()
 		}
+		if w.beginStep() {
+			w.encoder.End(&allocprofGraphSummary{
+				LiveBytes: gcController.heapMarked, Allocated: gcController.heapLive.Load() - heapBefore,
+				Duration: uint64(nanotime() - start),
+			})
+			w.endStep()
+		}
+		allocprofHold.end()
+		w.drain()
+		w.young.free()
 	})
-	summary := allocprofGraphSummary{LiveBytes: gcController.heapMarked, Allocated: gcController.heapLive.Load() - heapBefore}
-	// A collection that began after the last step would have spoiled the summary.
-	if w.beginStep() {
-		w.endStep()
-	}
 	w.useTable(0)
-	allocprofHold.end()
-
-	if w.outcome.Problem == 0 {
-		summary.Duration = uint64(nanotime() - start)
-		w.encoder.End(&summary)
-		w.withoutProcessor(w.drain)
-	}
+	allocprofHold.startOverdue()
 }
 
 // beginStep reports whether the walk may go on. If so, endStep must follow.

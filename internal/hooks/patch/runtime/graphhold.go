@@ -17,7 +17,10 @@ type allocprofCollectorHold struct {
 	lock     mutex
 	on       atomic.Bool // cleared under lock, so never during a step
 	breaking atomic.Bool // keeps the walker from taking the lock again first
-	forced   bool        // a call of GC is waiting; guarded by lock
+
+	// A call of GC is waiting for this cycle. They are set only while the hold is on.
+	forced      bool
+	forcedCycle uint32
 
 	ceiling atomic.Uint64        // of gcController.heapLive
 	reason  allocprofWalkProblem // which limit set it
@@ -33,10 +36,10 @@ func (h *allocprofCollectorHold) postpones(t gcTrigger) (postponed bool) {
 	case gcTriggerTime:
 		return true
 	case gcTriggerCycle:
-		// GC goes on to wait for the cycle, which end will start.
+		// GC goes on to wait for the cycle, which startOverdue will start.
 		lock(&h.lock)
 		if postponed = h.on.Load(); postponed && int32(t.n-work.cycles.Load()) > 0 {
-			h.forced = true
+			h.forced, h.forcedCycle = true, t.n
 		}
 		unlock(&h.lock)
 		return postponed
@@ -95,21 +98,24 @@ func (h *allocprofCollectorHold) enter() bool {
 	return false
 }
 
-// end gives up the hold, and starts the collection that is due, so that one
-// walk after another cannot starve the collector.
+// end gives up the hold. startOverdue must follow.
+//
+//go:nowritebarrierrec
 func (h *allocprofCollectorHold) end() {
 	lock(&h.lock)
 	if h.on.Load() {
 		h.restoreRunway()
 	}
-	forced := h.forced
-	h.forced = false
 	h.on.Store(false)
 	unlock(&h.lock)
+}
 
+// startOverdue starts the collection that was postponed, if nobody has yet. So
+// one walk after another cannot starve the collector.
+func (h *allocprofCollectorHold) startOverdue() {
 	t := gcTrigger{kind: gcTriggerHeap}
-	if forced {
-		t = gcTrigger{kind: gcTriggerCycle, n: work.cycles.Load() + 1}
+	if h.forced {
+		t, h.forced = gcTrigger{kind: gcTriggerCycle, n: h.forcedCycle}, false
 	}
 	if t.test() {
 		gcStart(t)
@@ -123,6 +129,6 @@ func (h *allocprofCollectorHold) restoreRunway() {
 	trigger, _ := gcController.trigger()
 	heap, goal, ceiling := gcController.heapLive.Load(), gcController.gcPercentHeapGoal.Load(), h.ceiling.Load()
 	if gcphase == _GCoff && heap > trigger && goal < ceiling {
-		gcController.gcPercentHeapGoal.Store(min(goal+heap-trigger, ceiling))
+		gcController.gcPercentHeapGoal.CompareAndSwap(goal, min(goal+heap-trigger, ceiling))
 	}
 }
