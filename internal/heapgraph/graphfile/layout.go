@@ -191,6 +191,14 @@ type GraphChecksum struct{ Low, High uint32 }
 // Add takes in the next bytes.
 func (c *GraphChecksum) Add(data []byte) {
 	low, high := c.Low, c.High
+	// Eight at a time: a product's top 16 bits are a weighted sum of four bytes.
+	for ; len(data) >= 8; data = data[8:] {
+		word := uint64(data[0]) | uint64(data[1])<<8 | uint64(data[2])<<16 | uint64(data[3])<<24 |
+			uint64(data[4])<<32 | uint64(data[5])<<40 | uint64(data[6])<<48 | uint64(data[7])<<56
+		even, odd := word&0x00ff00ff00ff00ff, word>>8&0x00ff00ff00ff00ff
+		high += 8*low + uint32((even*0x0008000600040002+odd*0x0007000500030001)>>48)
+		low += uint32((even + odd) * 0x0001000100010001 >> 48)
+	}
 	for _, b := range data {
 		low += uint32(b)
 		high += low
@@ -231,11 +239,13 @@ func (e *GraphEncoder) Span(base, size, count, flags uint64) {
 // Object adds the object at an index of the span. typ, which may be 0, is kept
 // in a typed span only. In a span with pointers, slots and EndSlots follow.
 func (e *GraphEncoder) Object(index, typ uint64) {
-	e.number(index - e.nextIndex + 1)
+	e.reserve()
+	used := e.put(e.used, index-e.nextIndex+1)
 	e.nextIndex = index + 1
 	if e.spanIsTyped {
-		e.difference(typ, &e.history.ObjectType)
+		used = e.put(used, e.change(typ, &e.history.ObjectType))
 	}
+	e.used = used
 }
 
 // EndSpan ends the objects of a span.
@@ -251,20 +261,21 @@ func (e *GraphEncoder) Slot(s GraphSlot) {
 	if s.Length != 0 {
 		head |= GraphSlotLength
 	}
-	e.number(head)
-	e.difference(s.Target, &e.history.Targets[s.Word%8])
+	e.reserve()
+	used := e.put(e.put(e.used, head), e.change(s.Target, &e.history.Targets[s.Word%8]))
 	if s.Type != 0 {
-		e.difference(s.Type, &e.history.Types[s.Word%8])
+		used = e.put(used, e.change(s.Type, &e.history.Types[s.Word%8]))
 	}
 	if s.Length != 0 {
-		e.number(s.Length)
+		used = e.put(used, s.Length)
 	}
+	e.used = used
 }
 
 // EndSlots ends a list of slots, even an empty one.
 func (e *GraphEncoder) EndSlots() {
-	e.number(0)
-	e.nextWord = 0
+	e.reserve()
+	e.used, e.nextWord = e.put(e.used, 0), 0
 }
 
 // Globals starts the data or bss of a module. Slots and EndSlots follow.
@@ -315,7 +326,7 @@ func (e *GraphEncoder) Site(s *GraphSite) {
 // not come between Span and EndSpan.
 func (e *GraphEncoder) Sample(address, site uint64) {
 	e.number(GraphTagSample)
-	e.difference(address, &e.history.Sample)
+	e.number(e.change(address, &e.history.Sample))
 	e.number(site)
 }
 
@@ -337,23 +348,36 @@ func (e *GraphEncoder) End(s *GraphSummary) bool {
 func (e *GraphEncoder) Room() int { return len(e.Buffer) - e.used }
 
 // Flush writes what the buffer holds.
+//
+//go:noinline
 func (e *GraphEncoder) Flush() {
 	e.sum.Add(e.Buffer[:e.used])
 	e.Failed = e.Failed || !e.Write(e.Buffer[:e.used])
 	e.used = 0
 }
 
-func (e *GraphEncoder) number(n uint64) {
-	if e.Room() < 10 {
+// reserve makes room for four numbers.
+func (e *GraphEncoder) reserve() {
+	if len(e.Buffer)-e.used < 40 {
 		e.Flush()
 	}
-	buffer, used := e.Buffer, e.used
+}
+
+// put writes a number at an offset in the buffer, and returns the next offset.
+// Unlike number, it is inlined.
+func (e *GraphEncoder) put(at int, n uint64) int {
+	buffer := e.Buffer
 	for ; n >= 0x80; n >>= 7 {
-		buffer[used] = byte(n) | 0x80
-		used++
+		buffer[at] = byte(n) | 0x80
+		at++
 	}
-	buffer[used] = byte(n)
-	e.used = used + 1
+	buffer[at] = byte(n)
+	return at + 1
+}
+
+func (e *GraphEncoder) number(n uint64) {
+	e.reserve()
+	e.used = e.put(e.used, n)
 }
 
 func (e *GraphEncoder) numbers(list ...uint64) {
@@ -362,11 +386,11 @@ func (e *GraphEncoder) numbers(list ...uint64) {
 	}
 }
 
-// difference writes n - *last with its sign in the lowest bit.
-func (e *GraphEncoder) difference(n uint64, last *uint64) {
+// change returns n - *last with its sign in the lowest bit, and remembers n.
+func (*GraphEncoder) change(n uint64, last *uint64) uint64 {
 	change := int64(n - *last)
 	*last = n
-	e.number(uint64(change<<1 ^ change>>63))
+	return uint64(change<<1 ^ change>>63)
 }
 
 func (*GraphEncoder) bit(b bool) uint64 {

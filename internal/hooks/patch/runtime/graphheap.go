@@ -54,18 +54,24 @@ func allocprofExists(span *mspan, index uintptr, filled uint16) bool {
 //go:nowritebarrierrec
 func (w *allocprofWalker) writeOldObjects(span *mspan) {
 	w.writeSpecials(span)
-	filled, before := w.filledAtStart(span), w.objects
-	for i := range uintptr(span.nelems) {
+	filled, count := w.filledAtStart(span), uintptr(span.nelems)
+	first := uintptr(0)
+	for ; !allocprofExists(span, first, filled); first++ {
+		if first == count-1 {
+			return
+		}
+	}
+	// The next page is likely to be next, and to have its bitmap at its end.
+	for ahead := uintptr(64); ahead <= 256; ahead += 64 {
+		sys.Prefetch(span.base() + (span.npages+1)*pageSize - ahead)
+	}
+	w.beginSpan(span)
+	for i := first; i < count; i++ {
 		if allocprofExists(span, i, filled) {
-			if w.objects == before {
-				w.beginSpan(span)
-			}
 			w.writeObject(span, i)
 		}
 	}
-	if w.objects != before {
-		w.encoder.EndSpan()
-	}
+	w.encoder.EndSpan()
 }
 
 func (w *allocprofWalker) beginSpan(span *mspan) {
@@ -89,29 +95,22 @@ func (w *allocprofWalker) writeObject(span *mspan, index uintptr) {
 		return
 	}
 	start := span.base() + index*span.elemsize
-	end := start + span.elemsize
-	w.beginSlots(start, end, false)
 	if heapBitsInSpan(span.elemsize) {
 		w.encoder.Object(uint64(index), 0)
-		mask := span.heapBitsSmallForAddr(start)
-		if mask&1 == 0 {
-			w.addClosure()
-		}
-		for ; mask != 0; mask &= mask - 1 {
-			w.addPointer(start + uintptr(sys.TrailingZeros64(uint64(mask)))*goarch.PtrSize)
-		}
-	} else {
-		// A large object has no type, and so no pointers, until it has been cleared.
-		pointers := span.typePointersOfUnchecked(start)
-		w.encoder.Object(uint64(index), allocprofStaticType(pointers.typ))
-		if span.spanclass.sizeclass() != 0 {
-			w.slots.scalars += gc.MallocHeaderSize
-		}
-		if !w.addTypePointers(pointers, end) {
-			return
-		}
+		sys.Prefetch(start + 1024)
+		w.writeSmallBlock(start, span.elemsize/goarch.PtrSize, span.heapBitsSmallForAddr(start))
+		return
 	}
-	w.endSlots()
+	// A large object has no type, and so no pointers, until it has been cleared.
+	pointers, end := span.typePointersOfUnchecked(start), start+span.elemsize
+	w.encoder.Object(uint64(index), allocprofStaticType(pointers.typ))
+	w.beginSlots(start, end, false)
+	if span.spanclass.sizeclass() != 0 {
+		w.slots.scalars += gc.MallocHeaderSize
+	}
+	if w.addTypePointers(pointers, end) {
+		w.endSlots()
+	}
 }
 
 // addTypePointers splits a large object into steps. If it returns false, the

@@ -75,20 +75,29 @@ func allocprofListen() {
 	checkdead()
 	unlock(&sched.lock)
 
-	const busyInterval = 20e6
+	// Whatever else must happen at intervals, with no P, belongs in this loop.
 	for s := &allocprofServer; ; {
-		asked, sleep := atomic.Load(&s.mailbox.Asked), int64(busyInterval)
-		if asked != uint32(atomic.Load64(&s.mailbox.Answer)) {
-			atomic.Xadd(&s.mailbox.Pulse, 1)
-		}
-		if s.idle.Load() {
-			if s.isWatched, sleep = s.watch.look(); s.isWatched || asked != s.ticket {
-				s.ticket, sleep = asked, busyInterval
-				s.wakeWriter()
-			}
-		}
-		allocprofSharedSleep(&s.mailbox.Asked, asked, sleep)
+		asked := atomic.Load(&s.mailbox.Asked)
+		allocprofSharedSleep(&s.mailbox.Asked, asked, min(s.serve(asked), allocprofLongestSleep))
 	}
+}
+
+const allocprofLongestSleep = 1e9
+
+// serve starts the graph that is due, if any, and returns how long to sleep.
+func (s *allocprofGraphServer) serve(asked uint32) (sleep int64) {
+	const whileWriting = 20e6
+	if asked != uint32(atomic.Load64(&s.mailbox.Answer)) {
+		atomic.Xadd(&s.mailbox.Pulse, 1)
+	}
+	if s.idle.Load() {
+		if s.isWatched, sleep = s.watch.look(); !s.isWatched && asked == s.ticket {
+			return sleep
+		}
+		s.ticket = asked
+		s.wakeWriter()
+	}
+	return whileWriting
 }
 
 func (s *allocprofGraphServer) wakeWriter() {
@@ -103,13 +112,9 @@ func (s *allocprofGraphServer) wakeWriter() {
 // allocprofSharedSleep is futexsleep for a word that another process wakes.
 func allocprofSharedSleep(word *uint32, value uint32, nanoseconds int64) {
 	const wait, timedOut = 0, 110
-	var limit timespec
-	var timeout *timespec
-	if nanoseconds >= 0 {
-		limit.setNsec(nanoseconds)
-		timeout = (*timespec)(noescape(unsafe.Pointer(&limit)))
-	}
-	if result := futex(unsafe.Pointer(word), wait, value, timeout, nil, 0); result < 0 && result != -timedOut && result != -_EAGAIN && result != -_EINTR {
+	var timeout timespec
+	timeout.setNsec(nanoseconds)
+	if result := futex(unsafe.Pointer(word), wait, value, &timeout, nil, 0); result < 0 && result != -timedOut && result != -_EAGAIN && result != -_EINTR {
 		usleep(100e3) // a sandbox refuses shared futexes, so poll
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"internal/abi"
 	"internal/goarch"
 	"internal/runtime/atomic"
+	"internal/runtime/sys"
 	"unsafe"
 )
 
@@ -31,8 +32,8 @@ func (w *allocprofWalker) beginSlots(start, end uintptr, doubtful bool) {
 func (w *allocprofWalker) addPointer(address uintptr) {
 	s := &w.slots
 	if s.next != 0 {
-		if target := allocprofWordAt(s.next); target != 0 {
-			w.writeSlot(target, address)
+		if target := allocprofWordAt(s.next); target != 0 && (!s.doubtful || s.stack.lo <= target && target < s.stack.hi || allocprofIsAllocated(target)) {
+			w.writeSlot((s.next-s.start)/goarch.PtrSize, s.next, target, s.scalars < s.next, (address-s.next)/goarch.PtrSize-1)
 		}
 		s.scalars = s.next + goarch.PtrSize
 	}
@@ -55,29 +56,49 @@ func (w *allocprofWalker) endSlots() {
 	w.encoder.EndSlots()
 }
 
-// writeSlot writes the next pointer, which is followed by scalars up to end.
-func (w *allocprofWalker) writeSlot(target, end uintptr) {
-	s := &w.slots
-	if s.doubtful && !allocprofIsAllocated(target) && (target < s.stack.lo || s.stack.hi <= target) {
-		return
+// writeSmallBlock does the work of beginSlots, addPointer and endSlots for most
+// of the heap: an object whose bitmap is a single word.
+func (w *allocprofWalker) writeSmallBlock(start, words, mask uintptr) {
+	if mask&1 == 0 {
+		w.addClosure(start)
 	}
-	slot := allocprofGraphSlot{Word: uint64((s.next - s.start) / goarch.PtrSize), Target: w.refer(target)}
-	if s.scalars < s.next {
-		slot.Type = uint64(w.concreteType(allocprofWordAt(s.next - goarch.PtrSize)))
+	for rest := uint64(mask); rest != 0; {
+		word := uintptr(sys.TrailingZeros64(rest))
+		rest &= rest - 1
+		address := start + word*goarch.PtrSize
+		if target := allocprofWordAt(address); target != 0 {
+			next := min(uintptr(sys.TrailingZeros64(rest)), words)
+			w.writeSlot(word, address, target, (mask<<1|1)>>(word%ptrBits)&1 == 0, next-word-1)
+		}
 	}
-	if after := s.next + goarch.PtrSize; after < end {
-		slot.Length = allocprofLength(target, after, end)
+	w.encoder.EndSlots()
+}
+
+// writeSlot writes the pointer at address, given the words beside it that are
+// in the same block and are no pointers.
+func (w *allocprofWalker) writeSlot(word, address, target uintptr, scalarBefore bool, scalarsAfter uintptr) {
+	slot := allocprofGraphSlot{Word: uint64(word), Target: uint64(target)}
+	if !w.young.isKnownOld(target) {
+		w.queueIfYoung(target)
+	}
+	if scalarBefore {
+		if before := allocprofWordAt(address - goarch.PtrSize); before >= minLegalPointer && before%goarch.PtrSize == 0 {
+			slot.Type = uint64(w.concreteType(before))
+		}
+	}
+	if scalarsAfter > 0 {
+		slot.Length = allocprofLength(target, address+goarch.PtrSize, scalarsAfter)
 	}
 	w.encoder.Slot(slot)
 }
 
-func allocprofLength(target, after, end uintptr) uint64 {
+func allocprofLength(target, after, scalars uintptr) uint64 {
 	span := spanOfHeap(target)
 	if span == nil {
 		return 0
 	}
 	second := allocprofGraphNoWord
-	if after+goarch.PtrSize < end {
+	if scalars > 1 {
 		second = uint64(allocprofWordAt(after + goarch.PtrSize))
 	}
 	room := span.objBase(target) + span.elemsize - target
@@ -91,8 +112,8 @@ func allocprofIsAllocated(address uintptr) bool {
 
 // addClosure writes the block's first word, which must be no pointer, if that
 // is the entry of a function.
-func (w *allocprofWalker) addClosure() {
-	pc := allocprofWordAt(w.slots.start)
+func (w *allocprofWalker) addClosure(start uintptr) {
+	pc := allocprofWordAt(start)
 	if findmoduledatap(pc) == nil {
 		return
 	}
@@ -102,11 +123,8 @@ func (w *allocprofWalker) addClosure() {
 }
 
 // concreteType returns the type that word would stand for as the first half of
-// an interface, or 0. The word may be any number.
+// an interface, or 0. The word may be any aligned number.
 func (w *allocprofWalker) concreteType(word uintptr) uintptr {
-	if word%goarch.PtrSize != 0 || word < minLegalPointer {
-		return 0
-	}
 	if w.itabs.lowest <= word && word <= w.itabs.highest && *w.itabs.place(word) == word {
 		return uintptr(allocprofStaticType((*itab)(unsafe.Pointer(word)).Type))
 	}

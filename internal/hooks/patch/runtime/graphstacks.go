@@ -118,7 +118,7 @@ func (w *allocprofWalker) writeStackObject(frame *stkframe, object *stackObjectR
 	w.beginSlots(start, start+uintptr(object.size), true)
 	pointerBytes, mask := object.gcdata()
 	if pointerBytes > 0 && *mask&1 == 0 {
-		w.addClosure()
+		w.addClosure(start)
 	}
 	w.addPointers(start, pointerBytes/goarch.PtrSize, mask)
 	w.endSlots()

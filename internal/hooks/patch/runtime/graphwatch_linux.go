@@ -50,10 +50,10 @@ func (w *allocprofSizeWatch) threshold(now int64) uint64 {
 	return min(w.systemLimit, uint64(gcController.memoryLimit.Load())) / 100 * w.percent
 }
 
-// look reports whether a graph is due, or else how long to sleep: -1 is forever.
+// look reports whether a graph is due, or else how long to sleep.
 func (w *allocprofSizeWatch) look() (due bool, sleep int64) {
 	if w.bytes == 0 && w.percent == 0 {
-		return false, -1
+		return false, allocprofLongestSleep
 	}
 	const shortest, longest, bytesPerNanosecond = 10e6, 250e6, 2
 	now := nanotime()

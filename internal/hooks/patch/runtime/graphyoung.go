@@ -116,12 +116,16 @@ func (w *allocprofWalker) isWritten(span *mspan, index uintptr) bool {
 	return *bits&bit != 0
 }
 
-// refer must see every address that enters the graph, and returns it.
+// refer returns an address for the graph, which must then have its object too.
 func (w *allocprofWalker) refer(address uintptr) uint64 {
-	if notes := w.young.notesAt(address); notes == nil || notes.filled[allocprofPageOf(address)] != allocprofAllOld {
-		w.queueIfYoung(address)
-	}
+	w.queueIfYoung(address)
 	return uint64(address)
+}
+
+// isKnownOld spares most pointers the cost of queueIfYoung.
+func (y *allocprofYoung) isKnownOld(address uintptr) bool {
+	notes := y.notesAt(address)
+	return notes != nil && notes.filled[allocprofPageOf(address)] == allocprofAllOld
 }
 
 func (w *allocprofWalker) queueIfYoung(address uintptr) {
