@@ -15,6 +15,7 @@ import (
 	"github.com/allocprof/allocprof/internal/engine"
 	"github.com/allocprof/allocprof/internal/engine/hooked"
 	"github.com/allocprof/allocprof/internal/hooks/graphwriter"
+	"github.com/allocprof/allocprof/internal/index"
 	"github.com/allocprof/allocprof/internal/testkit/graphtest"
 )
 
@@ -57,7 +58,7 @@ func takeGraph(path string, round int) error {
 		return err
 	}
 	defer file.Close()
-	window, err := hooked.Open(engine.Config{Rate: 1, Depth: 8, MaxStacks: 1000})
+	window, err := hooked.Open(engine.Config{Rate: 1, Depth: 8, MaxStacks: 1000}, index.NewBuilder(1000))
 	if err != nil {
 		return err
 	}

@@ -17,18 +17,19 @@ import (
 	"github.com/allocprof/allocprof/internal/engine"
 	"github.com/allocprof/allocprof/internal/engine/hooked"
 	"github.com/allocprof/allocprof/internal/heapgraph/graphfile"
+	"github.com/allocprof/allocprof/internal/index"
 	"github.com/allocprof/allocprof/sampler"
 )
 
 func TestReachableBytesAreTheLiveHeap(t *testing.T) {
 	emptyFile(t)
-	index := map[string][]*node{}
+	byKey := map[string][]*node{}
 	for i := range 3000 {
-		index[fmt.Sprint("key ", i)] = append(make([]*node, 0, i%300+1), tree(i%8))
+		byKey[fmt.Sprint("key ", i)] = append(make([]*node, 0, i%300+1), tree(i%8))
 	}
 	runtime.GC() // so that the next one empties the pools
 	g := take(t, 0)
-	runtime.KeepAlive(index)
+	runtime.KeepAlive(byKey)
 	got, want := int64(g.ReachableBytes()), int64(g.LiveBytes)
 	t.Logf("%d bytes are reachable, and %d live", got, want)
 	if want < 5<<20 || max(got-want, want-got) > want/1000 {
@@ -105,7 +106,7 @@ func TestNoDataOfTheProgram(t *testing.T) {
 
 func TestSamples(t *testing.T) {
 	emptyFile(t)
-	opened, err := hooked.Open(engine.Config{Rate: 1, Depth: 8, MaxStacks: 1000, OnlyScoped: true})
+	opened, err := hooked.Open(engine.Config{Rate: 1, Depth: 8, MaxStacks: 1000, OnlyScoped: true}, index.NewBuilder(1000))
 	check(t, err)
 	handle := opened.(*hooked.Window).Table()
 	var kept []*payload
