@@ -16,7 +16,7 @@ import (
 func written(in machinecode.Instruction) uint32 {
 	mask := in.Clobbers
 	for _, e := range in.Effects {
-		if e.Op == machinecode.OpConstant || e.Op == machinecode.OpAdd || e.Op == machinecode.OpLoad {
+		if e.SetsReg() {
 			mask |= 1 << e.Reg
 		}
 	}

@@ -31,6 +31,8 @@ func (x *x86Fields) describeOneByte(in *Instruction, next uint64) {
 		in.Effects[0] = Effect{Op: OpAdd, Reg: x.reg, Base: x.rm, Offset: x.displacement}
 	case op == 0x8D && size == 8 && x.pcRelative && !x.elsewhere:
 		in.Effects[0] = Effect{Op: OpConstant, Reg: x.reg, Offset: int64(next) + x.displacement}
+	case op == 0x8B && size == 8 && x.pcRelative && !x.elsewhere:
+		in.Effects[0] = Effect{Op: OpLoadAt, Reg: x.reg, Offset: int64(next) + x.displacement}
 	case (op == 0x81 || op == 0x83) && size == 8 && !x.memory && x.digit == 0: // ADD
 		in.Effects[0] = Effect{Op: OpAdd, Reg: x.rm, Base: x.rm, Offset: x.immediate}
 	case op >= 0x80 && op <= 0x83 && x.digit == 7, op == 0x84, op == 0x85, op == 0xA8, op == 0xA9: // CMP, TEST

@@ -29,6 +29,7 @@ const (
 	OpConstant           // reg = offset
 	OpAdd                // reg = base + offset
 	OpLoad               // reg = the word at base + offset
+	OpLoadAt             // reg = the word at the address offset
 	OpStore              // the word at base + offset = reg
 	OpSpoil              // width bytes at base + offset change
 )
@@ -40,6 +41,9 @@ type Effect struct {
 	Width     int32
 	Offset    int64
 }
+
+// SetsReg reports whether the effect changes its register.
+func (e Effect) SetsReg() bool { return e.Op != OpNone && e.Op != OpStore && e.Op != OpSpoil }
 
 // Instruction is what a tracer needs of a machine instruction. A decoder may
 // clobber more registers than the instruction writes, but never fewer.
