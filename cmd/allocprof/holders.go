@@ -8,9 +8,12 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/allocprof/allocprof/dump"
+	"github.com/allocprof/allocprof/internal/format/load"
 	"github.com/allocprof/allocprof/internal/heapgraph"
+	"github.com/allocprof/allocprof/internal/hooks/recording"
 	"github.com/allocprof/allocprof/internal/index"
 	"github.com/allocprof/allocprof/internal/index/boundary"
 	"github.com/allocprof/allocprof/stackcollect"
@@ -19,13 +22,17 @@ import (
 var holdersCommand = command{
 	name:     "holders",
 	summary:  "list the variables and goroutines that hold the live heap",
-	synopsis: "[-o FILE] [-binary PATH] [-n N] GRAPH|HEAPDUMP",
-	details: `GRAPH is a heap graph of a hooked program. HEAPDUMP is a file that
-debug.WriteHeapDump wrote, in any Go program. Both are named from their binary.
+	synopsis: "[-o FILE] [-binary PATH] [-n N] RECORDING|URL|GRAPH|HEAPDUMP",
+	details: `Given a RECORDING, it has the running program write its heap graph to
+RECORDING.graph, without stopping. If the program has ended, it reads the last
+graph there, such as one that ALLOCPROF_HOLDERS_AT saved. GRAPH is such a file.
+HEAPDUMP is a file that debug.WriteHeapDump wrote, in any Go program. These are
+named from their binary. URL is the holders page of package allochttp.
 The file of -o is a profile: it needs no binary, and has none of the heap's
 contents. 'allocprof top -by holder' reads it back, from .json or .pb.gz.`,
-	example: `allocprof holders -binary ./server heap.dump
-allocprof holders -o now.json server.rec.graph
+	example: `allocprof holders server.rec
+allocprof holders -binary ./server heap.dump
+allocprof holders -o now.json server.rec
 allocprof top -by holder -base earlier.json now.json`,
 	setup: setupHolders,
 }
@@ -37,7 +44,7 @@ func setupHolders(flags *flag.FlagSet) action {
 	return func(ctx context.Context, std streams, args []string) error {
 		switch {
 		case len(args) != 1:
-			return usagef("name one heap graph or heap dump")
+			return usagef("name one recording, URL, heap graph or heap dump")
 		case *rows < 0:
 			return usagef("-n must not be negative")
 		}
@@ -51,7 +58,7 @@ func setupHolders(flags *flag.FlagSet) action {
 				return err
 			}
 		}
-		x, err := findHolders(args[0], *binary)
+		x, err := findHolders(ctx, args[0], *binary)
 		if err != nil {
 			return err
 		}
@@ -72,15 +79,45 @@ func setupHolders(flags *flag.FlagSet) action {
 	}
 }
 
-func findHolders(path, binary string) (*index.Index, error) {
-	f, err := os.Open(path)
+func findHolders(ctx context.Context, name, binary string) (*index.Index, error) {
+	if load.IsURL(name) {
+		return downloadHolders(ctx, name)
+	}
+	f, err := os.Open(name)
 	if err != nil {
 		return nil, err
 	}
 	defer f.Close()
+	head := make([]byte, 64)
+	if n, _ := f.ReadAt(head, 0); recording.Matches(head[:n]) {
+		return holdersOfRecording(ctx, name, binary)
+	}
 	result, err := heapgraph.AnalyzeFile(f, binary)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	return result.Index, nil
+}
+
+func holdersOfRecording(ctx context.Context, path, binary string) (*index.Index, error) {
+	graph, err := recording.RequestGraph(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	x, err := findHolders(ctx, graph.Path, binary)
+	if err == nil && graph.Saved {
+		x.Note("The program has ended. This is the last graph that it wrote, at " + graph.Time.Format(time.DateTime+" MST") + ".")
+	}
+	return x, err
+}
+
+func downloadHolders(ctx context.Context, url string) (*index.Index, error) {
+	file, err := load.Read(ctx, url, load.Options{})
+	if err != nil {
+		return nil, err
+	}
+	if file.Heap == nil || !file.Heap.HasHolders() {
+		return nil, fmt.Errorf("%s: this profile has no holders: give the URL of the handler's holders page", file.Name)
+	}
+	return file.Heap, nil
 }
