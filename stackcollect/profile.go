@@ -48,6 +48,8 @@ type Frame struct {
 	Line     int
 	Offset   uint32 // PC's distance from the start of the machine function
 	Inlined  bool   // the call was inlined into the next frame
+
+	StartLine int // the line of the function's func keyword, or 0 if unknown
 }
 
 // Name returns the function's name, or the address if it has none.
@@ -128,6 +130,7 @@ type Profile struct {
 	Start    time.Time
 	Duration time.Duration
 	Mappings []Mapping // the main binary comes first
+	Process  Process   // the memory of the whole process, and its parts
 
 	// HasPeak says that Peak and Lifetimes were recorded, here and in entries.
 	HasPeak  bool

@@ -178,7 +178,7 @@ func decodeMapping(m *mapping) index.Mapping {
 }
 
 func decodeFrame(f *frame) index.Frame {
-	return index.Frame{PC: uint64(f.PC), Function: string(f.Function), File: string(f.File), Line: f.Line, Offset: f.Offset, Inlined: f.Inlined}
+	return index.Frame{PC: uint64(f.PC), Function: string(f.Function), File: string(f.File), Line: f.Line, Offset: f.Offset, Inlined: f.Inlined, StartLine: f.StartLine}
 }
 
 func (r *row) decode() index.Row {
@@ -266,7 +266,7 @@ func (d *decoder) finish() (*index.Index, error) {
 		HasPeak: h.HasPeak, Peak: index.Usage(h.Peak), PeakTime: h.PeakTime.UTC(),
 		LiveIsNet: h.LiveIsNet, AsOfLastGC: h.AsOfLastGC, BeforeFirstGC: h.BeforeFirstGC, IsDiff: h.IsDiff,
 		IsInterval: h.IsInterval, WindowStart: h.WindowStart,
-		UnplacedObjects: h.UnplacedObjects, Notes: d.notes,
+		UnplacedObjects: h.UnplacedObjects, Process: h.Process.decode(), Notes: d.notes,
 	}
 	return b.Index(), nil
 }

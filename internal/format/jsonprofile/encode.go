@@ -40,7 +40,7 @@ func Encode(to io.Writer, x *index.Index) error {
 	w.list("entries", x.Len(), func(i int) []byte { return w.entry(x.Entry(i)) })
 	w.list("frames", len(w.frames.Frames), func(i int) []byte {
 		f := &x.Frames[w.frames.Frames[i]]
-		return marshal(frame{address(f.PC), text(f.Function), text(f.File), f.Line, f.Offset, f.Inlined})
+		return marshal(frame{address(f.PC), text(f.Function), text(f.File), f.Line, f.Offset, f.Inlined, f.StartLine})
 	})
 	if len(w.holders) > 0 {
 		w.list("holders", len(w.holders), func(i int) []byte { return marshal(w.holders[i]) })
@@ -64,7 +64,7 @@ func encodeHeader(f *index.Facts) header {
 		HasPeak: f.HasPeak, Peak: usage(f.Peak), PeakTime: f.PeakTime.UTC(),
 		LiveIsNet: f.LiveIsNet, AsOfLastGC: f.AsOfLastGC, BeforeFirstGC: f.BeforeFirstGC, IsDiff: f.IsDiff,
 		IsInterval: f.IsInterval, WindowStart: f.WindowStart,
-		UnplacedObjects: f.UnplacedObjects,
+		UnplacedObjects: f.UnplacedObjects, Process: encodeProcess(&f.Process),
 	}
 	if f.Total.RecentObjects != 0 || f.Total.RecentBytes != 0 {
 		h.Version = version

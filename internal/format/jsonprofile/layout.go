@@ -43,6 +43,7 @@ type header struct {
 	IsInterval      bool          `json:"is_interval,omitempty"`
 	WindowStart     time.Time     `json:"window_start,omitzero"`
 	UnplacedObjects int64         `json:"unplaced_objects,omitempty"`
+	Process         process       `json:"process,omitzero"`
 }
 
 type stats struct {
@@ -86,6 +87,8 @@ type frame struct {
 	Line     int     `json:"line,omitempty"`
 	Offset   uint32  `json:"offset,omitempty"`
 	Inlined  bool    `json:"inlined,omitempty"`
+
+	StartLine int `json:"start_line,omitempty"`
 }
 
 // label is a pair in a list, since a key of a JSON object could not be [text].

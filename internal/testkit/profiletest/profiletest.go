@@ -124,7 +124,7 @@ func Random(seed uint64) *stackcollect.Profile {
 		}
 		for range r.IntN(7) {
 			pc := []uint64{0, 1, 0x1000, 1<<64 - 1}[r.IntN(4)]
-			e.Stack = append(e.Stack, stackcollect.Frame{PC: pc, Function: text(), File: texts[r.IntN(2)], Line: r.IntN(2), Offset: r.Uint32N(2), Inlined: oneIn(3)})
+			e.Stack = append(e.Stack, stackcollect.Frame{PC: pc, Function: text(), File: texts[r.IntN(2)], Line: r.IntN(2), Offset: r.Uint32N(2), Inlined: oneIn(3), StartLine: int(pc % 3)})
 		}
 		entries = append(entries, e)
 	}
@@ -135,6 +135,12 @@ func Random(seed uint64) *stackcollect.Profile {
 	p.LiveIsNet, p.AsOfLastGC, p.UnplacedObjects = oneIn(2), oneIn(2), r.Int64N(2)
 	if oneIn(2) {
 		p.Mappings = []stackcollect.Mapping{{Start: 0x1000, Limit: 0x2000, Offset: r.Uint64(), File: text(), BuildID: text()}}
+	}
+	if oneIn(2) {
+		p.Process = stackcollect.Process{ID: r.Int64N(3), CgroupLimit: r.Int64N(1 << 40), GoLimit: r.Int64N(2), Sanitized: oneIn(2)}
+		for _, figure := range append((*index.Account)(&p.Process.Start).Figures(), (*index.Account)(&p.Process.End).Figures()...) {
+			*figure.Value = r.Int64N(1 << r.IntN(36))
+		}
 	}
 	return p
 }
