@@ -15,8 +15,8 @@ func (r *roots) addOthers() {
 		graphfile.GraphRootFinalizer:  linkFor("finalizer functions"),
 		graphfile.GraphRootCleanup:    linkFor("cleanups"),
 		graphfile.GraphRootQueued:     linkFor("finalizers and cleanups waiting to run"),
-		graphfile.GraphRootWeakHandle: r.weakLink(linkFor("handles of weak pointers")),
-		graphfile.GraphRootRuntime:    r.weakLink(linkFor("the runtime")),
+		graphfile.GraphRootWeakHandle: weakened(linkFor("handles of weak pointers")),
+		graphfile.GraphRootRuntime:    weakened(linkFor("the runtime")),
 	}
 	for _, root := range r.graph.Roots {
 		l := cmp.Or(links[root.Kind], links[graphfile.GraphRootRuntime])

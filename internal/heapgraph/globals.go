@@ -69,11 +69,7 @@ func (r *roots) addGlobal(all allGlobals, g *globalSlots, i int, c *class, start
 	d := r.graph.Detail(e)
 	l := r.linkAt(c, (g.addresses[i]-start)/r.shapes.wordSize, inUse, d.Type)
 	if e.To != objects.None {
-		if tier == tierOfLastResort {
-			r.weak.push(arrival{r.weakLink(l), edge})
-		} else {
-			r.add(tier, l, edge)
-		}
+		r.add(tier, l, edge)
 		return
 	}
 	if l.shape.form != formValue && l.shape.form != formArray || r.paths.nodes[l.path].depth > depthLimit/2 {
@@ -90,23 +86,14 @@ func (r *roots) addGlobal(all allGlobals, g *globalSlots, i int, c *class, start
 	}
 }
 
-// tierOfLastResort is for the list of all pools, which would otherwise share
-// what each of them holds.
-const tierOfLastResort = -1
-
-func (r *roots) weakLink(l *link) *link {
-	sl := *l.slot
-	sl.weak = true
-	return &link{from: l.from, slot: &sl, path: l.path, shape: l.shape}
-}
-
 // globalRoot is a global variable as a root.
 type globalRoot struct {
 	class *class
 	tier  int
 }
 
-// poolLists are the lists of all pools, and the functions that use them.
+// poolLists are the lists of all pools, and the functions that use them. They
+// would share what each pool holds.
 var poolLists = []string{"sync.allPools", "sync.oldPools", "sync.(*Pool).pinSlow", "sync.poolCleanup"}
 
 func (r *roots) globalRoot(v *variables.Global) globalRoot {

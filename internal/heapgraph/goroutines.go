@@ -110,11 +110,12 @@ func (all *goroutines) codeOf(f *objects.Frame) *code {
 	return all.codeAt(f.PC - 1)
 }
 
-// groupOf goes by the innermost call that is the user's, or the next best.
+// groupOf goes by the innermost call that is the user's. Failing that, the
+// outermost of the standard library says what the goroutine is for.
 func (all *goroutines) groupOf(g *objects.Goroutine) *group {
 	var at *code
 	for i := range g.Frames {
-		if c := all.codeOf(&g.Frames[i]); at == nil || c.author < at.author {
+		if c := all.codeOf(&g.Frames[i]); at == nil || c.author < at.author || c.author == standardLibrary && at.author == standardLibrary {
 			at = c
 		}
 	}
@@ -136,7 +137,7 @@ func (all *goroutines) add(g *objects.Goroutine) {
 	in.statuses[g.Status]++
 	creator := ""
 	if calls := all.codeAt(g.CreatedAt - 1).calls; len(calls) > 0 {
-		creator = "started at " + fileAndLine(calls[0])
+		creator = "started at " + fileAndLine(bestCall(calls))
 	}
 	in.creators[creator]++
 
@@ -177,7 +178,9 @@ func (all *goroutines) addDefer(in *group, d objects.Defer) {
 func (all *goroutines) addFrame(in *group, f *objects.Frame) {
 	c, w := all.codeOf(f), all.shapes.wordSize
 	tier := tierStacks
-	if c.author > standardLibrary {
+	if len(c.calls) > 0 && strings.Contains(c.calls[0].Function, "allocprof") && c.author == goRuntime {
+		tier = tierOfLastResort // the writer of the graph
+	} else if c.author > standardLibrary {
 		tier = tierRuntimeFrames
 	}
 	for _, o := range f.Objects {

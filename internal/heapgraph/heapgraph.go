@@ -33,6 +33,9 @@ type Result struct {
 	Named   int64 // bytes on paths with no unknown step
 	Objects int   // in the graph, garbage and stack objects included
 	Walk    graphfile.GraphSummary
+	// Compared counts the samples that have a type both from their path and from
+	// the allocator, and Contradicted those where the two differ in size.
+	Compared, Contradicted int
 }
 
 // Analyze reads a graph that program wrote.
@@ -57,6 +60,7 @@ func Analyze(graph io.ReaderAt, program *Program, options Options) (*Result, err
 	s.explain(holdings)
 
 	r := &Result{Index: b.Index(), Named: s.fill(b, holdings, sites), Objects: g.Len(), Walk: g.Summary}
+	r.Compared, r.Contradicted = s.compareTypes(sites)
 	x := r.Index
 	if x.Engine = index.EngineHooked; g.Summary.Stopped {
 		x.Engine = index.EnginePlain

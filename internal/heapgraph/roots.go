@@ -24,6 +24,8 @@ const (
 	tierRuntimeGlobals
 	tierFinalizerFunctions
 	tiers
+	// tierOfLastResort is for bookkeeping, which neither explains nor shares.
+	tierOfLastResort = -1
 )
 
 // roots names the roots of a graph, and sorts them into tiers.
@@ -54,9 +56,19 @@ func (r *roots) run() {
 }
 
 func (r *roots) add(tier int, l *link, edge uint32) {
-	if r.graph.Edges[edge].To != objects.None {
+	switch {
+	case r.graph.Edges[edge].To == objects.None:
+	case tier == tierOfLastResort:
+		r.weak.push(arrival{weakened(l), edge})
+	default:
 		r.tiers[tier] = append(r.tiers[tier], arrival{l, edge})
 	}
+}
+
+func weakened(l *link) *link {
+	sl := *l.slot
+	sl.weak = true
+	return &link{from: l.from, slot: &sl, path: l.path, shape: l.shape}
 }
 
 // variableClass stands for a variable, as if it were an object on the path.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/allocprof/allocprof/internal/heapgraph/objects"
 	"github.com/allocprof/allocprof/internal/index"
+	"github.com/allocprof/allocprof/internal/names/alloctype"
 )
 
 // holding is the objects of one class and one gate.
@@ -122,4 +123,26 @@ func (h *holding) divide(all *sites, give func(*site, index.Usage, index.Samplin
 	if given != h.Usage {
 		give(new(site), index.Usage{Objects: h.Objects - given.Objects, Bytes: h.Bytes - given.Bytes}, index.Sampling{})
 	}
+}
+
+// compareTypes checks the types that the paths gave against those of the samples.
+func (s *search) compareTypes(all *sites) (compared, contradicted int) {
+	for _, sample := range s.graph.Samples {
+		c, allocated := s.classes[s.states[sample.Object].class], all.at(sample.Site).layout
+		// An object with no pointers has no fields on any path.
+		if c == nil || allocated == nil || !allocated.Pointers || c.shape.partial || c.shape.form != formValue && c.shape.form != formArray {
+			continue
+		}
+		if compared++; !startsWithSize(allocated, c.shape.typ.Size) && !startsWithSize(c.shape.typ, allocated.Size) {
+			contradicted++
+		}
+	}
+	return compared, contradicted
+}
+
+// startsWithSize reports whether t has the size, or its first field or element has.
+func startsWithSize(t *alloctype.Type, size uint64) bool {
+	found := false
+	leaf, _ := descend(t, 0, func(outer *alloctype.Type, _ *alloctype.Field) { found = found || outer.Size == size })
+	return found || leaf != nil && leaf.Size == size
 }

@@ -29,17 +29,18 @@ var turn sync.Mutex
 // objects. On the plain build they are all the runtime's samples that its scope
 // and owner admit, older ones too.
 func Holders(s *session.Session) (*index.Index, error) {
-	defer hooked.Unmute(hooked.Mute())
-	turn.Lock()
-	defer turn.Unlock()
-	r, err := analyze(s)
+	r, err := Analyze(s)
 	if err != nil {
 		return nil, err
 	}
 	return r.Index, nil
 }
 
-func analyze(s *session.Session) (*heapgraph.Result, error) {
+// Analyze is [Holders] with the figures of the analysis itself.
+func Analyze(s *session.Session) (*heapgraph.Result, error) {
+	defer hooked.Unmute(hooked.Mute())
+	turn.Lock()
+	defer turn.Unlock()
 	graph, err := heapdump.Scratch()
 	if err != nil {
 		return nil, failed(err)

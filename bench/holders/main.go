@@ -1,0 +1,137 @@
+// Command holders measures the analysis of a heap graph: its time against one
+// collection, its memory, how much of the live heap it reaches, and how much of
+// two real heaps it can name. It exits with status 1 if a figure is over its
+// bound. bench/graph measures what writing the graph costs the program.
+//
+//	go tool allochook run ./bench/holders [-objects N] [-package PATH] [-connections N] [-v]
+//
+// On the plain build, use go build, which keeps the DWARF. The time then includes
+// the heap dump, and has no bound.
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"math"
+	"os"
+	"runtime"
+	"slices"
+	"text/tabwriter"
+	"time"
+
+	"github.com/allocprof/allocprof/dump"
+	"github.com/allocprof/allocprof/internal/display"
+	"github.com/allocprof/allocprof/internal/heapgraph"
+	"github.com/allocprof/allocprof/internal/heapgraph/self"
+	"github.com/allocprof/allocprof/internal/index/boundary"
+	"github.com/allocprof/allocprof/internal/session"
+	"github.com/allocprof/allocprof/stackcollect"
+)
+
+var (
+	objectCount = flag.Int("objects", 13_000_000, "objects in the large heap, of 40 bytes on average")
+	checked     = flag.String("package", "net/http", "the package that go/types checks, with all that it imports")
+	connections = flag.Int("connections", 2000, "requests in flight through net/http")
+	verbose     = flag.Bool("v", false, "print the top holders of each heap")
+)
+
+// report prints figures beside their bounds.
+type report struct {
+	*tabwriter.Writer
+	missed bool
+}
+
+func (r *report) row(what, figure, bound string, met bool) {
+	verdict := ""
+	if !met {
+		r.missed, verdict = true, "MISSED"
+	}
+	_, _ = fmt.Fprintf(r, "%s\t%s\t%s\t%s\n", what, figure, bound, verdict)
+}
+
+func main() {
+	flag.Parse()
+	log.SetFlags(0)
+	if *objectCount < 1000 || *connections < 1 {
+		log.Fatal("-objects must be 1000 or more, and -connections positive")
+	}
+	r := &report{Writer: tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)}
+	r.row("", "figure", "bound", true)
+	if err := errors.Join(r.naming("go/types", checkPackage), r.naming("net/http", holdRequests), r.cost(), r.Flush()); err != nil {
+		log.Fatal(err)
+	}
+	if r.missed {
+		os.Exit(1)
+	}
+}
+
+func show(result *heapgraph.Result) error {
+	if !*verbose {
+		return nil
+	}
+	return boundary.Dump(dump.Table(os.Stdout, dump.GroupBy(stackcollect.ByHolder), dump.Limit(15)), result.Index)
+}
+
+// naming analyzes a heap twice. Samples bring types of their own, so the first
+// time has no session. The second checks the types of the paths against them.
+func (r *report) naming(name string, build func() (release func(), err error)) error {
+	config := session.DefaultConfig()
+	config.Rate = 1 << 10
+	s, err := session.Start(config)
+	if err != nil {
+		return err
+	}
+	defer s.Discard()
+	release, err := build()
+	if err != nil {
+		return err
+	}
+	defer release()
+	// Only the figures may outlive the first result, or the second would hold it.
+	named, live, err := func() (named, live int64, err error) {
+		result, err := self.Analyze(nil)
+		if err != nil {
+			return 0, 0, err
+		}
+		return result.Named, result.Index.Total.LiveBytes(), show(result)
+	}()
+	if err != nil {
+		return err
+	}
+	r.row(name+": bytes on a fully named path", fmt.Sprintf("%s of %s", display.Percent(named, live), display.Bytes(live)), "95%", named >= live/100*95)
+	sampled, err := self.Analyze(s)
+	if err == nil {
+		r.row(name+": samples whose type is not their path's", fmt.Sprintf("%d of %d", sampled.Contradicted, sampled.Compared), "0", sampled.Contradicted == 0)
+	}
+	return err
+}
+
+func (r *report) cost() error {
+	buildOrders(*objectCount)
+	var collections []time.Duration
+	for range 3 {
+		start := time.Now()
+		runtime.GC()
+		collections = append(collections, time.Since(start))
+	}
+	slices.Sort(collections)
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	start := time.Now()
+	result, err := self.Analyze(nil)
+	if err != nil {
+		return err
+	}
+	took := time.Since(start)
+	runtime.ReadMemStats(&after)
+
+	ratio := float64(took) / float64(collections[1])
+	r.row("request to answer, against one collection", fmt.Sprintf("%.1f× (%v)", ratio, took.Round(time.Millisecond)), "8×", ratio <= 8 || self.Pauses())
+	perObject := (after.TotalAlloc - before.TotalAlloc) / uint64(result.Objects)
+	r.row("all that the analysis allocates", fmt.Sprintf("%d B an object", perObject), "64 B", perObject <= 64)
+	reached := 100 * float64(result.Index.Total.LiveBytes()) / float64(result.Walk.LiveBytes)
+	r.row("reachable bytes, of the runtime's live heap", fmt.Sprintf("%.3f%% of %s", reached, display.Bytes(int64(result.Walk.LiveBytes))), "±1%", math.Abs(reached-100) <= 1)
+	return show(result)
+}
