@@ -150,7 +150,13 @@ func (s *search) arrive(a arrival, forced bool) {
 	if st.class != 0 && (a.link.slot.weak || s.owned.has(e.To) || st.gate == 0 && !s.pins.has.has(e.To)) {
 		return
 	}
-	v := s.see(a.link, e)
+	// Most second edges see what the first did, and need not touch the object.
+	if st.class != 0 && s.classes[st.class].shape == a.link.shape && a.link.shape != s.shapes.unknown && !s.pins.has.has(e.To) {
+		st.gate = s.paths.common(st.gate, s.classAfter(a.link).path)
+		return
+	}
+	var v view
+	s.see(&v, a.link, e)
 	switch {
 	case st.class != 0:
 		st.gate = s.paths.common(st.gate, s.classAfter(v.link).path)

@@ -28,28 +28,33 @@ type estimate struct {
 func (s *search) addUp(all *sites) (holdings []*holding) {
 	byState, lastOfClass := map[state]*holding{}, make([]*holding, len(s.classes))
 	samples := s.graph.Samples
-	for i, st := range s.states {
-		id := objects.ID(i)
-		o := s.graph.Object(id)
-		if st.class == 0 || o.OnStack {
-			continue
+	holdingOf := func(st state) *holding {
+		if byState[st] == nil {
+			byState[st] = &holding{state: st}
+			holdings = append(holdings, byState[st])
 		}
-		h := lastOfClass[st.class]
-		if h == nil || h.state != st {
-			if h = byState[st]; h == nil {
-				h = &holding{state: st}
-				byState[st], holdings = h, append(holdings, h)
-			}
-			lastOfClass[st.class] = h
-		}
-		h.Add(index.Usage{Objects: 1, Bytes: int64(o.Size)})
-		if s.sampled.has(id) {
-			for samples[0].Object < id {
-				samples = samples[1:]
-			}
-			h.addSample(samples[0].Site, all.at(samples[0].Site), int64(o.Size))
-		}
+		return byState[st]
 	}
+	s.graph.EachRun(func(first, end objects.ID, size uint64) {
+		for id := first; id < end; id++ {
+			st := s.states[id]
+			if st.class == 0 {
+				continue
+			}
+			h := lastOfClass[st.class]
+			if h == nil || h.state != st {
+				h = holdingOf(st)
+				lastOfClass[st.class] = h
+			}
+			h.Add(index.Usage{Objects: 1, Bytes: int64(size)})
+			if s.sampled.has(id) {
+				for samples[0].Object < id {
+					samples = samples[1:]
+				}
+				h.addSample(samples[0].Site, all.at(samples[0].Site), int64(size))
+			}
+		}
+	})
 	return holdings
 }
 

@@ -26,20 +26,21 @@ const checkedSize = 512
 
 // see checks what the source says of an edge's target against the target, which
 // unsafe code and pointers into the middle can make something else.
-func (s *search) see(l *link, e objects.Edge) view {
+func (s *search) see(v *view, l *link, e objects.Edge) {
 	d := s.graph.Detail(e)
-	v := view{link: l, object: s.graph.Object(e.To), start: d.Offset}
+	v.link, v.start = l, d.Offset
+	s.graph.Describe(e.To, &v.object)
 	if l.slot.hasLength() {
 		v.length = d.Length
 	}
-	s.settle(&v)
+	s.settle(v)
 	sh := v.link.shape
-	fits, covers := s.measure(&v)
+	fits, covers := s.measure(v)
 	switch {
 	case fits && covers:
-		v.whole = !s.hasStaleSlots(&v)
-	case s.adoptOwnShape(&v, e.To, d):
-		v.whole = sh == s.shapes.unknown && !s.hasStaleSlots(&v)
+		v.whole = !s.hasStaleSlots(v)
+	case s.adoptOwnShape(v, e.To, d):
+		v.whole = sh == s.shapes.unknown && !s.hasStaleSlots(v)
 	case fits && sh.stride == 0:
 		key := sh.shapeKey
 		key.partial = true
@@ -48,7 +49,6 @@ func (s *search) see(l *link, e objects.Edge) view {
 	default:
 		v.link, v.length = s.variant(v.link, variantKey{shape: s.shapes.unknown}), 0
 	}
-	return v
 }
 
 // settle chooses among the layouts that a link's targets can have.

@@ -35,8 +35,9 @@ type Holding struct {
 type holderNode struct {
 	holder          *Holder
 	children        []*holderNode
-	weight, objects int64 // of all below, and of the node alone
-	head            *Holder
+	weight, objects int64 // with all below, and of the node alone
+
+	head *Holder
 }
 
 // holderHeads returns the path that stands for the group of each entry's path.
@@ -73,7 +74,7 @@ func (n *holderNode) addUp() int64 {
 // split makes n the head of a group, and finds the heads below it.
 func (n *holderNode) split(whole int64) {
 	n.join(n.holder)
-	if n.objects > fewObjects {
+	if n.objects > fewObjects || n.holder.isElement() && n.objectsBelow() > fewObjects {
 		if most := n.deepestWith(n.weight - n.weight/remainingPart); most != n {
 			most.join(most.holder)
 		}
@@ -85,6 +86,19 @@ func (n *holderNode) split(whole int64) {
 		}
 	}
 }
+
+// objectsBelow returns the most objects that n or a path below it has.
+func (n *holderNode) objectsBelow() int64 {
+	most := n.objects
+	for _, child := range n.children {
+		most = max(most, child.objectsBelow())
+	}
+	return most
+}
+
+// isElement reports whether the last step is into a slice, a map or the like,
+// whose elements may be no objects of their own.
+func (h *Holder) isElement() bool { return strings.HasPrefix(h.Text, "[") }
 
 func (n *holderNode) join(head *Holder) {
 	n.head = head

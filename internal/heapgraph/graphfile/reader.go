@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/bits"
 )
 
 // Errors that [Read] returns or wraps.
@@ -248,6 +249,19 @@ func (d *decoder) bytes(n int) []byte {
 }
 
 func (d *decoder) number() uint64 {
+	if rest := d.buffer[d.at:]; len(rest) >= 4 {
+		word := binary.LittleEndian.Uint32(rest)
+		if ends := ^word & 0x80808080; ends != 0 {
+			// Without a branch for each byte, which could not be predicted.
+			d.at += bits.TrailingZeros32(ends)/8 + 1
+			word &= ends ^ (ends - 1)
+			return uint64(word&0x7f | word>>1&(0x7f<<7) | word>>2&(0x7f<<14) | word>>3&(0x7f<<21))
+		}
+	}
+	return d.longNumber()
+}
+
+func (d *decoder) longNumber() uint64 {
 	var n uint64
 	for shift := uint(0); shift < 64; shift += 7 {
 		if d.at == len(d.buffer) && !d.fill(1) {

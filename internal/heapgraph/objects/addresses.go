@@ -2,6 +2,7 @@ package objects
 
 import (
 	"cmp"
+	"math"
 	"math/bits"
 	"slices"
 )
@@ -71,7 +72,12 @@ func (x *addressIndex) find(address uint64) (id ID, offset uint64) {
 	if address-s.base >= s.bytes {
 		return None, 0
 	}
-	index := (address - s.base) / s.size
+	var index uint64
+	if s.bytes <= math.MaxUint32 { // a division of half the width is several times as fast
+		index = uint64(uint32(address-s.base) / uint32(s.size))
+	} else {
+		index = (address - s.base) / s.size
+	}
 	offset = address - s.base - index*s.size
 	if index/64 < uint64(s.words) {
 		if word, bit := &x.allocated[s.firstWord+uint32(index/64)], uint64(1)<<(index%64); word.bits&bit != 0 {

@@ -126,20 +126,25 @@ func (g *Graph) Len() int { return len(g.firstEdge) - 1 }
 func (g *Graph) EdgesOf(id ID) Edges { return Edges{g.firstEdge[id], g.firstEdge[id+1]} }
 
 // Object describes an object.
-func (g *Graph) Object(id ID) Object {
+func (g *Graph) Object(id ID) (o Object) {
+	g.Describe(id, &o)
+	return o
+}
+
+// Describe is Object without the copy.
+func (g *Graph) Describe(id ID, o *Object) {
 	i := g.spanNear[id/objectsPerHint]
 	for g.spans[i].end <= id {
 		i++
 	}
 	s := &g.spans[i]
-	o := Object{Edges: g.EdgesOf(id), Size: s.size, OnStack: s.flags&spanOnStack != 0}
+	o.Edges, o.Size, o.OnStack, o.Header, o.Type = g.EdgesOf(id), s.size, s.flags&spanOnStack != 0, 0, 0
 	if s.flags&graphfile.GraphSpanHeader != 0 {
 		o.Header = 8
 	}
 	if s.flags&graphfile.GraphSpanTyped != 0 {
 		o.Type = g.types[s.firstType+id-s.first]
 	}
-	return o
 }
 
 // Detail returns the rest of an edge.
@@ -155,6 +160,15 @@ func (g *Graph) ForgetLength(edge uint32) {
 	if d := g.Detail(g.Edges[edge]); d.Length != 0 {
 		g.Edges[edge].detail = uint32(len(g.details)) | hasDetail
 		g.details = append(g.details, Detail{Offset: d.Offset, Type: d.Type})
+	}
+}
+
+// EachRun visits the heap's objects as runs of IDs, each with one size.
+func (g *Graph) EachRun(visit func(first, end ID, size uint64)) {
+	for i := range g.spans {
+		if s := &g.spans[i]; s.flags&spanOnStack == 0 {
+			visit(s.first, s.end, s.size)
+		}
 	}
 }
 
