@@ -2,6 +2,7 @@ package heapgraph
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -28,6 +29,7 @@ func (s *search) explain(holdings []*holding) {
 			p.onPath += h.Bytes
 		}
 	}
+	sharers := s.mainSharers(holdings)
 	for id := range s.paths.nodes {
 		path := &s.paths.nodes[id]
 		if path.entries > fewEntries {
@@ -40,10 +42,38 @@ func (s *search) explain(holdings []*holding) {
 		if p := pins[pathID(id)]; p != nil && 2*p.size > p.onPath {
 			path.Note = joinNotes(path.Note, fmt.Sprintf("%s of %s in use", display.Bytes(p.used/p.objects), display.Bytes(p.size/p.objects)))
 		}
+		if other := sharers[pathID(id)]; other != 0 {
+			path.Note = joinNotes(path.Note, "shared with "+s.paths.text(other))
+		}
 		if path.repeats {
 			path.Note = joinNotes(path.Note, "repeats")
 		}
 	}
+}
+
+// mainSharers returns, for the paths that share a good part of their objects with
+// one other path, that path. Below one that has a sharer, no other does.
+func (s *search) mainSharers(holdings []*holding) map[pathID]pathID {
+	objects := map[pathID]int64{}
+	for _, h := range holdings {
+		objects[s.classes[h.class].path] += h.Objects
+	}
+	main := map[pathID]pathID{}
+	for pair, n := range s.sharers {
+		path, other := pair[0], pair[1]
+		if most := s.sharers[[2]pathID{path, main[path]}]; n >= objects[path]/4 && (n > most || n == most && other < main[path]) {
+			main[path] = other
+		}
+	}
+	first := maps.Clone(main)
+	for path := range main {
+		for above := s.paths.nodes[path].parent; above != 0; above = s.paths.nodes[above].parent {
+			if main[above] != 0 {
+				delete(first, path)
+			}
+		}
+	}
+	return first
 }
 
 func joinNotes(notes ...string) string {

@@ -84,3 +84,10 @@ func (p *paths) common(a, b pathID) pathID {
 	}
 	return a
 }
+
+func (p *paths) text(id pathID) string {
+	if id == 0 {
+		return ""
+	}
+	return p.text(p.nodes[id].parent) + p.nodes[id].Text
+}

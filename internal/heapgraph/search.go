@@ -30,12 +30,15 @@ type search struct {
 	weakEdges bitset
 	variables map[objects.ID]*class // of the stack objects that have a name
 	pins      pins
+	sharers   map[[2]pathID]int64 // how many objects on one path another reaches
 
-	inner     []visit // come before all in the queue
-	queue     queue[visit]
-	postponed queue[arrival] // to the end of the tier, in the hope of a better edge
-	stale     queue[arrival] // to after all roots
-	weak      queue[arrival] // to the very end
+	inner      []visit // come before all in the queue
+	queue      queue[visit]
+	batch      [64]visit      // taken from the queue
+	prefetched uint32         // keeps the compiler from dropping those reads
+	postponed  queue[arrival] // to the end of the tier, in the hope of a better edge
+	stale      queue[arrival] // to after all roots
+	weak       queue[arrival] // to the very end
 }
 
 type state struct {
@@ -60,6 +63,7 @@ func newSearch(g *objects.Graph, n names, siteType func(uint32) *alloctype.Type)
 		graph: g, shapes: newShapes(n, g.Program.WordSize), paths: newPaths(), siteType: siteType,
 		classes: []*class{nil}, classIndex: map[classKey]*class{}, states: make([]state, g.Len()),
 		sampled: newBitset(g.Len()), owned: newBitset(g.Len()), weakEdges: newBitset(len(g.Edges)),
+		sharers:   map[[2]pathID]int64{},
 		variables: map[objects.ID]*class{}, pins: pins{has: newBitset(g.Len()), used: map[objects.ID]uint64{}},
 	}
 	for _, sample := range g.Samples {
@@ -78,13 +82,15 @@ func (s *search) tier(roots []arrival) {
 
 func (s *search) drain() {
 	for {
-		for len(s.inner) > 0 || s.queue.len > 0 {
-			if last := len(s.inner) - 1; last >= 0 {
-				next := s.inner[last]
-				s.inner = s.inner[:last]
-				s.expand(next)
-			} else {
-				s.expand(s.queue.pop())
+		for s.expandInner(); s.queue.len > 0; {
+			batch := s.batch[:min(len(s.batch), s.queue.len)]
+			for i := range batch {
+				batch[i] = s.queue.pop()
+			}
+			s.prefetch(batch)
+			for _, v := range batch {
+				s.expand(v)
+				s.expandInner()
 			}
 		}
 		if s.postponed.len == 0 {
@@ -92,6 +98,33 @@ func (s *search) drain() {
 		}
 		s.force(&s.postponed)
 	}
+}
+
+func (s *search) expandInner() {
+	for last := len(s.inner) - 1; last >= 0; last = len(s.inner) - 1 {
+		next := s.inner[last]
+		s.inner = s.inner[:last]
+		s.expand(next)
+	}
+}
+
+// prefetch reads what expanding the batch will, in loops so short that the
+// processor waits for many cache misses at once.
+func (s *search) prefetch(batch []visit) {
+	const edgesEach = 8
+	var sum uint32
+	for _, v := range batch {
+		sum += s.states[v.object].class + s.graph.EdgesOf(v.object).First
+	}
+	for _, v := range batch {
+		edges := s.graph.EdgesOf(v.object)
+		for _, e := range s.graph.Edges[edges.First:min(edges.End, edges.First+edgesEach)] {
+			if e.To != objects.None {
+				sum += s.states[e.To].class
+			}
+		}
+	}
+	s.prefetched = sum
 }
 
 // force follows the edges that wait in a queue.
@@ -152,14 +185,14 @@ func (s *search) arrive(a arrival, forced bool) {
 	}
 	// Most second edges see what the first did, and need not touch the object.
 	if st.class != 0 && s.classes[st.class].shape == a.link.shape && a.link.shape != s.shapes.unknown && !s.pins.has.has(e.To) {
-		st.gate = s.paths.common(st.gate, s.classAfter(a.link).path)
+		s.share(st, a.link)
 		return
 	}
 	var v view
 	s.see(&v, a.link, e)
 	switch {
 	case st.class != 0:
-		st.gate = s.paths.common(st.gate, s.classAfter(v.link).path)
+		s.share(st, v.link)
 		s.pins.share(e.To, &v)
 	case v.object.OnStack && s.variables[e.To] != nil:
 		s.own(e.To, s.variables[e.To])
@@ -169,6 +202,20 @@ func (s *search) arrive(a arrival, forced bool) {
 		s.claim(e.To, &v)
 	default:
 		s.postponed.push(a)
+	}
+}
+
+// share notes another route to an object.
+func (s *search) share(st *state, by *link) {
+	other := s.classAfter(by).path
+	if gate := s.paths.common(st.gate, other); gate != st.gate {
+		// The first step that differs says who else it is.
+		for other != gate && s.paths.nodes[other].parent != gate {
+			other = s.paths.nodes[other].parent
+		}
+		if st.gate = gate; other != gate {
+			s.sharers[[2]pathID{s.classes[st.class].path, other}]++
+		}
 	}
 }
 

@@ -37,7 +37,7 @@ type hunt struct {
 }
 
 var hunts = []hunt{
-	{"a map, with a cache that shares a quarter", "main.ledger[key].Lines[i].Text", `map\[string\]\*main.invoice used by main.record .*\[key\].Lines\[i\].Text`, "200 entries", held / 4 * 3, "main.parse"},
+	{"a map, with a cache that shares a quarter", "main.ledger[key].Lines[i].Text", `map\[string\]\*main.invoice used by main.record .*\[key\].Lines\[i\].Text`, "200 entries; shared with main.cache", held / 4 * 3, "main.parse"},
 	{"substrings as keys", "main.sessions keys", `used by main.logIn .* keys`, "200 entries; 24 B of 4.00 KiB in use", held, "main.logIn"},
 	{"blocked senders", "goroutines at <notify>: body", `goroutines at <notify>: \?`, "200 goroutines, chan send, started at <notifier>", held, "main.payload"},
 	{"blocked receivers", "goroutines at <stream>: conn.reader.buf", `goroutines at <stream>: \?.*\.buf`, "200 goroutines, chan receive, started at <streamer>", held, "main.stream"},
@@ -56,7 +56,7 @@ var hunts = []hunt{
 	{"a composite literal", "main.settings.parcels[i].contents", "", "", held, "main.payload"},
 	{"timers", "timers.(main.remind.func1).about.contents", `^timers.\(main.remind.func1\).*contents`, "pending in the runtime", held, "main.payload"},
 	{"cgo handles", "cgo.handles[key].contents", `sync.Map used by .*\[key\].contents`, "", held, "main.payload"},
-	{"two maps that share every value", "main.indexes.byID[key].contents", `map\[int\]\*main.parcel used by .*\[key\].contents`, "at least 200 entries", 0, "main.payload"},
+	{"two maps that share every value", "main.indexes.byID[key].contents", `map\[int\]\*main.parcel used by .*\[key\].contents`, "at least 200 entries; shared with main.indexes.byRank", 0, "main.payload"},
 }
 
 // marks turns each <name> into its file and line.
@@ -148,7 +148,12 @@ func checkHunts(t *testing.T, p *stackcollect.Profile, hasDWARF, sampled bool) {
 		if g.Flat.LiveBytes() != held || g.Flat.LiveObjects() != count || g.OnlyHere.Bytes != h.onlyHere {
 			t.Errorf("%s: holds %d bytes in %d objects, %d only here; want %d in %d, %d only here", h.name, g.Flat.LiveBytes(), g.Flat.LiveObjects(), g.OnlyHere.Bytes, held, count, h.onlyHere)
 		}
-		if want := lines.Replace(h.notes); !strings.HasSuffix(notesOf(g), want) {
+		want, got := lines.Replace(h.notes), notesOf(g)
+		if !hasDWARF { // the other path has no name either
+			want, _, _ = strings.Cut(want, "; shared with")
+			got, _, _ = strings.Cut(got, "; shared with")
+		}
+		if !strings.HasSuffix(got, want) {
 			t.Errorf("%s: the notes are %q, want %q", h.name, notesOf(g), want)
 		}
 		if sampled && g.AllocatedAt.Function != h.madeBy {

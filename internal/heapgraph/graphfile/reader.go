@@ -43,16 +43,44 @@ type Visitor interface {
 // Read passes a whole graph to v. If it returns an error, what v was given
 // cannot be trusted.
 func Read(r io.Reader, v Visitor) (GraphSummary, error) {
+	return ReadWithPositions(r, v, func(uint64, *Position) {})
+}
+
+// Position is a place between two records, with all that is needed to read on.
+type Position struct {
+	Offset int64
+
+	wordSize              uint64
+	inGoroutine, hasFrame bool
+	history               GraphHistory
+}
+
+// ReadWithPositions is Read, and calls before at each record after the program's,
+// with its tag. before may copy the position, for [ReadPart].
+func ReadWithPositions(r io.Reader, v Visitor, before func(tag uint64, at *Position)) (GraphSummary, error) {
 	d := newDecoder(r)
 	v.Program(d.program())
 	for d.err == nil {
-		if tag := d.number(); tag != GraphTagEnd {
+		d.Offset = d.dropped + int64(d.at)
+		tag := d.number()
+		if before(tag, &d.Position); tag != GraphTagEnd {
 			d.record(tag, v)
 		} else if s := d.end(); d.err == nil {
 			return s, nil
 		}
 	}
 	return GraphSummary{}, d.err
+}
+
+// ReadPart reads the records from one position to the offset of another again.
+// Several parts of a file can be read at once.
+func ReadPart(file io.ReaderAt, from *Position, end int64, v Visitor) error {
+	d := newDecoder(io.NewSectionReader(file, from.Offset, end-from.Offset))
+	d.Position, d.dropped = *from, from.Offset
+	for d.err == nil && d.dropped+int64(d.at) < end {
+		d.record(d.number(), v)
+	}
+	return d.err
 }
 
 // ReadProgram reads only the start of a graph.
@@ -64,15 +92,13 @@ func ReadProgram(r io.Reader) (GraphProgram, error) {
 
 // decoder returns zeros after its first error, and a zero ends every list.
 type decoder struct {
-	from   io.Reader
-	buffer []byte
-	at     int
-	err    error
-
-	wordSize              uint64
-	inGoroutine, hasFrame bool
-	history               GraphHistory
-	sum                   GraphChecksum
+	Position
+	from    io.Reader
+	buffer  []byte
+	at      int   // in the buffer
+	dropped int64 // bytes before the buffer
+	sum     GraphChecksum
+	err     error
 }
 
 func newDecoder(r io.Reader) *decoder { return &decoder{from: r, buffer: make([]byte, 0, 64<<10)} }
@@ -228,6 +254,7 @@ func (d *decoder) fill(n int) bool {
 		return false
 	}
 	d.sum.Add(d.buffer[:d.at])
+	d.dropped += int64(d.at)
 	kept := copy(d.buffer, d.buffer[d.at:])
 	read, err := io.ReadAtLeast(d.from, d.buffer[kept:cap(d.buffer)], n-kept)
 	d.buffer, d.at = d.buffer[:kept+read], 0

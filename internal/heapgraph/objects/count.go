@@ -14,6 +14,34 @@ type counter struct {
 	heapBytes                                float64
 	edges                                    *uint64 // which of the two a slot adds to
 	lastWord                                 uint64
+
+	parts []part
+}
+
+// part is a stretch of the file that the second reading takes as one.
+type part struct {
+	graphfile.Position
+	object, objectEdge, rootEdge uint32 // the first of each
+	onlySpans                    bool   // so it depends on no other part
+}
+
+// The bounds on the size of a part, in bytes. Small ones would each cost a buffer.
+const (
+	smallestPart = 16 << 10
+	largestPart  = 1 << 20
+)
+
+// before starts a part where spans begin or end, and within long runs of them.
+func (c *counter) before(tag uint64, at *graphfile.Position) {
+	isSpan := tag == graphfile.GraphTagSpan
+	if n := len(c.parts); n > 0 && tag != graphfile.GraphTagEnd {
+		last := &c.parts[n-1]
+		if size := at.Offset - last.Offset; size < smallestPart || size < largestPart && isSpan == last.onlySpans {
+			last.onlySpans = last.onlySpans && isSpan
+			return
+		}
+	}
+	c.parts = append(c.parts, part{*at, uint32(c.objects), uint32(c.objectEdges), uint32(c.rootEdges), isSpan})
 }
 
 func (c *counter) Program(p graphfile.GraphProgram) { c.graph.Program = p }

@@ -6,8 +6,11 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"runtime"
 	"slices"
 	"sort"
+	"sync"
+	"sync/atomic"
 
 	"github.com/allocprof/allocprof/internal/heapgraph/graphfile"
 	"github.com/allocprof/allocprof/internal/names/gobinary"
@@ -21,7 +24,7 @@ func Load(file io.ReaderAt, code, types gobinary.Range) (*Graph, error) {
 	g := new(Graph)
 	c := &counter{graph: g, siteIndex: map[uint64]uint32{}}
 	var err error
-	if g.Summary, err = graphfile.Read(io.NewSectionReader(file, 0, math.MaxInt64), c); err != nil {
+	if g.Summary, err = graphfile.ReadWithPositions(io.NewSectionReader(file, 0, math.MaxInt64), c, c.before); err != nil {
 		return nil, err
 	}
 	if max(c.objects, c.objectEdges+c.rootEdges, c.lastWord) > Limit || c.heapBytes > 1<<56 {
@@ -33,20 +36,55 @@ func Load(file io.ReaderAt, code, types gobinary.Range) (*Graph, error) {
 		slices.SortFunc(stack, func(a, b StackObject) int { return cmp.Compare(a.Address, b.Address) })
 	}
 	g.Edges = make([]Edge, c.objectEdges+c.rootEdges)
-	g.firstEdge = make([]uint32, 0, c.objects+1)
+	g.firstEdge = make([]uint32, c.objects+1)
+	g.firstEdge[c.objects] = uint32(c.objectEdges)
 	g.Samples = make([]Sample, 0, c.samples)
-	l := &loader{counted: c, Graph: g, code: code, types: types, nextRootEdge: uint32(c.objectEdges)}
-	if _, err = graphfile.Read(io.NewSectionReader(file, 0, math.MaxInt64), l); err != nil {
+	if err := loadParts(file, loader{counted: c, Graph: g, code: code, types: types, detailsLock: new(sync.Mutex)}); err != nil {
 		return nil, err
-	}
-	g.firstEdge = append(g.firstEdge, l.nextObjectEdge)
-	if uint64(g.Len()) != c.objects || uint64(l.nextObjectEdge) != c.objectEdges || int(l.nextRootEdge) != len(g.Edges) {
-		return nil, errors.New("the heap graph changed while it was read")
 	}
 	// A tiny block can have a sample for each object in it.
 	slices.SortStableFunc(g.Samples, func(a, b Sample) int { return cmp.Compare(a.Object, b.Object) })
 	g.Samples = slices.CompactFunc(g.Samples, func(a, b Sample) bool { return a.Object == b.Object })
 	return g, nil
+}
+
+// maxLoaders bounds what is taken from a program that analyzes itself.
+const maxLoaders = 4
+
+// loadParts shares the spans among copies of a loader. The first also takes all
+// the other records, in order.
+func loadParts(file io.ReaderAt, blank loader) error {
+	parts := blank.counted.parts
+	errs := make([]error, min(runtime.GOMAXPROCS(0), maxLoaders, len(parts)))
+	var taken atomic.Int64
+	var loaders sync.WaitGroup
+	for n := range errs {
+		loaders.Go(func() {
+			l := blank
+			for i := 0; n == 0 && errs[n] == nil && i < len(parts)-1; i++ {
+				if !parts[i].onlySpans {
+					errs[n] = l.load(file, &parts[i], &parts[i+1])
+				}
+			}
+			for i := int(taken.Add(1)); errs[n] == nil && i < len(parts); i = int(taken.Add(1)) {
+				if parts[i-1].onlySpans {
+					errs[n] = l.load(file, &parts[i-1], &parts[i])
+				}
+			}
+		})
+	}
+	loaders.Wait()
+	return cmp.Or(errs...)
+}
+
+func (l *loader) load(file io.ReaderAt, p, next *part) error {
+	roots := uint32(l.counted.objectEdges) // whose edges come last
+	l.nextObject, l.nextObjectEdge, l.nextRootEdge = p.object, p.objectEdge, roots+p.rootEdge
+	err := graphfile.ReadPart(file, &p.Position, next.Offset, l)
+	if err == nil && (l.nextObject != next.object || l.nextObjectEdge != next.objectEdge || l.nextRootEdge != roots+next.rootEdge) {
+		return errors.New("the heap graph changed while it was read")
+	}
+	return err
 }
 
 // loader is the second reading.
@@ -55,12 +93,19 @@ type loader struct {
 	counted     *counter
 	code, types gobinary.Range
 
-	nextObjectEdge, nextRootEdge uint32
-	block                        *Block // that slots belong to, or nil for an object
-	inGlobals                    bool
-	stack                        []StackObject // that slots may point to
-	previous                     graphfile.GraphSlot
-	recentDetails                [1 << 12]uint32
+	nextObject, nextObjectEdge, nextRootEdge uint32
+	block                                    *Block // that slots belong to, or nil for an object
+	inGlobals                                bool
+	stack                                    []StackObject // that slots may point to
+	previous                                 graphfile.GraphSlot
+
+	detailsLock   *sync.Mutex
+	recentDetails [1 << 11]knownDetail
+}
+
+type knownDetail struct {
+	Detail
+	index uint32
 }
 
 func (*loader) Program(graphfile.GraphProgram) {}
@@ -70,7 +115,10 @@ func (*loader) Site(graphfile.GraphSite) {}
 func (l *loader) Span(_, _, _, _ uint64) { l.stack, l.inGlobals = nil, false }
 
 func (l *loader) Object(_, _ uint64) {
-	l.firstEdge = append(l.firstEdge, l.nextObjectEdge)
+	if int(l.nextObject) < l.Len() {
+		l.firstEdge[l.nextObject] = l.nextObjectEdge
+	}
+	l.nextObject++
 	l.block, l.previous = nil, graphfile.GraphSlot{}
 }
 
@@ -106,12 +154,14 @@ func (l *loader) addEdge(next *uint32, s graphfile.GraphSlot) (index uint32) {
 // intern may store a detail twice, which costs less than a map would.
 func (l *loader) intern(d Detail) uint32 {
 	const odd = 0x9e3779b97f4a7c15
-	recent := &l.recentDetails[((d.Offset*odd+d.Type)*odd+d.Length)*odd>>52]
-	if int(*recent) >= len(l.details) || l.details[*recent] != d {
-		*recent = uint32(len(l.details))
+	recent := &l.recentDetails[((d.Offset*odd+d.Type)*odd+d.Length)*odd>>53]
+	if recent.Detail != d {
+		l.detailsLock.Lock()
+		*recent = knownDetail{d, uint32(len(l.details))}
 		l.details = append(l.details, d)
+		l.detailsLock.Unlock()
 	}
-	return *recent
+	return recent.index
 }
 
 // find looks at the stack of the current goroutine alone. Stacks are read at
@@ -166,7 +216,7 @@ func (l *loader) Frame(pc, sp, fp, flags uint64) {
 func (l *loader) StackObject(address, size uint64) {
 	g := l.goroutine()
 	f := &g.Frames[len(g.Frames)-1]
-	f.Objects = append(f.Objects, StackObject{ID(len(l.firstEdge)), address, size})
+	f.Objects = append(f.Objects, StackObject{l.nextObject, address, size})
 	l.Object(0, 0)
 }
 
