@@ -59,13 +59,14 @@ func (t tally) most() string {
 
 type goroutines struct {
 	*roots
-	codes    map[uint64]*code
-	groups   map[pathID]*group
-	deferred map[pathID]int64
+	codes     map[uint64]*code
+	returnsTo map[uint64]*code
+	groups    map[pathID]*group
+	deferred  map[pathID]int64
 }
 
 func (r *roots) addGoroutines() {
-	all := goroutines{r, map[uint64]*code{}, map[pathID]*group{}, map[pathID]int64{}}
+	all := goroutines{r, map[uint64]*code{}, map[uint64]*code{}, map[pathID]*group{}, map[pathID]int64{}}
 	for i := range r.graph.Goroutines {
 		all.add(&r.graph.Goroutines[i])
 	}
@@ -103,11 +104,17 @@ func (all *goroutines) codeOf(f *objects.Frame) *code {
 	if f.Flags&graphfile.GraphFrameInterrupted != 0 {
 		return all.codeAt(f.PC)
 	}
-	// A goroutine that has not started is at its function's entry.
-	if _, entry := all.program.binary.FunctionAt(f.PC - all.program.bias); entry == f.PC-all.program.bias {
-		return all.codeAt(f.PC)
+	c := all.returnsTo[f.PC]
+	if c == nil {
+		// A goroutine that has not started is at its function's entry.
+		if _, entry := all.program.binary.FunctionAt(f.PC - all.program.bias); entry == f.PC-all.program.bias {
+			c = all.codeAt(f.PC)
+		} else {
+			c = all.codeAt(f.PC - 1)
+		}
+		all.returnsTo[f.PC] = c
 	}
-	return all.codeAt(f.PC - 1)
+	return c
 }
 
 // groupOf goes by the innermost call that is the user's. Failing that, the

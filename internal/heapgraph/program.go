@@ -41,22 +41,31 @@ func OpenProgram(path string) (*Program, error) {
 	return p, nil
 }
 
-// OpenSelf reads this process's binary, even if it has since been replaced.
-func OpenSelf() (*Program, error) {
-	name, err := os.Executable()
-	path := name
+// ownFile returns a path of this process's binary that lasts if it is replaced.
+func ownFile() string {
 	if runtime.GOOS == "linux" {
-		path, err = "/proc/self/exe", nil
+		return "/proc/self/exe"
 	}
+	path, _ := os.Executable()
+	return path
+}
+
+// CheckSelf says cheaply whether [OpenSelf] has a chance.
+func CheckSelf() error {
+	f, err := elfimage.Open(ownFile())
 	if err != nil {
-		return nil, err
+		return fmt.Errorf("holders are named from the program's ELF file: %w", err)
 	}
-	p, err := OpenProgram(path)
-	if err != nil {
-		return nil, fmt.Errorf("holders are named from the program's ELF file: %w", err)
+	return f.Close()
+}
+
+// OpenSelf reads this process's binary.
+func OpenSelf() (*Program, error) {
+	p, err := OpenProgram(ownFile())
+	if name, _ := os.Executable(); err == nil {
+		p.Path = cmp.Or(name, p.Path)
 	}
-	p.Path = cmp.Or(name, path)
-	return p, nil
+	return p, err
 }
 
 // Binary returns the program's tables.

@@ -41,6 +41,9 @@ func Analyze(s *session.Session) (*heapgraph.Result, error) {
 	defer hooked.Unmute(hooked.Mute())
 	turn.Lock()
 	defer turn.Unlock()
+	if err := heapgraph.CheckSelf(); err != nil {
+		return nil, failed(err)
+	}
 	graph, err := heapdump.Scratch()
 	if err != nil {
 		return nil, failed(err)
@@ -74,14 +77,21 @@ func Analyze(s *session.Session) (*heapgraph.Result, error) {
 
 // name opens the binary only now, or it would be part of the heap. A dump, if
 // there is one, is first converted into graph.
-func name(graph *os.File, dump *heapdump.Dump, config *engine.Config) (*heapgraph.Result, error) {
+func name(graph *os.File, dump *heapdump.Dump, config *engine.Config) (_ *heapgraph.Result, err error) {
+	// No report is worth the program that it describes.
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("the analysis failed, which is a bug in allocprof: %v", cause)
+		}
+	}()
 	options := heapgraph.Options{Depth: config.Depth}
 	program, err := heapgraph.OpenSelf()
 	if dump != nil {
+		defer dump.Close()
 		if err == nil {
 			err = dump.Convert(graph, program.Binary())
 		}
-		dump.Close()
+		dump.Close() // the disk may be short
 		options.ReadStack = func(pcs []uintptr) (string, bool) {
 			marks := marker.Read(pcs)
 			return marks.Tag, config.Admits(marks.Tag, marks.Owner)

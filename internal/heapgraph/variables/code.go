@@ -43,7 +43,7 @@ func (t *Table) inferFromCode(addresses []uint64, found []*Global) {
 			if g == nil {
 				g, near = typed[0], usesNear(typed[0].Address)
 			}
-			g.Type = typed[0].Type
+			g.Type = cmp.Or(g.Type, typed[0].Type)
 		case g != nil || len(near) == 0:
 		case near[0].address == address:
 			g = &Global{Address: address, Size: word}

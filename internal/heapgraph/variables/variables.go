@@ -46,8 +46,18 @@ func Read(f *elfimage.File, binary *gobinary.Binary, layouts *alloctype.Layouts)
 	return t
 }
 
-// HasDWARF reports whether local variables have names.
-func (t *Table) HasDWARF() bool { return t.debug != nil }
+// HasDWARF reports whether all variables have names. go run compiles its main
+// package without DWARF, even where the linker keeps the rest.
+func (t *Table) HasDWARF() bool {
+	main, found := t.binary.FunctionAddress("main.main")
+	return t.debug != nil && (!found || t.debug.functions[main].unit != nil || t.isTest())
+}
+
+// isTest reports whether the main package is the one that go test generates.
+func (t *Table) isTest() bool {
+	_, found := t.binary.FunctionAddress("testing.MainStart")
+	return found
+}
 
 func (t *Table) mayHoldPointers(address uint64) bool {
 	data, bss := t.binary.Globals()
