@@ -15,6 +15,7 @@ var estimateCases = []conformanceCase{
 	{"PeriodicWorkload", "sites whose sizes add up to the rate are each estimated without bias, and know their error", casePeriodic},
 	{"LiveEstimate", "live bytes are estimated without bias", caseLiveEstimate},
 	{"MixedSizesAtOneSite", "samples are scaled each by its own size", caseMixedSizes},
+	{"TinyEstimate", "the hooked build samples each tiny object by itself, whatever shares its block", caseTinyEstimate},
 	{"FirstSampleAfterRateChange", "no allocation is sampled just for being the first on its processor, or else the profile says so", caseFirstSample},
 	{"FinerLeftovers", "what an earlier, finer window sampled is not scaled up by the next", caseFinerLeftovers},
 }
@@ -57,6 +58,29 @@ func caseMixedSizes(t *testing.T) {
 		}
 	}, sampler.Rate(4096))
 	expectEstimate(t, "the small ones", at(p, "churn").Total.AllocBytes-10<<20, 200_000, 32, 4096)
+}
+
+func caseTinyEstimate(t *testing.T) {
+	const pairs, rate = 200_000, 4096
+	kept := make([]*int64, 0, pairs)
+	p := record(t, func() {
+		for range pairs {
+			kept = append(kept, tinyFirst())
+			runtime.KeepAlive(tinySecond())
+		}
+	}, sampler.Rate(rate))
+	runtime.KeepAlive(kept)
+	first, second := at(p, "tinyFirst").Total, at(p, "tinySecond").Total
+	size := 8
+	if raceDetector { // it gives each a block
+		size = 16
+	} else if !sampler.Hooked() {
+		expectEstimate(t, "their blocks", first.AllocBytes+second.AllocBytes, pairs, 16, rate)
+		return
+	}
+	expectEstimate(t, "the kept ones", first.LiveBytes(), pairs, size, rate)
+	expectEstimate(t, "their neighbours", second.AllocBytes, pairs, size, rate)
+	expect(t, "live neighbours", second.LiveBytes(), 0)
 }
 
 func caseFirstSample(t *testing.T) {

@@ -3,6 +3,7 @@ package sampler_test
 import (
 	"runtime"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/allocprof/allocprof/sampler"
@@ -16,6 +17,8 @@ var stackCases = []conformanceCase{
 	{"DeepStacksAcrossWindows", "deep stacks with one start and equal counts are not confused", caseDeepStacksAcrossWindows},
 	{"BeyondMaxDepth", "a stack deeper than the deepest depth is marked as cut", caseBeyondMaxDepth},
 	{"Overflow", "stacks past the cap share one entry, and the total is whole", inOwnProcess(caseOverflow)},
+	{"AfterFault", "a stack under a recovered nil dereference has every caller, at its line", caseAfterFault},
+	{"ManySizes", "the sizes of one line do not crowd out the next line", inOwnProcess(caseManySizes)},
 }
 
 type stackProbe struct {
@@ -42,27 +45,31 @@ func (p *stackProbe) inlinedOuter(levels int) { p.inlinedInner(levels) }
 func (p *stackProbe) inlinedInner(levels int) { p.descend(levels) }
 
 func caseStackMatchesCallers(t *testing.T) {
-	type place struct {
-		function, file string
-		line           int
-	}
 	// Each count of extra frames moves the inlined calls across the 32nd frame.
 	for _, shape := range [][2]int{{1, 1}, {30, 1}, {30, 2}, {30, 3}, {7, 30}} {
 		probe := new(stackProbe)
 		viaWrapper := probe.descend
 		p := record(t, func() { beneath(shape[1], func() { viaWrapper(shape[0]) }) }, sampler.Depth(128))
-		e := onlyEntry(t, at(p, "(*stackProbe).allocate"))
-		var got, want []place
-		for _, f := range e.Stack {
-			got = append(got, place{f.Function, f.File, f.Line})
-		}
-		frames := runtime.CallersFrames(probe.pcs[:probe.depth])
-		for f, more := frames.Next(); more; f, more = frames.Next() { // the last is goexit
-			want = append(want, place{f.Function, f.File, f.Line})
-		}
-		if !slices.Equal(got, want) || e.Truncated {
-			t.Errorf("shape %v, cut %v: got\n%v\nwant\n%v", shape, e.Truncated, got, want)
-		}
+		expectProbedStack(t, onlyEntry(t, at(p, "(*stackProbe).allocate")), probe)
+	}
+}
+
+func expectProbedStack(t *testing.T, e stackcollect.Entry, probe *stackProbe) {
+	t.Helper()
+	type place struct {
+		function, file string
+		line           int
+	}
+	var got, want []place
+	for _, f := range e.Stack {
+		got = append(got, place{f.Function, f.File, f.Line})
+	}
+	frames := runtime.CallersFrames(probe.pcs[:probe.depth])
+	for f, more := frames.Next(); more; f, more = frames.Next() { // the last is goexit
+		want = append(want, place{f.Function, f.File, f.Line})
+	}
+	if !slices.Equal(got, want) || e.Truncated {
+		t.Errorf("cut %v: got\n%v\nwant\n%v", e.Truncated, got, want)
 	}
 }
 
@@ -144,4 +151,48 @@ func caseOverflow(t *testing.T) {
 	expect(t, "total", p.Total, counted(50_000, 50_000, 64))
 	expect(t, "overflow", onlyEntry(t, p.Filter(func(e *stackcollect.Entry) bool { return e.Overflow })).Allocs, 49_000)
 	expectCaveat(t, p, "49000 allocations are in the overflow entry", true)
+}
+
+// dereference has no frame of its own, so frame pointers would skip its caller.
+//
+//go:noinline
+func dereference(p *int) int {
+	return *p
+}
+
+//go:noinline
+func callDereference() int { return dereference(nil) + 1 }
+
+func caseAfterFault(t *testing.T) {
+	probe := new(stackProbe)
+	p := record(t, func() {
+		defer func() {
+			_ = recover()
+			probe.allocate()
+		}()
+		callDereference()
+	})
+	expectProbedStack(t, onlyEntry(t, at(p, "(*stackProbe).allocate")), probe)
+}
+
+// reserve leaves its memory untouched, so that it costs little.
+//
+//go:noinline
+func reserve(size int) { new(strings.Builder).Grow(size) }
+
+func caseManySizes(t *testing.T) {
+	const page, sizes = 8192, 9000
+	kept := make([][]byte, 1000)
+	p := record(t, func() {
+		for pages := sizes + 4; pages > 4; pages-- {
+			reserve(pages * page)
+		}
+		fill(kept, 4096)
+	}, sampler.MaxStacks(100))
+	runtime.KeepAlive(kept)
+	expect(t, "the next line", onlyEntry(t, at(p, "fill")).Stats, counted(1000, 0, 4096))
+	reserved := p.Filter(func(e *stackcollect.Entry) bool { return e.AllocBytes > 1<<30 }).Total
+	expect(t, "objects of many sizes", reserved.Allocs, sizes)
+	expectWithinPercent(t, "their bytes", reserved.AllocBytes, page*sizes*(sizes+9)/2)
+	expectCaveat(t, p, "are rounded", sampler.Hooked())
 }

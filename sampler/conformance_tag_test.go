@@ -2,6 +2,7 @@ package sampler_test
 
 import (
 	"context"
+	"fmt"
 	"runtime"
 	"runtime/pprof"
 	"strconv"
@@ -28,6 +29,8 @@ var tagCases = []conformanceCase{
 	{"IdleScopeIsFree", "with no window open, Scope allocates nothing", caseIdleScope},
 	{"TooManyTags", "tags past the cap are folded together and counted", inOwnProcess(caseTooManyTags)},
 	{"TooManyLabels", "label sets past the cap are folded together and counted", inOwnProcess(caseTooManyLabels)},
+	{"CrowdedLabel", "only the key with too many values is folded", caseCrowdedLabel},
+	{"ChosenLabels", "Labels keeps the keys that it names, for RecordAlloc too", caseChosenLabels},
 }
 
 // splitBy makes 300 and 100 KiB at one stack under two names, and frees half of each.
@@ -237,4 +240,42 @@ func caseTooManyLabels(t *testing.T) {
 		t.Errorf("%d entries for %d label sets", len(p.Entries), sets)
 	}
 	expectCaveat(t, p, "are under (folded)", sampler.Hooked())
+}
+
+func inRequest(i int, f func()) {
+	pprof.Do(context.Background(), pprof.Labels("route", strconv.Itoa(i/1000), "span", strconv.Itoa(i)), func(context.Context) { f() })
+}
+
+func caseCrowdedLabel(t *testing.T) {
+	p := at(record(t, func() {
+		for i := range 3000 {
+			inRequest(i, func() { churn(1, 64) })
+		}
+	}), "churn")
+	got := map[string]int64{}
+	for _, e := range p.Entries {
+		got["route "+e.Labels["route"]] += e.Allocs
+		if e.Labels["span"] == stackcollect.FoldedTag {
+			got["folded"] += e.Allocs
+		}
+	}
+	expect(t, "allocations", fmt.Sprint(got), byEngine("map[route :3000]", "map[folded:1976 route 0:1000 route 1:1000 route 2:1000]"))
+	expectCaveat(t, p, `the value of the label "span"`, sampler.Hooked())
+}
+
+func caseChosenLabels(t *testing.T) {
+	for want, keys := range map[string][]string{"map[]": nil, "map[route:0]": {"tenant", "route"}, "map[route:0 span:7]": {"span", "route"}} {
+		p := record(t, func() {
+			inRequest(7, func() {
+				churn(1, 64)
+				reportBlocks(0x1000, 1, 64)
+			})
+		}, sampler.Labels(keys...))
+		for _, function := range []string{"churn", "reportBlocks"} {
+			expect(t, function, fmt.Sprint(onlyEntry(t, at(p, function)).Labels), byEngine("map[]", want))
+		}
+	}
+	if _, err := sampler.Start(sampler.Labels(make([]string, 257)...)); err == nil {
+		t.Error("257 keys were accepted")
+	}
 }

@@ -1,11 +1,13 @@
 package sampler_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"log"
 	"os"
 	"runtime"
+	"runtime/pprof"
 
 	"github.com/allocprof/allocprof/dump"
 	"github.com/allocprof/allocprof/sampler"
@@ -173,6 +175,26 @@ func ExampleMaxStacks() {
 	overflow := p.Filter(func(e *stackcollect.Entry) bool { return e.Overflow })
 	fmt.Println(overflow.Total.Allocs, "of", p.Total.Allocs, "in the overflow entry")
 	// Output: 20 of 30 in the overflow entry
+}
+
+// A label that differs for each request only takes room. This keeps the route.
+func ExampleLabels() {
+	defer dropPages()
+	session, err := sampler.Start(sampler.Rate(1), sampler.OnlyScoped(), sampler.Labels("route"))
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, id := range []string{"7f3", "c01", "9ad"} {
+		pprof.Do(context.Background(), pprof.Labels("route", "/load", "request", id), func(context.Context) {
+			sampler.Scope("load", func() { loadPages(10) })
+		})
+	}
+	p, err := session.Stop()
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(p.Total.Allocs, "allocations in", len(p.Entries), "entry")
+	// Output: 30 allocations in 1 entry
 }
 
 // These two options suit a server: the session forces no collection, and leaves

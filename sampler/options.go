@@ -3,6 +3,7 @@ package sampler
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/allocprof/allocprof/internal/engine"
 	"github.com/allocprof/allocprof/internal/session"
@@ -42,6 +43,20 @@ func Depth(frames int) Option {
 // for their allocating line and type, or after 4,096 of those, in one for all.
 func MaxStacks(entries int) Option {
 	return bounded("MaxStacks", entries, engine.MaxStacks, func(c *engine.Config) { c.MaxStacks = entries })
+}
+
+// Labels keeps only the pprof labels with these keys, up to 256 of them. With no
+// keys, it turns labels off. The default keeps all, and folds a key's values once
+// it has had too many. Leaving out a key that differs for each request, such as a
+// trace's id, saves that room. Only the hooked build sees labels.
+func Labels(keys ...string) Option {
+	if len(keys) > engine.MaxLabelKeys {
+		return Option{func(*engine.Config) error {
+			return fmt.Errorf("allocprof: Labels was given %d keys: the most is %d", len(keys), engine.MaxLabelKeys)
+		}}
+	}
+	keys = slices.Clone(keys)
+	return always(func(c *engine.Config) { c.ChooseLabels, c.LabelKeys = true, keys })
 }
 
 // OnlyScoped records only what is allocated inside [Scope]. The default is to

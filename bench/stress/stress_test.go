@@ -272,7 +272,8 @@ func TestFullTable(t *testing.T) {
 		m, k := truth()
 		made, live = made+m, live+k
 	}
-	if p.Total.Allocs != made || p.Total.LiveObjects() != live || len(p.Entries) != stacks+1 {
-		t.Errorf("%d allocated and %d live in %d entries; want %d, %d and %d", p.Total.Allocs, p.Total.LiveObjects(), len(p.Entries), made, live, stacks+1)
+	const lines = 5 // each has an overflow entry
+	if p.Total.Allocs != made || p.Total.LiveObjects() != live || len(p.Entries) != stacks+lines {
+		t.Errorf("%d allocated and %d live in %d entries; want %d, %d and %d", p.Total.Allocs, p.Total.LiveObjects(), len(p.Entries), made, live, stacks+lines)
 	}
 }

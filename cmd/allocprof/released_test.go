@@ -127,11 +127,15 @@ func TestReleasedRecording(t *testing.T) {
 	want := []string{
 		acmeOrders + acmeLabels,
 		zenithOrders,
-		"zenith main.Receipt 50/102400 main.printReceipts:35 main.main.func7:66 main.main:66 runtime.main:290",
+		"zenith main.Receipt 50/0 main.printReceipts:35 main.main.func7:66 main.main:66 runtime.main:290",
 		zenithReceipts,
 	}
 	if got := taggedEntries(p); !slices.Equal(got, want) {
 		t.Errorf("the tagged entries are:\n%s", strings.Join(got, "\n"))
+	}
+	// No collection has seen the last 50 receipts.
+	if recent := p.Filter(func(e *stackcollect.Entry) bool { return e.Tag != "" }).Recent; recent != (stackcollect.Usage{Objects: 50, Bytes: 102400}) {
+		t.Errorf("recent: %+v", recent)
 	}
 	if p.Engine != stackcollect.EngineHooked || p.Rate != 1 || p.Entries[0].Peak.Bytes != 204800 {
 		t.Errorf("engine %s, rate %d, and the first entry's peak is %+v", p.Engine, p.Rate, p.Entries[0].Peak)

@@ -70,11 +70,18 @@ func (w *watcher) run(ctx context.Context, std streams, args []string) error {
 		return err
 	}
 	defer closer.Close()
+	file, isRecording := closer.(*recording.Recording)
+	if isRecording && file.Unnamed() != "" {
+		_, _ = fmt.Fprintln(std.out, "#", file.Unnamed())
+	}
 	w.layout.Width = func() int { return terminalWidth(std.out) }
 	err = live.Print(ctx, std.out, source, w.layout, w.count)
 	if errors.Is(err, live.ErrCut) { // how the stream of a program that exits ends
 		_, _ = fmt.Fprintf(std.err, "allocprof watch: %v\n", err)
 		return nil
+	}
+	if err == nil && isRecording && file.Ending() != "" {
+		_, err = fmt.Fprintln(std.out, "#", file.Ending())
 	}
 	return err
 }

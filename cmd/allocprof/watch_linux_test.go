@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/allocprof/allocprof/internal/testkit/gocommand"
 )
@@ -57,9 +58,16 @@ func TestWatchARecording(t *testing.T) {
 
 	moved := filepath.Join(t.TempDir(), "moved")
 	ok(os.Rename(binary, moved))
-	allocprof(t, "", "watch", file).fails(t, exitFailure, "-binary")
+	if unnamed := allocprof(t, "", "watch", file).succeeds(t); !strings.Contains(unnamed, "-binary") || strings.Contains(unnamed, "main.page") {
+		t.Errorf("without the binary:\n%s", unnamed)
+	}
 	whole := allocprof(t, "", "watch", "-n", "1", "-binary", moved, file).succeeds(t)
 	if lines := figures(whole); len(lines) != 2 || lines[0] != "main.page OTHER TOTAL" || !strings.HasPrefix(lines[1], "25001 ") || !strings.Contains(whole, "whole run") {
 		t.Errorf("after the end:\n%s", whole)
+	}
+	// The row has the time of the end, and not of the reading.
+	p := readBack(t, "-binary", moved, file)
+	if end := p.Start.Add(p.Duration).Local().Format(time.TimeOnly); !strings.Contains(whole, "\n"+end) || !strings.HasSuffix(whole, "exited with status 0.\n") {
+		t.Errorf("want the end at %s:\n%s", end, whole)
 	}
 }

@@ -20,6 +20,8 @@ const (
 	MaxRate = 1 << 30
 	// MaxStacks is the largest Config.MaxStacks.
 	MaxStacks = 1_000_000
+	// MaxLabelKeys is the most Config.LabelKeys.
+	MaxLabelKeys = 256
 )
 
 // ErrBusy is in the chain of an error from opening a window if other windows are
@@ -41,6 +43,10 @@ type Config struct {
 	NoGC       bool  // never force a collection
 	// NoBookkeeping omits the runtime's own allocations, such as goroutines and itabs.
 	NoBookkeeping bool
+
+	// If ChooseLabels is set, only the pprof labels with LabelKeys are kept.
+	ChooseLabels bool
+	LabelKeys    []string
 }
 
 // OwnRate is Rate for a sampler that does not depend on the runtime's profile,

@@ -93,6 +93,8 @@ func (b *Builder) admit(stack []uint32, a Attributes) *Entry {
 	switch {
 	case found:
 		return &b.index.entries[number]
+	case capped && a.Overflow && len(stack) > 1:
+		return b.admit(stack[:1], a)
 	case capped && a.Overflow && len(stack) > 0 && len(b.index.entries)-b.stacks >= overflowLines:
 		return b.admit(nil, Attributes{Overflow: true})
 	case capped && !a.Overflow && b.stacks >= b.maxStacks-b.maxStacks/4 && len(a.Labels) > 0 && !maps.Equal(a.Labels, foldedLabels):

@@ -2,6 +2,7 @@ package index
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -56,9 +57,11 @@ func (x *Index) limitCaveats() (caveats []string) {
 			caveats = append(caveats, start+rest)
 		}
 	}
-	sayIf(overflowed.Allocs != 0, "The table of stacks was full: ", fmt.Sprintf("%d allocations are in the overflow entry", overflowed.Allocs)+x.overflowDetail())
-	sayIf(folded.Allocs != 0, "There were too many distinct tags or labels: ", fmt.Sprintf("%d allocations are under %s.", folded.Allocs, Folded))
-	sayIf(cut != Stats{}, "Deep stacks are cut", x.cutShare(cut)+", so outer callers get too little: sampler.Depth or ALLOCPROF_DEPTH keeps up to 128 frames.")
+	sayIf(overflowed.Allocs != 0, "The table of stacks was full: ", fmt.Sprintf("%d allocations are in the overflow entry", overflowed.Allocs)+x.overflowDetail(overflowed))
+	if folded.Allocs != 0 {
+		sayIf(true, "There were too many distinct tags or labels: ", fmt.Sprintf("%d allocations are under %s", folded.Allocs, Folded)+x.foldedDetail(folded))
+	}
+	sayIf(cut != Stats{}, "Deep stacks are cut", x.share(cut)+", so outer callers get too little: sampler.Depth or ALLOCPROF_DEPTH keeps up to 128 frames.")
 	return caveats
 }
 
@@ -75,16 +78,48 @@ func (a *Attributes) isFolded() bool {
 	return a.Tag == Folded
 }
 
-func (x *Index) overflowDetail() string {
+// foldedDetail says what was folded, and how to keep it from happening.
+func (x *Index) foldedDetail(folded Stats) string {
+	const mostKeys = 3
+	var tags, allLabels bool
+	keys := map[string]bool{}
+	for _, e := range x.Entries() {
+		tags = tags || e.Tag == Folded
+		for key, value := range e.Labels {
+			if key == Folded {
+				allLabels = true
+			} else if value == Folded {
+				keys[key] = true
+			}
+		}
+	}
+	var lost []string
+	for _, key := range slices.Sorted(maps.Keys(keys))[:min(len(keys), mostKeys)] {
+		lost = append(lost, fmt.Sprintf("the value of the label %q", key))
+	}
+	if allLabels || len(keys) > mostKeys {
+		lost = append(lost, "their labels")
+	}
+	advice := ""
+	if len(lost) > 0 {
+		advice = " sampler.Labels or ALLOCPROF_LABELS chooses the keys to keep."
+	}
+	if tags {
+		lost = append(lost, "their tag")
+	}
+	return x.share(folded) + ". They lost " + strings.Join(lost, ", or ") + "." + advice
+}
+
+func (x *Index) overflowDetail(overflowed Stats) string {
 	for _, e := range x.Entries() {
 		if e.Overflow && len(e.Stack) > 0 {
-			return " of their line, without its callers."
+			return " of their line. They lost their outer callers" + x.share(overflowed) + "."
 		}
 	}
 	return "."
 }
 
-func (x *Index) cutShare(cut Stats) string {
+func (x *Index) share(cut Stats) string {
 	var shares []string
 	shareIf := func(part, whole int64, name string) {
 		if part > 0 && whole > 0 && !x.IsDiff {

@@ -13,8 +13,11 @@ type Observed struct {
 
 // Estimate scales samples up to what they stand for. The formula is at
 // stackcollect.Observed.Estimate.
-func (o *Observed) Estimate() (s Sum) {
-	weight, size := SampleWeight(o.Size, o.Rate), float64(o.Size)
+func (o *Observed) Estimate() Sum { return o.Weighted(SampleWeight(o.Size, o.Rate)) }
+
+// Weighted is Estimate for a caller that has the [SampleWeight] already.
+func (o *Observed) Weighted(weight float64) (s Sum) {
+	size := float64(o.Size)
 	scale := func(n int64) (objects, bytes int64) {
 		if weight == 1 || n == 0 {
 			return n, n * o.Size

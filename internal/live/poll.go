@@ -62,7 +62,11 @@ func (p *poller) Next(ctx context.Context) (Row, error) {
 	p.over = p.ended()
 	now := time.Now()
 	var interval *index.Index
-	if err := p.window.Inspect(func(window *index.Index) { interval = p.tracker.Allocations(window) }); err != nil {
+	if err := p.window.Inspect(func(window *index.Index) {
+		if interval = p.tracker.Allocations(window); p.over && !window.Start.IsZero() {
+			now = window.Start.Add(window.Duration)
+		}
+	}); err != nil {
 		return Row{}, err
 	}
 	row := Row{

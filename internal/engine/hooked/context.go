@@ -65,12 +65,12 @@ func Adopt(owner engine.Owner) (previous engine.Owner) {
 	return previous
 }
 
-// Current returns the calling goroutine's tag, owner and pprof labels. The
-// labels are read-only.
-func Current() (tag string, owner engine.Owner, labels map[string]string) {
+// Current returns the calling goroutine's tag, its owner, and those of its pprof
+// labels that config keeps. The labels are read-only.
+func Current(config *engine.Config) (tag string, owner engine.Owner, labels map[string]string) {
 	if !usable() {
 		return "", 0, nil
 	}
 	c := link.Context()
-	return c.Tag, engine.Owner(c.Owner), labelMap(link.Labels())
+	return c.Tag, engine.Owner(c.Owner), labelMap(chosen(link.Labels(), config, make([]string, 0, 16)))
 }

@@ -1,14 +1,30 @@
 package hooked
 
 import (
+	"slices"
 	"strings"
 	"sync/atomic"
 
 	"github.com/cespare/xxhash/v2"
+
+	"github.com/allocprof/allocprof/internal/engine"
 )
 
 // recentLabels spares RecordAlloc a new map for labels that it has seen before.
 var recentLabels [256]atomic.Pointer[map[string]string]
+
+// chosen returns the keys and values that config keeps, in buffer if not all.
+func chosen(pairs []string, config *engine.Config, buffer []string) []string {
+	if !config.ChooseLabels {
+		return pairs
+	}
+	for pair := range slices.Chunk(pairs, 2) {
+		if slices.Contains(config.LabelKeys, pair[0]) {
+			buffer = append(buffer, pair...)
+		}
+	}
+	return buffer
+}
 
 // labelMap turns keys and values, in turn, into a read-only map.
 func labelMap(pairs []string) map[string]string {

@@ -3,6 +3,7 @@ package hooked
 
 import (
 	"fmt"
+	"os"
 	_ "unsafe" // for go:linkname
 
 	"github.com/allocprof/allocprof/internal/hooks/table"
@@ -12,6 +13,14 @@ import (
 //
 //go:linkname link allocprof.hooks
 var link *table.Hooks
+
+// Whoever sets the variable expects a file, and would otherwise learn only after
+// the crash that there is none.
+func init() {
+	if !Present() && os.Getenv("ALLOCPROF_RECORD") != "" {
+		_, _ = os.Stderr.WriteString("allocprof: not recording: ALLOCPROF_RECORD needs a program built by allochook\n")
+	}
+}
 
 // Present reports whether this binary has the patched runtime.
 func Present() bool { return link != nil }

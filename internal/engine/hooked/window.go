@@ -3,7 +3,6 @@ package hooked
 import (
 	"errors"
 	"fmt"
-	"runtime/metrics"
 	"sync/atomic"
 
 	"github.com/allocprof/allocprof/internal/engine"
@@ -22,15 +21,7 @@ type Window struct {
 	handle uintptr
 	view   *table.View
 	reader *reader.Reader
-	into   *index.Builder
 	next   *Window // that is open
-
-	// At a coarse rate tiny objects go on sharing blocks. The runtime counts
-	// them, though only for the whole process.
-	countsTiny   bool
-	tinyAtStart  int64
-	tinyInWindow int64
-	ended        bool
 }
 
 // Open opens a window. Present must hold.
@@ -38,11 +29,12 @@ func Open(config engine.Config, into *index.Builder) (engine.Source, error) {
 	if !usable() {
 		return nil, versionError()
 	}
-	rate := config.OwnRate()
 	handle, memory, problem := link.Open(table.Config{
-		Rate: rate, Depth: config.Depth, OnlyScoped: config.OnlyScoped, Owner: uint32(config.Owner),
-		// Sites that differ in size, or past the depth, make one entry.
-		MaxSites: 2*config.MaxStacks + 4096,
+		Rate: config.OwnRate(), Depth: config.Depth, OnlyScoped: config.OnlyScoped, Owner: uint32(config.Owner),
+		// Sites that differ in size, or past the depth, make one entry. And the
+		// last quarter of the table is for sites that have lost their callers.
+		MaxSites:     2*config.MaxStacks + 8192,
+		ChooseLabels: config.ChooseLabels, LabelKeys: config.LabelKeys,
 	})
 	switch problem {
 	case table.TooManyOpen:
@@ -56,27 +48,18 @@ func Open(config engine.Config, into *index.Builder) (engine.Source, error) {
 		return nil, err
 	}
 	self := reader.Program{Expand: link.Expand, Frame: stacks.OwnFrame, Image: alloctype.Self()}
-	w := &Window{handle: handle, view: view, reader: reader.New(self, config.Depth, into), into: into}
+	w := &Window{handle: handle, view: view, reader: reader.New(self, config.Depth, into)}
 	w.reader.NoBookkeeping = config.NoBookkeeping
-	if w.countsTiny = rate > table.SplitTinyRate && !config.OnlyScoped && config.Owner == 0; w.countsTiny {
-		w.tinyAtStart = sharedTinyObjects()
-	}
 	w.enlist()
 	return w, nil
 }
 
 // End implements [engine.Source].
-func (w *Window) End() {
-	link.End(w.handle)
-	w.countTiny()
-	w.ended = true
-}
+func (w *Window) End() { link.End(w.handle) }
 
 // Read implements [engine.Source].
 func (w *Window) Read() error {
-	w.countTiny()
 	w.reader.Read(w.view)
-	w.into.Index().UnplacedObjects = w.tinyInWindow
 	return nil
 }
 
@@ -89,15 +72,3 @@ func (w *Window) Close() {
 
 // Overhead returns the bytes spent on following sampled objects to their end.
 func (w *Window) Overhead() int64 { return int64(atomic.LoadUint64(&w.view.Header.Overhead)) }
-
-func (w *Window) countTiny() {
-	if w.countsTiny && !w.ended {
-		w.tinyInWindow = sharedTinyObjects() - w.tinyAtStart
-	}
-}
-
-func sharedTinyObjects() int64 {
-	sample := []metrics.Sample{{Name: "/gc/heap/tiny/allocs:objects"}}
-	metrics.Read(sample)
-	return int64(sample[0].Value.Uint64())
-}

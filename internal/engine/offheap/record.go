@@ -66,7 +66,7 @@ func (w *Window) record(addr uintptr, size int, stack []uintptr) {
 	site := stackcollect.Site{Stack: stack[:min(len(stack), w.keptFrames())], Truncated: len(stack) >= w.keptFrames(), OffHeap: true}
 	var owner engine.Owner
 	if w.heap.KeepsContext {
-		site.Tag, owner, site.Labels = hooked.Current()
+		site.Tag, owner, site.Labels = hooked.Current(&w.config)
 	} else {
 		marks := marker.Read(stack)
 		site.Tag, owner = marks.Tag, marks.Owner

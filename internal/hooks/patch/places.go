@@ -26,24 +26,43 @@ type insertion struct {
 
 var places = []place{
 	{
-		what: "the calls of profilealloc in the allocator", hint: "profilealloc(", atLeast: 5,
-		edit: func(n ast.Node) []insertion {
-			// Beside the call, not around it: the runtime's own profile skips
-			// a fixed number of frames.
-			if !isCall(n, "profilealloc") {
-				return nil
-			}
-			return []insertion{{n.Pos(), "if allocprofSample(c, span, x, typ) { "}, {n.End(), " }"}}
-		},
+		what: "the calls of profilealloc in the allocator", hint: "profilealloc(", atLeast: 4,
+		edit: inFunctions(false, sampleEdit("0")),
 	},
 	{
-		what: "the reuse of a tiny block", hint: "c.tiny = ", atLeast: 1,
-		edit: func(n ast.Node) []insertion {
-			branch, ok := n.(*ast.IfStmt)
-			if !ok || !slices.ContainsFunc(branch.Body.List, func(s ast.Stmt) bool { return assignment(s) == "c.tiny = uintptr(x)" }) {
+		what: "the test for room in a tiny block", hint: "c.tinyAllocs++", atLeast: 1,
+		edit: inFunctions(true, func(n ast.Node) []insertion {
+			if branch, ok := n.(*ast.IfStmt); !ok || !slices.ContainsFunc(branch.Body.List, isTinyReuse) {
 				return nil
 			}
-			return []insertion{{branch.Cond.Pos(), "("}, {branch.Cond.End(), ") && !allocprofSplitTiny"}}
+			// An object that is to be sampled finds the block full.
+			return []insertion{{n.Pos(), "if allocprofOpenTables != 0 { if c.allocprof.tiny.count(size); c.allocprof.tiny.due() { off = maxTinySize } }; "}}
+		}),
+	},
+	{
+		what: "the choice of the next tiny block", hint: "c.tinyAllocs++", atLeast: 1,
+		edit: inFunctions(true, func(n ast.Node) []insertion {
+			keeps := func(s ast.Stmt) bool { return assignment(s) == "c.tiny = uintptr(x)" }
+			return aroundCondition(n, keeps, "(", ") && !c.allocprof.tiny.due()")
+		}),
+	},
+	{
+		what: "the call of profilealloc for a tiny block", hint: "c.tinyAllocs++", atLeast: 1,
+		edit: inFunctions(true, func(n ast.Node) []insertion {
+			samples := func(s ast.Stmt) bool { return isCall(s, "profilealloc") }
+			return append(aroundCondition(n, samples, "", " || c.allocprof.tiny.due()"), sampleEdit("size")(n)...)
+		}),
+	},
+	{
+		what: "the call of allocLarge in mallocgcLarge", within: "mallocgcLarge", hint: "func mallocgcLarge(",
+		edit: func(n ast.Node) []insertion {
+			if !strings.HasPrefix(assignment(n), "span := c.allocLarge(size,") {
+				return nil
+			}
+			return []insertion{
+				{n.Pos(), "c.allocprof.asking = allocprofRequest{size, uintptr(unsafe.Pointer(typ))}; "},
+				{n.End(), "; c.allocprof.asking.size = 0"},
+			}
 		},
 	},
 	{
@@ -64,15 +83,15 @@ var places = []place{
 	after("sweep", "nalloc := uint16(s.countAlloc())", "allocprofSweep(s)"),
 	after("newproc1", "newg.labels = mp.curg.labels", "newg.allocprof = mp.curg.allocprof"),
 	after("gdestroy", "gp.labels = nil", "gp.allocprof = allocprofGoroutine{}"),
-	{
-		what: "the call of gcinit in schedinit", within: "schedinit", hint: "gcinit()",
-		edit: func(n ast.Node) []insertion {
-			if !isCall(n, "gcinit") {
-				return nil
-			}
-			return []insertion{{n.End(), "; allocprofStartRecording()"}}
-		},
-	},
+	afterCall("schedinit", "gcinit()", "allocprofStartRecording()"),
+	beforeCall("end", "gcCleanups.flush()", "allocprofSweepDone()"),
+	beforeCall("GC", "mProf_PostSweep()", "allocprofSweepDone()"),
+	beforeCall("sysmon", "lock(&sched.sysmonlock)", "allocprofHeartbeat(now)"),
+	afterCall("runExitHooks", "exithook.Run(code)", "allocprofEnding(allocprofExited, int32(code))"),
+	beforeCall("syscall_Exit", "exit(int32(code))", "allocprofEnding(allocprofExited, int32(code))"),
+	beforeCall("startpanic_m", "panicking.Add(1)", "allocprofCrashing()"),
+	beforeCall("sighandler", "dieFromSignal(sig)", "allocprofEnding(allocprofSignalled, int32(sig))"),
+	beforeCall("sigpipe", "dieFromSignal(_SIGPIPE)", "allocprofEnding(allocprofSignalled, _SIGPIPE)"),
 	field("g", "allocprof allocprofGoroutine"),
 	field("mcache", "allocprof allocprofCache"),
 }
@@ -91,6 +110,70 @@ func after(function, statement, call string) place {
 			return []insertion{{n.End(), "; " + call}}
 		},
 	}
+}
+
+func beforeCall(function, call, ours string) place {
+	return atCall(function, call, func(n ast.Node) insertion { return insertion{n.Pos(), ours + "; "} })
+}
+
+func afterCall(function, call, ours string) place {
+	return atCall(function, call, func(n ast.Node) insertion { return insertion{n.End(), "; " + ours} })
+}
+
+func atCall(function, call string, edit func(ast.Node) insertion) place {
+	return place{
+		what: "`" + call + "` in " + function, within: function, hint: call,
+		edit: func(n ast.Node) []insertion {
+			if statement, ok := n.(*ast.ExprStmt); !ok || types.ExprString(statement.X) != call {
+				return nil
+			}
+			return []insertion{edit(n)}
+		},
+	}
+}
+
+// sampleEdit puts our call beside that of profilealloc, and not around it: the
+// runtime's own profile skips a fixed number of frames.
+func sampleEdit(tinySize string) func(ast.Node) []insertion {
+	return func(n ast.Node) []insertion {
+		if !isCall(n, "profilealloc") {
+			return nil
+		}
+		return []insertion{{n.Pos(), "if allocprofSample(c, span, x, typ, " + tinySize + ") { "}, {n.End(), " }"}}
+	}
+}
+
+// inFunctions applies edit within the tiny allocator's functions, or all others.
+func inFunctions(tiny bool, edit func(ast.Node) []insertion) func(ast.Node) []insertion {
+	return func(function ast.Node) (made []insertion) {
+		if _, ok := function.(*ast.FuncDecl); !ok {
+			return nil
+		}
+		isTiny := false
+		for n := range ast.Preorder(function) {
+			statement, ok := n.(ast.Stmt)
+			isTiny = isTiny || ok && isTinyReuse(statement)
+			made = append(made, edit(n)...)
+		}
+		if isTiny != tiny {
+			return nil
+		}
+		return made
+	}
+}
+
+func isTinyReuse(s ast.Stmt) bool {
+	step, ok := s.(*ast.IncDecStmt)
+	return ok && types.ExprString(step.X) == "c.tinyAllocs"
+}
+
+// aroundCondition edits n if it is an if statement whose body has a match.
+func aroundCondition(n ast.Node, match func(ast.Stmt) bool, before, after string) []insertion {
+	branch, ok := n.(*ast.IfStmt)
+	if !ok || !slices.ContainsFunc(branch.Body.List, match) {
+		return nil
+	}
+	return []insertion{{branch.Cond.Pos(), before}, {branch.Cond.End(), after}}
 }
 
 // field goes last, since the compiler knows the offsets of g's first fields.

@@ -3,9 +3,8 @@
 package reader
 
 import (
-	"fmt"
-	"slices"
-	"sync/atomic"
+	"math"
+	"math/bits"
 	"time"
 
 	"github.com/allocprof/allocprof/internal/hooks/table"
@@ -19,7 +18,8 @@ import (
 type Program struct {
 	// Bias is subtracted from the table's addresses before they are used here.
 	Bias uint64
-	// Expand appends an address for each call at a return address.
+	// Expand appends an address for each call at a return address. It is nil if
+	// the binary is not at hand, and then entries have no stack and no type.
 	Expand func(calls []uintptr, pc uintptr) []uintptr
 	Frame  func(pc uintptr) index.Frame
 	Image  alloctype.Image
@@ -43,12 +43,17 @@ type Reader struct {
 	counts  []table.Counts
 	pcs     []uint64
 	logical []uintptr
+	weights [256]weight
+	refusal string // the note on an allocation that the program died of
 }
 
 // namedSite says where a site's counts go.
 type namedSite struct {
 	row   index.RowID
 	state siteState
+	// The table's copies of these lie too far apart for a quick read.
+	flags uint16
+	size  int64
 }
 
 type siteState uint8
@@ -56,20 +61,24 @@ type siteState uint8
 const (
 	unnamed siteState = iota
 	counted
-	leftOut // it is the profiler's own
+	outsideBinary // counted, with frames that the binary cannot name
+	leftOut       // it is the profiler's own
 	damaged
 )
 
 // New returns a Reader that keeps depth frames.
 func New(program Program, depth int, into *index.Builder) *Reader {
-	return &Reader{
+	r := &Reader{
 		program: program,
 		into:    into,
 		cleaner: stacks.NewCleaner(depth, program.Frame, into),
-		namer:   alloctype.NewNamer(program.Image),
 		labels:  map[table.Text]map[string]string{},
 		tags:    map[table.Text]string{},
 	}
+	if program.Image != nil {
+		r.namer = alloctype.NewNamer(program.Image)
+	}
+	return r
 }
 
 // Read adds the table's figures so far to the builder. A site is named once,
@@ -80,131 +89,104 @@ func (r *Reader) Read(view *table.View) {
 		r.into.Expect(added)
 		r.sites = append(r.sites, make([]namedSite, added)...)
 	}
-	var peak table.Peak
-	r.counts, peak = view.Count(r.counts, len(sites))
+	var found table.Collections
+	r.counts, found = view.Count(r.counts, len(sites))
+	r.nameNew(view, sites)
+	// The runtime ranks collections by all its sites, the ones left out here too.
+	if found.Last != found.Peak && r.liveExceedsPeak(view.Header) {
+		found.Peak = found.Last
+		for i := range r.counts {
+			r.counts[i].Peak = r.counts[i].Live
+		}
+	}
 	facts := &r.into.Index().Facts
 	facts.Engine, facts.Rate, facts.HasPeak = index.EngineHooked, int(view.Header.Rate), true
-	if peak.Cycle != 0 {
-		facts.PeakTime = time.Unix(0, peak.Time)
+	facts.BeforeFirstGC = found.Last.Cycle == 0
+	if found.Peak.Cycle != 0 {
+		facts.PeakTime = time.Unix(0, found.Peak.Time)
 	}
-	unreadable := 0
+	r.note(facts, view.Header, found, r.addCounts(view.Header))
+}
+
+func (r *Reader) nameNew(view *table.View, sites []table.Site) {
 	for i := range r.counts {
-		site := &r.sites[i]
-		observed, plausible := observe(&r.counts[i], sites[i].Size, facts.Rate)
-		if plausible && observed.Allocs > 0 && site.state == unnamed {
-			*site = r.name(view, &sites[i])
-		}
-		switch {
-		case site.state == damaged || !plausible:
-			unreadable++
-		case site.state == counted:
-			r.into.Add(site.row, observed.Estimate())
-		}
-	}
-	if lost := atomic.LoadUint64(&view.Header.Lost); lost > 0 {
-		facts.Notes = append(facts.Notes, fmt.Sprintf("The profiler ran short of memory: %d samples are left out.", lost))
-	}
-	if unreadable > 0 {
-		facts.Notes = append(facts.Notes, fmt.Sprintf("%d damaged or half-written entries are left out.", unreadable))
-	}
-}
-
-// largestTotal is more bytes than a program allocates in years, and leaves
-// room to scale and add them.
-const largestTotal = 1 << 60
-
-func observe(c *table.Counts, size uint64, rate int) (o index.Observed, plausible bool) {
-	limit := largestTotal / max(size, uint64(rate))
-	if size == 0 || size > 1<<48 || max(c.Allocs, c.YoungFrees, c.Peak, slices.Max(c.Aged[:])) > limit/16 || c.AgeSum > limit {
-		return o, false
-	}
-	o = index.Observed{Size: int64(size), Rate: rate, Frees: int64(c.YoungFrees), PeakObjects: int64(c.Peak)}
-	o.Lifetimes.Freed[0], o.Lifetimes.AgeSum = o.Frees, int64(c.AgeSum)
-	for i, n := range c.Aged {
-		o.Lifetimes.Freed[1+i] = int64(n)
-		o.Frees += int64(n)
-	}
-	// A copy of a changing table may see an object's end before its start.
-	o.Allocs = max(int64(c.Allocs), o.Frees, o.PeakObjects)
-	return o, true
-}
-
-func (r *Reader) name(view *table.View, s *table.Site) namedSite {
-	size := int64(s.Size)
-	if s.Flags&table.SiteOverflow != 0 {
-		return namedSite{r.into.Row(nil, index.Attributes{Overflow: true}, size), counted}
-	}
-	stackOK := r.expand(view, s)
-	tag, tagOK := r.tag(view, s.Tag)
-	labels, labelsOK := r.labelSet(view, s.Labels)
-	if !stackOK || !tagOK || !labelsOK {
-		return namedSite{state: damaged}
-	}
-	cleaned := r.cleaner.Clean(r.logical, s.Flags&table.SiteCut != 0)
-	if cleaned.Own || cleaned.Bookkeeping && r.NoBookkeeping {
-		return namedSite{state: leftOut}
-	}
-	allocation := alloctype.Allocation{Stack: r.logical, Size: size}
-	if s.Type != 0 {
-		allocation.Passed = uintptr(s.Type - r.program.Bias)
-	}
-	attributes := index.Attributes{Type: r.namer.Name(allocation), Tag: tag, Labels: labels, Truncated: cleaned.Truncated}
-	return namedSite{r.into.Row(cleaned.Stack, attributes, size), counted}
-}
-
-// expand sets r.logical to the site's stack, as runtime.Callers would give it.
-func (r *Reader) expand(view *table.View, s *table.Site) (ok bool) {
-	r.pcs, ok = view.Stack(r.pcs[:0], s)
-	r.logical = r.logical[:0]
-	for _, pc := range r.pcs {
-		if s.Flags&table.SiteExpanded != 0 {
-			r.logical = append(r.logical, uintptr(pc-r.program.Bias))
+		site, s := &r.sites[i], &sites[i]
+		if site.state != unnamed || r.counts[i].Allocs == 0 {
 			continue
 		}
-		n := r.numbers.Number(pc)
-		if n == len(r.calls) {
-			r.calls = append(r.calls, r.program.Expand(nil, uintptr(pc-r.program.Bias)))
-		}
-		if calls := r.calls[n]; len(calls) == 1 { // the usual case, without a call to copy
-			r.logical = append(r.logical, calls[0])
-		} else {
-			r.logical = append(r.logical, calls...)
+		if site.state = damaged; s.Size > 0 && s.Size <= 1<<48 {
+			site.size, site.flags = int64(s.Size), s.Flags
+			site.row, site.state = r.name(view, s)
 		}
 	}
-	return ok
 }
 
-func (r *Reader) tag(view *table.View, at table.Text) (tag string, ok bool) {
-	switch at {
-	case table.NoText:
-		return "", true
-	case table.FoldedText:
-		return index.Folded, true
-	}
-	if tag, ok = r.tags[at]; !ok {
-		text, valid := view.Text(at)
-		if ok = valid && len(text) == 1 && len(r.tags) < table.TextLimit; ok {
-			tag, r.tags[at] = text[0], text[0]
+func (s *namedSite) isCounted() bool { return s.state == counted || s.state == outsideBinary }
+
+func (r *Reader) liveExceedsPeak(h *table.Header) bool {
+	var excess float64
+	for i := range r.counts {
+		if c, site := &r.counts[i], &r.sites[i]; c.Live != c.Peak && site.isCounted() && plausible(c, site.size, h.Rate) {
+			// Rounded as the estimates are, so that a near tie goes the same way.
+			weight, size := r.weightOf(site, h), float64(site.size)
+			excess += math.Round(float64(c.Live)*weight*size) - math.Round(float64(c.Peak)*weight*size)
 		}
 	}
-	return tag, ok
+	return excess > 0
 }
 
-func (r *Reader) labelSet(view *table.View, at table.Text) (labels map[string]string, ok bool) {
-	if labels, ok = r.labels[at]; ok || at == table.NoText {
-		return labels, true
+func (r *Reader) addCounts(h *table.Header) (flaws flaws) {
+	for i := range r.counts {
+		c, site := &r.counts[i], &r.sites[i]
+		if site.state == damaged || site.isCounted() && !plausible(c, site.size, h.Rate) {
+			flaws.damagedSites++
+			continue
+		}
+		if !site.isCounted() {
+			continue
+		}
+		o := index.Observed{Size: site.size, Allocs: int64(c.Allocs), Frees: int64(c.Frees()), PeakObjects: int64(c.Peak)}
+		o.Recent = o.Allocs - o.Frees - int64(c.Live)
+		o.Lifetimes.Freed[0], o.Lifetimes.AgeSum = int64(c.YoungFrees), int64(c.AgeSum)
+		for age, n := range &c.Aged {
+			o.Lifetimes.Freed[1+age] = int64(n)
+		}
+		sum := o.Weighted(r.weightOf(site, h))
+		r.into.Add(site.row, sum)
+		if site.flags&table.SiteRounded != 0 {
+			flaws.roundedBytes += sum.AllocBytes
+		}
+		if site.state == outsideBinary {
+			flaws.outsideBytes += sum.AllocBytes
+		}
 	}
-	text, ok := view.Text(at)
-	if at == table.FoldedText {
-		text = []string{index.Folded, index.Folded}
+	return flaws
+}
+
+// weight remembers an [index.SampleWeight]: sites are many, and sizes few.
+type weight struct {
+	size    int64
+	rate    uint64
+	objects float64
+}
+
+func (r *Reader) weightOf(site *namedSite, h *table.Header) float64 {
+	w, rate := &r.weights[uint64(site.size)*0x9e3779b97f4a7c15>>56], h.RateOf(site.flags)
+	if w.size != site.size || w.rate != rate {
+		*w = weight{site.size, rate, index.SampleWeight(site.size, int(rate))}
 	}
-	if !ok || len(text)%2 != 0 || len(r.labels) > table.TextLimit {
-		return nil, false
+	return w.objects
+}
+
+// plausible refuses more bytes than a program allocates in years, which leaves
+// room to scale and add them.
+func plausible(c *table.Counts, size int64, rate uint64) bool {
+	const mostBytes = 1 << 56
+	a := &c.Aged
+	most := c.Allocs | c.YoungFrees | c.Peak | c.AgeSum/16 | a[0] | a[1] | a[2] | a[3] | a[4] | a[5] | a[6]
+	if rate > 1 {
+		rate = max(rate, table.TinyRate)
 	}
-	labels = map[string]string{}
-	for pair := range slices.Chunk(text, 2) {
-		labels[pair[0]] = pair[1]
-	}
-	r.labels[at] = labels
-	return labels, true
+	overflow, bytes := bits.Mul64(most, max(uint64(size), rate))
+	return overflow == 0 && bytes <= mostBytes
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"encoding/binary"
+	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -19,7 +20,7 @@ import (
 	"github.com/allocprof/allocprof/stackcollect"
 )
 
-// The sample is of "hog return" at rate 1. Its binary is too large to keep, so
+// The samples are of hog at rate 1. Its binary is too large to keep, so
 // this one stands in, with every address out of its range.
 var standIn = sync.OnceValue(func() *gobinary.Binary {
 	b, err := gobinary.Open("/proc/self/exe")
@@ -31,8 +32,8 @@ var standIn = sync.OnceValue(func() *gobinary.Binary {
 
 const outOfRange = 1 << 63
 
-func version1(t testing.TB) []byte {
-	packed, err := os.ReadFile("testdata/version1.rec.gz")
+func sample(t testing.TB, version int) []byte {
+	packed, err := os.ReadFile(fmt.Sprintf("testdata/version%d.rec.gz", version))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -80,25 +81,34 @@ func TestLayoutIsTheSameOnEveryArchitecture(t *testing.T) {
 	)
 	got := [...]uintptr{unsafe.Sizeof(h), unsafe.Sizeof(s), unsafe.Sizeof(c)}
 	unpadded := [...]uintptr{uintptr(binary.Size(h)), uintptr(binary.Size(s)), uintptr(binary.Size(c))}
-	if want := [...]uintptr{368, table.SiteBytes, table.ChunkBytes}; got != want || unpadded != want {
+	if want := [...]uintptr{400, table.SiteBytes, table.ChunkBytes}; got != want || unpadded != want {
 		t.Errorf("sizes are %v, and %v without padding; want %v", got, unpadded, want)
 	}
 }
 
-func TestVersion1Opens(t *testing.T) {
-	p, err := parse(version1(t), outOfRange)
-	check(t, err)
-	labelled := p.Filter(func(e *stackcollect.Entry) bool { return e.Labels["tenant"] == "acme" }).Entries[0]
-	if p.Rate != 1 || p.Entries[0].LiveBytes() != 20000<<10 || labelled.AllocBytes != 5000<<10 || labelled.LiveObjects() != 2 {
-		t.Errorf("rate %d, top %+v, labelled %+v", p.Rate, p.Entries[0].Stats, labelled.Stats)
-	}
-	if !p.HasPeak || p.Peak.Bytes < 1<<20 || len(p.Notes) > 0 {
-		t.Errorf("peak %+v, notes %q", p.Peak, p.Notes)
+func TestEveryVersionOpens(t *testing.T) {
+	for version, want := range map[int]struct {
+		live, recent int64
+		ending       string
+	}{
+		1: {7743, 12257, "did not record how it ended"},
+		2: {9404, 10596, "exited with status 3"},
+	} {
+		p, err := parse(sample(t, version), outOfRange)
+		check(t, err)
+		filled := p.Filter(func(e *stackcollect.Entry) bool { return e.Allocs == 20000 }).Entries[0]
+		labelled := p.Filter(func(e *stackcollect.Entry) bool { return e.Labels["tenant"] == "acme" }).Entries[0]
+		if p.Rate != 1 || filled.LiveBytes() != want.live<<10 || filled.Recent.Bytes != want.recent<<10 || labelled.AllocBytes != 5000<<10 || labelled.LiveObjects() != 2 {
+			t.Errorf("version %d: rate %d, filled %+v, labelled %+v", version, p.Rate, filled.Sum(), labelled.Stats)
+		}
+		if !p.HasPeak || p.Peak.Bytes < p.Total.LiveBytes() || len(p.Notes) != 1 || !strings.Contains(p.Notes[0], want.ending) {
+			t.Errorf("version %d: peak %+v, notes %q", version, p.Peak, p.Notes)
+		}
 	}
 }
 
 func TestDamage(t *testing.T) {
-	whole := shrink(version1(t))
+	whole := shrink(sample(t, 2))
 	h, _ := table.ParseHeader(whole)
 	_, _, sites, _, _ := h.Offsets()
 	with := func(at uint64, value uint32) []byte {
@@ -112,7 +122,7 @@ func TestDamage(t *testing.T) {
 		"offset 5000: the recording is": whole[:5000],
 		"had not begun":                 with(8, 0),
 		"has version 3":                 with(8, 3),
-		"section 9 lies outside":        with(168, 9),
+		"section 9 lies outside":        with(200, 9),
 		"rate 0":                        with(16, 0),
 		"impossible table":              with(32, 1<<31),
 		"more than the table can hold":  with(44, h.Sites+1),
@@ -128,7 +138,7 @@ func TestDamage(t *testing.T) {
 		p, err := parse(data, outOfRange)
 		check(t, err)
 		if p.Total.Allocs >= intact.Total.Allocs || p.Entries[0].Stats != intact.Entries[0].Stats ||
-			!slices.Equal(p.Notes, []string{"1 damaged or half-written entries are left out."}) {
+			p.Notes[0] != "1 damaged or half-written entries are left out." {
 			t.Errorf("with %s: total %+v, notes %q", name, p.Total, p.Notes)
 		}
 	}
@@ -137,12 +147,17 @@ func TestDamage(t *testing.T) {
 // FuzzRecording writes its input over a real recording, since the fuzzer makes
 // little headway with a whole one.
 func FuzzRecording(f *testing.F) {
-	whole := shrink(version1(f))
-	for _, at := range []int{0, 8, 16, 32, 44, 56, 112, table.HeaderBytes, table.HeaderBytes + 64, len(whole) / 2, len(whole) - 100} {
-		f.Add(uint32(at), []byte{1, 2}, uint32(len(whole)), uint64(0))
+	samples := [][]byte{shrink(sample(f, 1)), shrink(sample(f, 2))}
+	whole := samples[1]
+	for _, at := range []int{0, 8, 16, 32, 44, 56, 112, 168, 200, table.HeaderBytes, table.HeaderBytes + 64, len(whole) / 2, len(whole) - 100} {
+		f.Add(uint32(at), []byte{1, 2}, uint32(1<<20), uint64(0), false)
+		f.Add(uint32(at), []byte{1, 2}, uint32(1<<20), uint64(0), true)
 	}
-	f.Fuzz(func(t *testing.T, at uint32, damage []byte, length uint32, bias uint64) {
+	f.Fuzz(func(t *testing.T, at uint32, damage []byte, length uint32, bias uint64, version1 bool) {
 		data := slices.Clone(whole)
+		if version1 {
+			data = slices.Clone(samples[0])
+		}
 		copy(data[at%uint32(len(data)):], damage)
 		data = data[:min(length, uint32(len(data)))]
 		if r, err := newUnnamed(bytes.NewReader(data), int64(len(data))); err == nil {
@@ -153,7 +168,7 @@ func FuzzRecording(f *testing.F) {
 			return
 		}
 		for _, e := range p.Entries {
-			if min(e.Allocs, e.AllocBytes, e.Frees, e.LiveObjects(), e.LiveBytes(), e.Peak.Bytes) < 0 {
+			if min(e.Allocs, e.AllocBytes, e.Frees, e.LiveObjects(), e.LiveBytes(), e.Recent.Bytes, e.Peak.Bytes) < 0 {
 				t.Errorf("a negative figure in %+v", e.Sum())
 			}
 		}

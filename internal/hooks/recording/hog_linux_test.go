@@ -3,20 +3,21 @@ package recording
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
 
+	"github.com/allocprof/allocprof/internal/hooks/table"
 	"github.com/allocprof/allocprof/internal/testkit/gocommand"
 	"github.com/allocprof/allocprof/stackcollect"
 )
-
-const hogPackage = "internal/hooks/recording/testdata/hog"
 
 var binaries string
 
@@ -38,8 +39,12 @@ func check(t *testing.T, err error) {
 	}
 }
 
-// buildHog builds the program once for each name.
 func buildHog(t *testing.T, name string, flags ...string) string {
+	return build(t, "hog", name, flags...)
+}
+
+// build builds a program of testdata, once for each name.
+func build(t *testing.T, program, name string, flags ...string) string {
 	if testing.Short() {
 		t.Skip("builds a hooked program")
 	}
@@ -47,7 +52,7 @@ func buildHog(t *testing.T, name string, flags ...string) string {
 	check(t, err)
 	path := filepath.Join(binaries, name)
 	if _, err := os.Stat(path); err != nil {
-		check(t, gocommand.Build(tool, hogPackage, path, flags...))
+		check(t, gocommand.Build(tool, "internal/hooks/recording/testdata/"+program, path, flags...))
 	}
 	return path
 }
@@ -93,6 +98,14 @@ func read(t *testing.T, path, binary string) *stackcollect.Profile {
 	return p
 }
 
+func headerOf(t *testing.T, path string) table.Header {
+	t.Helper()
+	r, err := Open(path, "")
+	check(t, err)
+	defer r.Close()
+	return *r.view.Header
+}
+
 func pagesIn(p *stackcollect.Profile) *stackcollect.Profile {
 	return p.Filter(func(e *stackcollect.Entry) bool { return e.Type == "main.page" })
 }
@@ -104,8 +117,10 @@ func expectPages(t *testing.T, p *stackcollect.Profile) {
 	if len(entries) != 2 {
 		t.Fatalf("%d entries of main.page, want 2", len(entries))
 	}
-	if want := (stackcollect.Stats{Allocs: 20000, AllocBytes: 20000 << 10}); entries[0].Stats != want {
-		t.Errorf("kept: got %+v, want %+v", entries[0].Stats, want)
+	slices.SortFunc(entries, func(a, b stackcollect.Entry) int { return cmp.Compare(b.Allocs, a.Allocs) })
+	// How many are recent depends on when the collector last ran.
+	if e := entries[0]; e.Allocs != 20000 || e.LiveBytes()+e.Recent.Bytes != 20000<<10 {
+		t.Errorf("kept: got %+v, want 20000 pages and no free", e.Sum())
 	}
 	if e := entries[1]; e.Allocs != 5000 || e.LiveObjects() != 2 || e.Labels["tenant"] != "acme" {
 		t.Errorf("labelled: got %+v with %v, want 5000 with 2 live, of tenant acme", e.Stats, e.Labels)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/allocprof/allocprof/internal/display"
@@ -18,7 +19,9 @@ import (
 // profile's, are those of the file and not of the process.
 type program struct {
 	reader.Program
-	mapping index.Mapping
+	mappings []index.Mapping
+	name     string // as recorded
+	missing  string // why the binary is not at hand, if so
 }
 
 // identity is what a recording says of its binary.
@@ -35,8 +38,23 @@ func findProgram(view *table.View, recording, binary string) (*program, error) {
 		return nil, errors.New("offset 112: the recording does not say which program wrote it")
 	}
 	id.path, id.buildID = strings.Join(path, ""), strings.Join(buildID, "")
+	p, err := id.find(recording, binary)
+	if err != nil {
+		return nil, err
+	}
+	p.name = filepath.Base(id.path)
+	return p, nil
+}
+
+// find fails only if a binary is named and is not the one.
+func (id *identity) find(recording, binary string) (*program, error) {
+	const standAlone = "where the binary is, allocprof convert -o FILE.pb.gz RECORDING makes a small file that stands alone"
 	if binary != "" {
-		return id.open(binary)
+		p, err := id.open(binary)
+		if err != nil {
+			return nil, fmt.Errorf("%s; %s", display.Safe(err.Error()), standAlone)
+		}
+		return p, nil
 	}
 	p, err := id.open(id.path)
 	if err == nil {
@@ -48,7 +66,7 @@ func findProgram(view *table.View, recording, binary string) (*program, error) {
 			return p, nil
 		}
 	}
-	return nil, fmt.Errorf("%s; name the right one with -binary", display.Safe(err.Error()))
+	return &program{missing: fmt.Sprintf("There are no stacks or types, because %s. Name the right one with -binary; or, %s.", display.Safe(err.Error()), standAlone)}, nil
 }
 
 func (id *identity) open(path string) (*program, error) {
@@ -80,7 +98,7 @@ func (id *identity) open(path string) (*program, error) {
 }
 
 func newProgram(binary *gobinary.Binary, bias uint64, mapping index.Mapping) *program {
-	return &program{mapping: mapping, Program: reader.Program{
+	return &program{mappings: []index.Mapping{mapping}, Program: reader.Program{
 		Bias:  bias,
 		Image: binary,
 		Frame: func(pc uintptr) index.Frame { return index.Frame(binary.Frame(uint64(pc))) },

@@ -29,6 +29,7 @@ type Recording struct {
 	memory   []byte
 	blobRead uint32
 	view     *table.View
+	ended    bool // at the last Read
 
 	program *program
 	builder *index.Builder
@@ -131,25 +132,27 @@ func (r *Recording) refresh() error {
 // Read returns all that the program has recorded since it started. The result
 // changes with the next Read.
 func (r *Recording) Read() (*index.Index, error) {
+	// Asking first means that the header of a program that has ended is final.
+	r.ended = !r.Running()
 	if err := r.refresh(); err != nil {
 		return nil, err
 	}
 	r.builder.Zero()
 	r.reader.Read(r.view)
 	p := r.builder.Index()
-
-	h := r.view.Header
-	p.Start, p.AsOfLastGC, p.Mappings = time.Unix(0, h.Start), true, []index.Mapping{r.program.mapping}
-	// A killed program leaves no time of death; its last collection is the
-	// nearest that we know.
-	if p.Duration = time.Duration(max(h.CycleTime-h.Start, 0)); r.Running() {
-		p.Duration = time.Since(p.Start)
+	p.Start, p.AsOfLastGC, p.Mappings = time.Unix(0, r.view.Header.Start), true, r.program.mappings
+	if r.program.missing != "" {
+		p.Note(r.program.missing)
 	}
-	if h.Rate > table.SplitTinyRate {
-		p.Notes = append(p.Notes, "At this rate, tiny objects that share a block count as one.")
+	if p.Duration = time.Since(p.Start); r.ended {
+		p.Duration = r.lastSeen().Sub(p.Start)
+		p.Note(r.Ending())
 	}
 	return p, nil
 }
+
+// Unnamed says why entries have no stacks or types, or is empty if they do.
+func (r *Recording) Unnamed() string { return r.program.missing }
 
 // Inspect calls use with the result of Read.
 func (r *Recording) Inspect(use func(*index.Index)) error {

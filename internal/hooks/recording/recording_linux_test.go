@@ -68,14 +68,13 @@ func TestKilled(t *testing.T) {
 		check(t, h.Process.Kill())
 		h.finish()
 		p := read(t, path, "")
-		if len(p.Notes) > 0 {
+		if len(p.Notes) != 1 || !strings.Contains(p.Notes[0], "was killed") {
 			t.Errorf("round %d: %q", round, p.Notes)
 		}
-		// Crumbs are garbage, and so count as live until they are swept.
-		notCrumbs := p.Filter(func(e *stackcollect.Entry) bool { return e.Type != "main.crumb" && !e.Overflow })
-		top := notCrumbs.Group(stackcollect.ByType).Top(1, stackcollect.InuseSpace)[0]
-		if top.Name != "main.page" {
-			t.Fatalf("round %d: the heap is full of %q", round, top.Name)
+		// Crumbs are garbage, but for the few that the workers hold.
+		crumbs := p.Filter(func(e *stackcollect.Entry) bool { return e.Type == "main.crumb" }).Total
+		if pages := pagesIn(p); crumbs.LiveBytes() > 64<<10 || pages.Total.LiveBytes()+pages.Recent.Bytes < 18<<20 || p.Total.LiveBytes() > p.Peak.Bytes {
+			t.Fatalf("round %d: crumbs %+v, pages %+v, total %+v, peak %+v", round, crumbs, pages.Total, p.Total, p.Peak)
 		}
 		if p.Rate == 1 {
 			expectPages(t, p)
@@ -110,19 +109,6 @@ func TestRefusalsLeaveTheProgramAlone(t *testing.T) {
 	files, _ := os.ReadDir(dir)
 	if text, _ := os.ReadFile(at("notes.txt")); string(text) != "precious" || len(files) != 3 {
 		t.Errorf("the folder now holds %v, and the notes %q", files, text)
-	}
-}
-
-func TestFullDisk(t *testing.T) {
-	binary, dir := buildHog(t, "hog"), t.TempDir()
-	onSmallDisk := []string{"unshare", "-Urm", "sh", "-c", `mount -t tmpfs -o size=1m small "$0" && "$@" && ls "$0" >&2`, dir}
-	if _, err := gocommand.Output(exec.Command(onSmallDisk[0], append(onSmallDisk[1:], "true")...)); err != nil {
-		t.Skip("cannot mount a small disk in a private namespace:", err)
-	}
-	path := filepath.Join(dir, "x")
-	status, stderr := startHog(t, path, "", append(onSmallDisk, binary, "return")...).finish()
-	if want := "allocprof: not recording to " + path + ": no space left on the device\n"; status != 0 || stderr != want {
-		t.Errorf("status %d, and on stderr %q", status, stderr)
 	}
 }
 
@@ -178,19 +164,25 @@ func TestWrongBinaryIsDetected(t *testing.T) {
 	for name, flag := range map[string]string{"hog": "-ldflags=", "anonymous": "-ldflags=-buildid="} {
 		right, other := buildHog(t, name, flag), buildHog(t, name+"-other", flag+" -w")
 		binary, path := filepath.Join(t.TempDir(), "deployed"), tempRecording(t)
-		expectError := func(named, cause string) {
-			t.Helper()
-			if _, err := Open(path, named); err == nil || !strings.Contains(err.Error(), cause) {
-				t.Errorf("%s: got %v, want %q", name, err, cause)
-			}
-		}
 		copyFile(t, right, binary)
 		startHog(t, path, "1", binary, "return").finish()
 		check(t, os.Remove(binary))
-		expectError("", "deployed is missing; name the right one with -binary")
+		expectTotalsOnly := func(cause string) {
+			t.Helper()
+			p := read(t, path, "")
+			acme := p.Filter(func(e *stackcollect.Entry) bool { return e.Labels["tenant"] == "acme" }).Entries
+			if len(acme) != 1 || acme[0].Allocs < 5000 || len(acme[0].Stack) > 0 || acme[0].Type != "" || p.Total.AllocBytes < 25000<<10 {
+				t.Errorf("%s: got %+v, of %+v", name, acme, p.Total)
+			}
+			expectCaveat(t, p, cause, true)
+			expectCaveat(t, p, "allocprof convert -o", true)
+		}
+		expectTotalsOnly("deployed is missing. Name the right one with -binary")
 		copyFile(t, other, binary)
-		expectError("", "is not the recording's")
-		expectError(other, "is not the recording's")
+		expectTotalsOnly("is not the recording's")
+		if _, err := Open(path, other); err == nil || !strings.Contains(err.Error(), "is not the recording's") {
+			t.Errorf("%s: with the wrong binary named, got %v", name, err)
+		}
 		expectPages(t, read(t, path, right))
 	}
 }
@@ -201,6 +193,7 @@ func TestBinaryOfGoRunIsKept(t *testing.T) {
 	path := tempRecording(t)
 	// A binary that is new to the cache runs from a temporary folder.
 	unique := fmt.Sprint("-ldflags=-X=main.unused=", time.Now().UnixNano())
+	copyFile(t, tool, path+".exe") // as if left by a run of another program
 	startHog(t, path, "1", tool, "run", unique, "testdata/hog/main.go", "return").finish()
 	expectPages(t, read(t, path, path+".exe"))
 	expectPages(t, read(t, path, ""))

@@ -6,8 +6,6 @@ package table
 // FileVersion changes when a reader of the last layout would misread this one.
 // A new section needs no new version. Recordings outlive releases, so the reader
 // must go on opening every earlier layout.
-//
-// Version 2 only gives a meaning to bytes and bits that version 1 left zero.
 const FileVersion = 2
 
 // Magic opens every table, and so every recording.
@@ -23,30 +21,39 @@ const Magic = "ALLOCREC"
 //	MaxBlob bytes        stacks and texts
 //
 // Everything is appended, and complete before the header's count includes it.
-// Counters only grow. So a reader needs no lock, and a kill at any instruction
+// Totals only grow. So a reader needs no lock, and a kill at any instruction
 // leaves a valid table.
 const (
 	HeaderBytes = 4096
 	SiteBytes   = 128
-	ChunkCells  = 128
-	ChunkBytes  = ChunkCells * 32
+	ChunkCells  = 256
+	ChunkBytes  = ChunkCells * 16
 )
 
 // Limits of every table.
 const (
 	SiteLimit  = 1 << 20
-	FrameLimit = 160  // return addresses in a site, the runtime's own among them
-	TextLimit  = 1024 // distinct tags, and distinct sets of labels
-	TextBytes  = 4096 // in one of those
+	DepthLimit = 128
+	FrameLimit = 160 // return addresses in a site, the runtime's own among them
+	TagLimit   = 1024
+	TextBytes  = 4096 // in a tag, or in a set of labels
+
+	LabelKeyLimit   = 256
+	LabelValueLimit = 1024 // of one key, and fewer as the table fills
+	LabelSetLimit   = 16384
+
 	// OverflowSites are kept for the sizes of the objects that find no room
-	// for their stack: one for every size up to about 64 MiB.
+	// even for their line.
 	OverflowSites = 8192
 	// OpenLimit is how many windows may be open at once.
 	OpenLimit = 64
-	// SplitTinyRate is the highest rate at which every tiny object gets a
-	// block of its own, so that it can be counted.
-	SplitTinyRate = 32 << 10
+	// TinyRate is the finest rate, other than 1, at which tiny objects are
+	// sampled. Each sample takes a block of 16 bytes, which is under 1 % of this.
+	TinyRate = 2048
 )
+
+// Folded stands for a label's value, or key, that was one too many.
+const Folded = "(folded)"
 
 // Header describes a table.
 type Header struct {
@@ -59,8 +66,9 @@ type Header struct {
 	MaxSites, MaxChunks, MaxBlob uint32 // MaxChunks is even
 	Sites, Chunks, Blob          uint32 // how much of each is in use
 
-	// Cycle is the collection being swept, or the last one; CycleBytes is what
-	// its sweep has found live so far. The Peak fields are the highest before it.
+	// Cycle is the collection being swept, or the last one, counted from 1.
+	// CycleBytes is what is live by its sweep so far. The Peak fields are the
+	// highest before it.
 	Cycle, PeakCycle      uint32
 	CycleBytes, PeakBytes uint64
 	CycleTime, PeakTime   int64
@@ -72,11 +80,42 @@ type Header struct {
 
 	// Version 1 ends here.
 
+	// Finished is the last collection whose sweep is complete, or 0.
+	Finished     uint32
+	Flags        uint32
+	FinishedTime int64
+
+	End End // in a recording only
+
 	// Sections lists the optional sections; kind 0 is an unused entry. It
 	// does not change once the table is open.
 	Sections     [SectionLimit]Section
 	SectionBytes uint64
 }
+
+// The bits of Header.Flags.
+const (
+	ForeignLabels = 1 << iota // a goroutine had something else in place of its labels
+	BinaryKept                // the program put its binary beside the recording
+	InLibrary                 // a program in another language loaded this one
+)
+
+// End says until when the program ran, and how it ended if it could tell.
+type End struct {
+	Time   int64 // of the end, or else of the last sign of life
+	Cause  Cause
+	Status int32
+}
+
+// Cause is how a program ended. It is 0 while the program runs, and after SIGKILL.
+type Cause uint32
+
+// The values of Cause.
+const (
+	Exited    Cause = iota + 1 // with End.Status
+	Crashed                    // by a panic or a fatal error
+	Signalled                  // by the signal End.Status
+)
 
 // Section is a part of a recording that a reader may do without. A reader skips
 // the kinds that it does not know, and the end of a section that is longer than
@@ -149,7 +188,7 @@ type Text uint32
 // The values of Text that are no offset.
 const (
 	NoText     Text = 0
-	FoldedText Text = 1 // past TextLimit distinct ones, or too long
+	FoldedText Text = 1 // past the limit on distinct ones, too long, or dropped for room
 )
 
 // Site is a stack that allocated objects of one size and type, under one tag
@@ -166,29 +205,49 @@ type Site struct {
 	Aged   [7]uint64
 	AgeSum uint64
 	Shared Cell // for a processor that has no cell of its own
+
+	Survivors Survivors
 }
 
 // The bits of Site.Flags.
 const (
-	SiteCut      = 1 << iota // the stack stops short of its root
-	SiteExpanded             // it has an address for each inlined call already
-	SiteOverflow             // it stands for every stack that found no room
+	SiteCut       = 1 << iota // the stack stops short of its root
+	SiteExpanded              // it has an address for each inlined call already
+	SiteOverflow              // it stands for every stack that found no room
+	SiteNoCallers             // it was cut for room, and not for its depth
+	SiteRounded               // it stands for the sizes near its own
+	SiteTiny                  // its objects share blocks, and were sampled at TinyRate or above
+	SiteRefused               // it is the allocation that the program died of, and no sample
 )
 
 // Cell is one processor's share of a site's counts. A single writer needs no
 // atomic instruction, and shares no cache line.
-type Cell struct {
-	Allocs, Frees uint64
-	// Copying all counts at each new peak would stall the program. Instead,
-	// the next sweep to touch the cell moves Last to Peak if it was the peak.
-	Last, Peak Survivors
-}
+type Cell struct{ Allocs, Frees uint64 }
 
-// Survivors is how many objects one collection found reachable.
-type Survivors struct{ Cycle, Count uint32 }
+// Survivors counts a site's objects that a collection has found reachable, and
+// that are not yet freed. The runtime's sweep.go draws how it changes.
+type Survivors struct {
+	// Latest has the count in its high half, and in its low half the collection
+	// whose sweep last changed it.
+	Latest uint64
+	// Previous is the count before that sweep, and Peak the count at
+	// Header.PeakCycle if that was before it too.
+	Previous, Peak uint32
+}
 
 // Chunk holds one processor's cells for consecutive sites.
 type Chunk [ChunkCells]Cell
+
+// RateOf returns the mean bytes between the samples of a site with these flags.
+func (h *Header) RateOf(flags uint16) uint64 {
+	switch {
+	case flags&SiteRefused != 0:
+		return 1
+	case flags&SiteTiny != 0:
+		return max(h.Rate, TinyRate)
+	}
+	return h.Rate
+}
 
 // Offsets returns where the parts of the table begin, and its size.
 func (h *Header) Offsets() (firstSites, chunks, sites, blob, size uint64) {

@@ -13,6 +13,10 @@ type Config struct {
 	MaxSites   int // not counting OverflowSites
 	OnlyScoped bool
 	Owner      uint32 // if not 0, record only this owner's allocations
+
+	// If ChooseLabels is set, only the pprof labels with LabelKeys are kept.
+	ChooseLabels bool
+	LabelKeys    []string
 }
 
 // Context is what a goroutine's allocations are filed under. The goroutines
@@ -45,7 +49,8 @@ type Hooks struct {
 	Context    func() Context
 	SetContext func(Context)
 	// Labels returns the calling goroutine's pprof labels, read-only, with
-	// keys and values in turn.
+	// keys and values in turn. It returns none if another library has put
+	// something else in their place.
 	Labels func() []string
 	// Expand appends an address for each call at a return address: inlined
 	// ones are added and wrappers left out, as in runtime.Callers.

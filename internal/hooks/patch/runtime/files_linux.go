@@ -47,6 +47,7 @@ var (
 	allocprofSysFallocate = [3]uintptr{285, 47, 324}
 	allocprofSysFchmod    = [3]uintptr{91, 52, 94}
 	allocprofSysFcntl     = [3]uintptr{72, 25, 221}
+	allocprofSysFstatfs   = [3]uintptr{138, 44, 269}
 	allocprofSysGeteuid   = [3]uintptr{107, 175, 201}
 	allocprofSysLinkat    = [3]uintptr{265, 37, 303}
 	allocprofSysPrlimit   = [3]uintptr{302, 261, 340}
@@ -109,15 +110,47 @@ func (f allocprofFile) write(data []byte) allocprofErrno {
 	return 0
 }
 
+func (f allocprofFile) fallocate(mode, offset, bytes uintptr) (errno allocprofErrno) {
+	if goarch.PtrSize == 4 {
+		_, errno = allocprofSyscall(allocprofSysFallocate, uintptr(f), mode, offset, 0, bytes, 0)
+	} else {
+		_, errno = allocprofSyscall(allocprofSysFallocate, uintptr(f), mode, offset, bytes, 0, 0)
+	}
+	return errno
+}
+
+// punchHole frees the disk space of a range, where the file system can.
+func (f allocprofFile) punchHole(from, to uint64) {
+	const keepSize, punch = 1, 2
+	if from < to && to < 1<<31 {
+		f.fallocate(keepSize|punch, uintptr(from), uintptr(to-from))
+	}
+}
+
+// freeSpace returns the bytes left on the file's disk, or the most possible if
+// the file system does not say.
+func (f allocprofFile) freeSpace() uint64 {
+	var disk struct {
+		_, blockBytes        uintptr
+		blocks, _, available uint64
+		_                    [80]byte
+	}
+	if goarch.PtrSize == 4 {
+		const statfs64Bytes = 84
+		allocprofSyscall(allocprofSysFstatfs, uintptr(f), statfs64Bytes, uintptr(unsafe.Pointer(&disk)), 0, 0, 0)
+	} else {
+		allocprofSyscall(allocprofSysFstatfs, uintptr(f), uintptr(unsafe.Pointer(&disk)), 0, 0, 0, 0)
+	}
+	if disk.blocks == 0 {
+		return ^uint64(0)
+	}
+	return disk.available * uint64(disk.blockBytes)
+}
+
 // reserve extends a file that has been written up to from.
 func (f allocprofFile) reserve(from, size uintptr) (errno allocprofErrno) {
-	if goarch.PtrSize == 4 {
-		_, errno = allocprofSyscall(allocprofSysFallocate, uintptr(f), 0, 0, 0, size, 0)
-	} else {
-		_, errno = allocprofSyscall(allocprofSysFallocate, uintptr(f), 0, 0, size, 0, 0)
-	}
 	const notSupported = 95
-	if errno != notSupported {
+	if errno = f.fallocate(0, 0, size); errno != notSupported {
 		return errno
 	}
 	zeros := allocprofBuffer()
@@ -161,6 +194,11 @@ func (s *allocprofStatus) modified() int64 { return s.seconds*1e9 + int64(s.nano
 func (f allocprofFile) status() (allocprofStatus, allocprofErrno) {
 	const emptyPath = 0x1000
 	return allocprofStatx(uintptr(f), "", emptyPath)
+}
+
+func (f allocprofFile) isOwnRegular() bool {
+	status, errno := f.status()
+	return errno == 0 && status.isRegular() && status.owner == allocprofUser()
 }
 
 func allocprofStatusOf(path string) (allocprofStatus, allocprofErrno) {

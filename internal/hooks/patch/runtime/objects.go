@@ -13,8 +13,22 @@ import (
 //
 // A list needs no lock: a span belongs to one mcache, or to one sweeper.
 //
+//	t.regions ─> region ─> list word: block | class | phase | length
+//	by the span's first page              │
+//	      ┌───────────────────────────────┘
+//	      v
+//	      birth 7 | site 3, #0 | site 9, #4 | birth 8 | site 3, #5 | birth 9 | site 2, #6 | room…
+//
 // An entry is site<<allocprofIndexBits | the object's index in the span. A
-// birth entry gives the first collection that can free the objects after it.
+// birth entry gives the first collection that can free the objects after it, so
+// their age is the present collection less that. Here #6 was allocated while
+// collection 8 marked. If that finds #0 and #5 unreachable, its sweep counts a
+// free at age 1 and one at age 0, and closes the gaps:
+//
+//	birth 7 | site 9, #4 | birth 9 | site 2, #6 | room…
+//
+// A full block is traded for one of the next class. An empty one goes back to
+// t.freeBlocks, so a span that the heap reuses starts with no list.
 const (
 	allocprofIndexBits = 10 // a span holds at most 1024 objects
 	allocprofBirth     = 1 << 31

@@ -16,9 +16,10 @@ func (t *allocprofTable) describeProgram(recording string) {
 	if islibrary {
 		path = allocprofFileMappedAt(uint64(firstmoduledata.text))
 		self = path
+		t.header.Flags |= allocprofInLibrary
 	}
 	program := &t.header.Program
-	program.Path = t.addText([]string{path})
+	program.Path = t.addText([]string{path}, t.wholeRoom())
 	program.Anchor = uint64(abi.FuncPCABIInternal(schedinit))
 	program.TextStart, program.TextEnd = uint64(firstmoduledata.text), uint64(firstmoduledata.etext)
 	program.Pid = uint64(getpid())
@@ -29,12 +30,30 @@ func (t *allocprofTable) describeProgram(recording string) {
 	status, _ := binary.status()
 	program.Size, program.Modified = int64(status.size), status.modified()
 	buffer := allocprofBuffer()
-	program.BuildID = t.addText([]string{allocprofFindBuildID(buffer[:binary.readAt(buffer, 0)])})
+	program.BuildID = t.addText([]string{allocprofFindBuildID(buffer[:binary.readAt(buffer, 0)])}, t.wholeRoom())
 	// go test and go run delete the binary as soon as it ends.
-	if stringslite.Index(path, "/go-build") >= 0 && allocprofLinkFile(path, recording+".exe") != 0 && allocprofFileSizeLimit() >= status.size {
-		allocprofCopy(binary, recording+".exe", buffer)
+	if stringslite.Index(path, "/go-build") >= 0 {
+		kept := recording + ".exe"
+		allocprofRemoveBinary(kept)
+		if allocprofLinkFile(path, kept) == 0 || allocprofFileSizeLimit() >= status.size && allocprofCopy(binary, kept, buffer) {
+			t.header.Flags |= allocprofBinaryKept
+		}
 	}
 	binary.close()
+}
+
+// allocprofRemoveBinary removes what an earlier run may have kept at path: an ELF
+// file of this user's, and nothing else.
+func allocprofRemoveBinary(path string) {
+	file, errno := allocprofOpenFile(path, _O_RDONLY|allocprofNoFollow())
+	if errno != 0 {
+		return
+	}
+	var magic [4]byte
+	if file.isOwnRegular() && string(magic[:file.readAt(magic[:], 0)]) == "\x7fELF" {
+		allocprofUnlink(path)
+	}
+	file.close()
 }
 
 // allocprofFileMappedAt returns "" if the process's maps do not say.
@@ -77,10 +96,10 @@ func allocprofFindBuildID(start []byte) string {
 }
 
 // allocprofCopy makes a new file at path, or nothing.
-func allocprofCopy(from allocprofFile, path string, buffer []byte) {
+func allocprofCopy(from allocprofFile, path string, buffer []byte) (made bool) {
 	to, errno := allocprofOpenFile(path, allocprofReadWrite|_O_CREAT|allocprofExclusive)
 	if errno != 0 {
-		return
+		return false
 	}
 	for offset, n := int64(0), 1; n > 0 && errno == 0; offset += int64(n) {
 		n = from.readAt(buffer, offset)
@@ -89,4 +108,5 @@ func allocprofCopy(from allocprofFile, path string, buffer []byte) {
 	if to.close(); errno != 0 {
 		allocprofUnlink(path)
 	}
+	return errno == 0
 }

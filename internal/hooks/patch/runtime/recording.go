@@ -2,7 +2,10 @@
 
 package runtime
 
-import "internal/strconv"
+import (
+	"internal/strconv"
+	"internal/stringslite"
+)
 
 // A recording takes about 64 MiB of disk.
 const (
@@ -11,6 +14,9 @@ const (
 	allocprofRecordingChunks = 2048
 )
 
+// allocprofRecording is nil, or set once at start-up and never closed.
+var allocprofRecording *allocprofTable
+
 // allocprofStartRecording runs at start-up, as soon as there is an environment.
 // Whatever goes wrong, the program runs on.
 func allocprofStartRecording() {
@@ -18,14 +24,11 @@ func allocprofStartRecording() {
 	if pattern == "" || isSecureMode() {
 		return
 	}
-	config := allocprofConfig{Rate: 4096, Depth: 32, MaxSites: allocprofRecordingSites}
-	if text := gogetenv("ALLOCPROF_RATE"); text != "" {
-		rate, err := strconv.Atoi(text)
-		if err != nil || rate < 1 || rate > 1<<30 {
-			print("allocprof: not recording: ALLOCPROF_RATE=", allocprofPrintable(text), " is not a number of bytes from 1 to ", 1<<30, "\n")
-			return
-		}
-		config.Rate = rate
+	rate, rateOK := allocprofSetting("ALLOCPROF_RATE", "bytes", 4096, 1<<30)
+	depth, depthOK := allocprofSetting("ALLOCPROF_DEPTH", "frames", allocprofDepthLimit, allocprofDepthLimit)
+	config := allocprofConfig{Rate: rate, Depth: depth, MaxSites: allocprofRecordingSites}
+	if !rateOK || !depthOK || !allocprofChooseLabels(&config) {
+		return
 	}
 	header := allocprofPlan(&config, allocprofRecordingFrames, allocprofRecordingChunks)
 	t, path, problem := allocprofCreateRecording(pattern, config, header)
@@ -33,8 +36,43 @@ func allocprofStartRecording() {
 		print("allocprof: not recording to ", allocprofPrintable(path), ": ", problem, "\n")
 		return
 	}
-	allocprofRecordings++
+	allocprofRecording = t
 	t.attach()
+}
+
+// allocprofSetting returns the value of a variable that takes 1 to most, and
+// says so on stderr if it is anything else.
+func allocprofSetting(name, unit string, unset, most int) (value int, ok bool) {
+	text := gogetenv(name)
+	if text == "" {
+		return unset, true
+	}
+	value, err := strconv.Atoi(text)
+	if err != nil || value < 1 || value > most {
+		print("allocprof: not recording: ", name, "=", allocprofPrintable(text), " is not a number of ", unit, " from 1 to ", most, "\n")
+		return 0, false
+	}
+	return value, true
+}
+
+// allocprofChooseLabels reads ALLOCPROF_LABELS.
+func allocprofChooseLabels(config *allocprofConfig) (ok bool) {
+	rest := gogetenv("ALLOCPROF_LABELS")
+	if config.ChooseLabels = rest != ""; rest == "none" {
+		return true
+	}
+	for rest != "" {
+		var key string
+		key, rest, _ = stringslite.Cut(rest, ",")
+		if key = stringslite.TrimSuffix(stringslite.TrimPrefix(key, " "), " "); key != "" {
+			config.LabelKeys = append(config.LabelKeys, key)
+		}
+	}
+	if len(config.LabelKeys) > allocprofLabelKeyLimit {
+		print("allocprof: not recording: ALLOCPROF_LABELS names more than ", allocprofLabelKeyLimit, " keys\n")
+		return false
+	}
+	return true
 }
 
 // allocprofPrintable keeps a message on one line.

@@ -18,6 +18,7 @@ func allocprofCreateRecording(pattern string, config allocprofConfig, header all
 	if problem != "" {
 		return nil, path, problem
 	}
+	allocprofFitDisk(&header, file, path)
 	if t, problem = allocprofMapFile(file, config, header); t == nil {
 		allocprofUnlink(path)
 		file.close()
@@ -37,8 +38,8 @@ func allocprofWithPid(pattern string) string {
 }
 
 // allocprofClaim returns an empty, locked file at path. A finished recording
-// there moves to path.prev, so that a restart after a kill does not destroy
-// the evidence. Nothing else is ever replaced.
+// there is kept, so that a restart after a kill does not destroy the evidence.
+// Nothing else is ever replaced.
 func allocprofClaim(path string) (file allocprofFile, problem string) {
 	const inUse = "another process is recording there (put %p in the name for a file each)"
 	for range 3 {
@@ -68,11 +69,7 @@ func allocprofClaim(path string) (file allocprofFile, problem string) {
 		case string(magic[:file.readAt(magic[:], 0)]) != allocprofMagic:
 			problem = "the file exists and is not a recording"
 		default:
-			if errno = allocprofRename(path, path+".prev"); errno != 0 {
-				problem = errno.text()
-			} else {
-				allocprofRename(path+".exe", path+".prev.exe")
-			}
+			problem = allocprofKeep(file, path)
 		}
 		file.close()
 		if problem != "" {
@@ -80,6 +77,24 @@ func allocprofClaim(path string) (file allocprofFile, problem string) {
 		}
 	}
 	return -1, inUse
+}
+
+// allocprofFitDisk shrinks the plan until it leaves half of the free space to the
+// program. Where not even the smallest fits, the oldest recordings make way.
+func allocprofFitDisk(header *allocprofHeader, file allocprofFile, path string) {
+	const mostHalvings = 4
+	size := func() uint64 {
+		_, _, _, _, size := header.Offsets()
+		return size
+	}
+	for i := 0; i < mostHalvings && size() > file.freeSpace()/2; i++ {
+		header.MaxSites = (header.MaxSites + allocprofOverflowSites) / 2
+		header.MaxChunks /= 2
+		header.MaxBlob /= 2
+	}
+	for age := len(allocprofKeptSuffixes) - 1; age > 0 && size() > file.freeSpace(); age-- {
+		allocprofFindKept(path, age).remove()
+	}
 }
 
 func allocprofMapFile(file allocprofFile, config allocprofConfig, header allocprofHeader) (t *allocprofTable, problem string) {

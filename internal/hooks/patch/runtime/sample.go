@@ -21,16 +21,19 @@ type allocprofCache struct {
 
 	countdown [len(allocprofTables)]int64
 
-	labels allocprofLabelCache
+	tiny   allocprofTinySampler
+	asking allocprofRequest
+	labels [len(allocprofTables)]allocprofLabelCache
 	frames [allocprofFrameLimit]uintptr // scratch for the stack being sampled
 }
 
 // allocprofSample runs where the allocator would call profilealloc, with
 // mallocing set, and reports whether that call is due. Nothing under it may
-// allocate on the heap.
+// allocate on the heap. tiny is the size asked for if x is a block of the tiny
+// allocator, and otherwise 0.
 //
 //go:noinline
-func allocprofSample(c *mcache, span *mspan, x unsafe.Pointer, typ *_type) bool {
+func allocprofSample(c *mcache, span *mspan, x unsafe.Pointer, typ *_type, tiny uintptr) bool {
 	cache := &c.allocprof
 	spent := cache.armed - c.nextSample
 	// As a pointer, it follows the stack if that moves.
@@ -39,15 +42,22 @@ func allocprofSample(c *mcache, span *mspan, x unsafe.Pointer, typ *_type) bool 
 	for i, t := range allocprofTables[:allocprofOpenTables] {
 		left := cache.countdown[i] - spent
 		if left < 0 {
-			if t.wanted() {
-				t.record(c, span, uintptr(x), typ, frame)
+			if (tiny == 0 || t.config.Rate == 1) && t.wanted() {
+				t.record(cache, span, uintptr(x), allocprofObject{span.elemsize, typ, 0}, frame)
 			}
-			left = t.interval()
+			left = allocprofInterval(t.config.Rate)
 		}
 		cache.countdown[i] = left
 		nearest = min(nearest, left)
 	}
 	cache.nearest = nearest
+	if tiny != 0 && cache.tiny.bytes > cache.tiny.nearest {
+		for i, t := range allocprofTables[:allocprofOpenTables] {
+			if cache.tiny.takeTurn(i) && t.wanted() {
+				t.record(cache, span, uintptr(x), allocprofObject{allocprofTinyShare(tiny), typ, allocprofSiteTiny}, frame)
+			}
+		}
+	}
 	own := c.nextSample + cache.deferred
 	allocprofArm(c, own)
 	return own < 0 || MemProfileRate != c.memProfRate
@@ -67,12 +77,11 @@ func allocprofRestart(c *mcache) {
 	cache := &c.allocprof
 	cache.nearest = math.MaxInt64
 	for i, t := range allocprofTables[:allocprofOpenTables] {
-		cache.countdown[i] = t.interval()
+		cache.countdown[i] = allocprofInterval(t.config.Rate)
 		cache.nearest = min(cache.nearest, cache.countdown[i])
 	}
-	if allocprofSplitTiny {
-		c.tiny, c.tinyoffset = 0, 0
-	}
+	cache.tiny.restart()
+	clear(cache.labels[:])
 	allocprofArm(c, c.nextSample+cache.deferred)
 }
 
@@ -88,12 +97,8 @@ func (t *allocprofTable) wanted() bool {
 		(!t.config.OnlyScoped || gp.allocprof.Tag != "")
 }
 
-func (t *allocprofTable) record(c *mcache, span *mspan, x uintptr, typ *_type, frame unsafe.Pointer) {
-	if x == c.tiny {
-		// A neighbour in the block would keep the sampled object alive.
-		c.tiny, c.tinyoffset = 0, 0
-	}
-	site := t.site(&c.allocprof, span.elemsize, typ, frame)
+func (t *allocprofTable) record(cache *allocprofCache, span *mspan, x uintptr, object allocprofObject, frame unsafe.Pointer) {
+	site := t.site(cache, object, frame)
 	if site == allocprofIgnoredSite {
 		return
 	}
@@ -109,14 +114,14 @@ func (t *allocprofTable) record(c *mcache, span *mspan, x uintptr, typ *_type, f
 	}
 }
 
-// interval draws the bytes until the next sample from an exponential
+// allocprofInterval draws the bytes until the next sample from an exponential
 // distribution, so that an object of k bytes is sampled with probability
 // 1 - exp(-k/rate).
-func (t *allocprofTable) interval() int64 {
-	if t.config.Rate == 1 {
+func allocprofInterval(rate int) int64 {
+	if rate == 1 {
 		return 0
 	}
-	return int64(allocprofExponential() * float64(t.config.Rate))
+	return int64(allocprofExponential() * float64(rate))
 }
 
 // allocprofExponential returns -ln(u) for a uniform u. The runtime's own
@@ -132,18 +137,17 @@ func allocprofExponential() float64 {
 	return float64(halvings)*ln2 + 2*z*(1+zz*(1./3+zz*(1./5+zz*(1./7+zz*(1./9+zz/11)))))
 }
 
-// weight returns the bytes that one sample of the given size stands for, to
-// about five digits. It only ranks collections: readers scale for themselves.
-func (t *allocprofTable) weight(size uintptr) float64 {
+// allocprofWeight returns the bytes that one sample of the given size stands for,
+// to about five digits. It only ranks collections: readers scale for themselves.
+func allocprofWeight(size, rate uint64) int64 {
 	const squarings = 16
-	x := float64(size) / float64(t.config.Rate)
-	if t.config.Rate == 1 || x > 16 {
-		return float64(size)
+	if rate == 1 || size > 16*rate {
+		return int64(size)
 	}
 	// The chance of a sample in 2n bytes follows from that in n.
-	p := x / (1 << squarings)
+	p := float64(size) / float64(rate) / (1 << squarings)
 	for range squarings {
 		p *= 2 - p
 	}
-	return float64(size) / p
+	return int64(float64(size) / p)
 }

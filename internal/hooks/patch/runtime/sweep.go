@@ -8,19 +8,74 @@ import (
 	"unsafe"
 )
 
-// allocprofCycle numbers the collection being swept, or the last one.
+// Allocations less frees would overstate what is live, since a free is learnt
+// only at a sweep, and so all garbage made since the last one would count. Nor
+// will the survivors that a sweep has seen so far do: halfway, they are a mix of
+// two collections. So live is a site's survivors at the last complete sweep, and
+// the peak is its survivors at the complete sweep that left the most bytes.
+//
+// Copying every site's count at those moments would stall the program. Instead,
+// the first change that a sweep makes to a count saves the old one. For one site:
+//
+//	collection     |  1 mark, sweep  |  2 mark, sweep  |  3 mark, sweep  |  4 mark, sw…
+//	its objects            5 survive        3 more do         no change         6 die
+//	all sites' bytes       100              900               700               ?
+//
+//	Header.Finished        1                2                 3                 3
+//	Header.PeakCycle       0                1                 2                 2
+//	Latest (count@cycle)   5@1              8@2               8@2               2@4
+//	Previous               0                5                 5                 8
+//	Peak                   0                5                 5                 8
+//
+//	live                   5                8                 8                 8
+//	at the peak            5                8                 8                 8
+//
+// The rule: a count that last changed at or before some collection is the count
+// at that collection. Otherwise Previous has it for Finished, and Peak for
+// PeakCycle. PeakCycle moves when the next sweep begins; until then, a reader
+// compares CycleBytes with PeakBytes itself. An object that survives again
+// changes nothing, so an old heap costs only the test of its mark bits.
+
+// allocprofCycle numbers the runtime's collection being swept, or the last one.
 func allocprofCycle() uint32 { return mheap_.sweepgen / 2 }
 
 // allocprofNextCycle runs with the world stopped, when one collection has
 // marked and the sweep of the one before is known to be complete.
 func allocprofNextCycle() {
 	for _, t := range allocprofTables[:allocprofOpenTables] {
-		h := t.header
-		if h.CycleBytes > h.PeakBytes {
-			h.PeakCycle, h.PeakTime, h.PeakBytes = h.Cycle, h.CycleTime, h.CycleBytes
+		if t.openedWhileMarking {
+			// All of its objects were born marked, so none has been judged.
+			t.openedWhileMarking = false
+			continue
 		}
-		h.CycleBytes, h.CycleTime, h.Cycle = 0, allocprofNow(), allocprofCycle()
+		h := t.header
+		t.finishCycle()
+		if h.CycleBytes > h.PeakBytes {
+			h.PeakTime = h.CycleTime
+			atomic.Store(&h.PeakCycle, h.Cycle)
+			atomic.Store64(&h.PeakBytes, h.CycleBytes)
+		}
+		atomic.Store(&h.Cycle, h.Cycle+1)
+		h.CycleTime = allocprofNow()
 	}
+}
+
+// allocprofSweepDone runs on the last sweeper, and again in GC, which could
+// otherwise return before that sweeper got here.
+func allocprofSweepDone() {
+	mp := acquirem()
+	if isSweepDone() {
+		for _, t := range allocprofTables[:allocprofOpenTables] {
+			t.finishCycle()
+		}
+	}
+	releasem(mp)
+}
+
+func (t *allocprofTable) finishCycle() {
+	h := t.header
+	atomic.Storeint64(&h.FinishedTime, h.CycleTime)
+	atomic.Store(&h.Finished, h.Cycle)
 }
 
 // allocprofSweep runs once the span's mark bits are final.
@@ -32,12 +87,24 @@ func allocprofSweep(span *mspan) {
 	}
 }
 
-// sweep counts each listed object as freed or surviving, and keeps the latter.
+// allocprofBatch is neighbours of one site that share a fate, and so share its
+// atomic instructions. At age 0 they have just survived; at any other, died.
+type allocprofBatch struct {
+	site    uint32
+	age     int32
+	objects int32
+}
+
+// sweep counts the listed objects that died or first survived, and keeps the live.
 func (t *allocprofTable) sweep(span *mspan, list *allocprofList) {
 	entries := unsafe.Slice(list.entry(0), list.length())
 	own, cycle := t.ownChunks(), allocprofCycle()
-	var kept, survivors int
-	var age int32
+	var (
+		kept  int
+		age   int32
+		batch allocprofBatch
+		grown int64
+	)
 	for _, entry := range entries {
 		if entry&allocprofBirth != 0 {
 			kept = allocprofDropBareBirth(entries, kept)
@@ -48,27 +115,29 @@ func (t *allocprofTable) sweep(span *mspan, list *allocprofList) {
 			continue
 		}
 		site, object := entry>>allocprofIndexBits, uintptr(entry%(1<<allocprofIndexBits))
-		marked := *span.gcmarkBits.bytep(object / 8)>>(object%8)&1 != 0
-		if marked {
+		if *span.gcmarkBits.bytep(object / 8)>>(object%8)&1 != 0 {
 			entries[kept] = entry
 			kept++
-			if age < 0 {
+			if age != 0 {
 				continue
 			}
-			survivors++
-		} else if age > 0 {
-			t.sites[site].freeAged(uint32(age))
+		} else if age <= 0 {
+			if cell := own.cell(site); cell != nil {
+				cell.Frees++
+			} else {
+				t.lockCell(site).Frees++
+				t.unlockCell(site)
+			}
 			continue
 		}
-		if cell := own.cell(site); cell != nil {
-			cell.swept(marked, t.header)
-		} else {
-			t.lockCell(site).swept(marked, t.header)
-			t.unlockCell(site)
+		if batch.site != site || batch.age != age {
+			grown += t.settle(batch)
+			batch = allocprofBatch{site: site, age: age}
 		}
+		batch.objects++
 	}
-	if survivors > 0 {
-		atomic.Xadd64(&t.header.CycleBytes, int64(float64(survivors)*t.weight(span.elemsize)))
+	if grown += t.settle(batch); grown != 0 {
+		atomic.Xadd64(&t.header.CycleBytes, grown)
 	}
 	if kept = allocprofDropBareBirth(entries, kept); kept > 0 {
 		*list = allocprofMakeList(list.block(), list.class(), uint32(kept), allocprofSwept)
@@ -86,22 +155,34 @@ func allocprofDropBareBirth(entries []uint32, kept int) int {
 	return kept
 }
 
-func (s *allocprofSite) freeAged(age uint32) {
-	allocprofAdd(&s.Aged[min(sys.Len64(uint64(age)), len(s.Aged))-1], 1)
-	allocprofAdd(&s.AgeSum, uint64(age))
+// settle counts a batch, and returns the change in live bytes.
+func (t *allocprofTable) settle(b allocprofBatch) int64 {
+	if b.objects == 0 {
+		return 0
+	}
+	s, change := &t.sites[b.site], b.objects
+	if b.age > 0 {
+		allocprofAdd(&s.Aged[min(sys.Len64(uint64(b.age)), len(s.Aged))-1], uint64(b.objects))
+		allocprofAdd(&s.AgeSum, uint64(b.age)*uint64(b.objects))
+		change = -change
+	}
+	s.Survivors.add(change, t.header)
+	return int64(change) * allocprofWeight(s.Size, t.header.RateOf(s.Flags))
 }
 
-// swept counts a survivor, or an object that died before its first collection.
-func (c *allocprofCell) swept(survived bool, h *allocprofHeader) {
-	if !survived {
-		c.Frees++
-		return
-	}
-	if c.Last.Cycle != h.Cycle {
-		if c.Last.Cycle == h.PeakCycle {
-			c.Peak = c.Last
+func (s *allocprofSurvivors) add(change int32, h *allocprofHeader) {
+	for {
+		latest := atomic.Load64(&s.Latest)
+		count, changed := uint32(latest>>32), uint32(latest)
+		if changed != h.Cycle {
+			// Sweepers that race here all save the same count.
+			s.Previous = count
+			if changed <= h.PeakCycle {
+				s.Peak = count
+			}
 		}
-		c.Last = allocprofSurvivors{Cycle: h.Cycle}
+		if atomic.Cas64(&s.Latest, latest, uint64(count+uint32(change))<<32|uint64(h.Cycle)) {
+			return
+		}
 	}
-	c.Last.Count++
 }

@@ -3,6 +3,7 @@
 package runtime
 
 import (
+	"internal/abi"
 	"internal/goarch"
 	"internal/runtime/atomic"
 	"internal/runtime/sys"
@@ -16,7 +17,7 @@ import (
 var allocprofLink = &allocprofHooks{
 	Version:    allocprofHooksVersion,
 	Open:       allocprofOpen,
-	End:        allocprofEnd,
+	End:        allocprofEndWindow,
 	Close:      allocprofClose,
 	Context:    allocprofGetContext,
 	SetContext: allocprofSetContext,
@@ -29,10 +30,6 @@ var allocprofLink = &allocprofHooks{
 var (
 	allocprofTables     [allocprofOpenLimit + 1]*allocprofTable // and a recording
 	allocprofOpenTables int
-	allocprofRecordings int
-	// allocprofSplitTiny keeps tiny objects from sharing blocks, since only the
-	// first in a block passes the sampler.
-	allocprofSplitTiny bool
 )
 
 // allocprofTable is a table and what its writers need. It is large, but lies
@@ -41,6 +38,9 @@ type allocprofTable struct {
 	_      sys.NotInHeap
 	config allocprofConfig
 
+	position           int // in allocprofTables
+	openedWhileMarking bool
+
 	memory     []byte
 	header     *allocprofHeader
 	firstSites []uint32
@@ -48,10 +48,12 @@ type allocprofTable struct {
 	sites      []allocprofSite
 	blob       []byte
 
-	index           atomic.Uintptr // *allocprofIndex
-	ended, full     atomic.Uint32
-	tags, labelSets atomic.Uint32
-	_               [64]byte
+	index          atomic.Uintptr // *allocprofIndex
+	ended          atomic.Uint32
+	endNoted       atomic.Uint32 // in a recording: Header.End has its cause
+	tags, oddSizes atomic.Uint32
+	labelCounts    allocprofLabelCounts
+	_              [64]byte
 
 	// lock guards whatever appends. A known site in a known span needs none.
 	lock                    mutex
@@ -90,6 +92,8 @@ func allocprofNewTable(config allocprofConfig, header allocprofHeader, memory un
 		munmap(memory, uintptr(size))
 		return nil
 	}
+	keys := config.LabelKeys
+	config.LabelKeys = nil // the collector does not see t
 	t.config = config
 	t.memory = unsafe.Slice((*byte)(memory), size)
 	t.header = (*allocprofHeader)(memory)
@@ -101,6 +105,9 @@ func allocprofNewTable(config allocprofConfig, header allocprofHeader, memory un
 	if !t.reserveSlot() {
 		t.unmap()
 		return nil
+	}
+	for _, key := range keys {
+		t.addLabelKey(allocprofHashText(allocprofKeySeed, key))
 	}
 	return t
 }
@@ -114,7 +121,7 @@ func (t *allocprofTable) section(kind allocprofSectionKind) unsafe.Pointer {
 }
 
 func allocprofOpen(config allocprofConfig) (handle uintptr, memory []byte, problem allocprofProblem) {
-	const chunks = 8192
+	const chunks = 4096
 	if goarch.PtrSize == 4 {
 		// Address space is short.
 		config.MaxSites = min(config.MaxSites, 1<<16)
@@ -130,7 +137,7 @@ func allocprofOpen(config allocprofConfig) (handle uintptr, memory []byte, probl
 		return 0, nil, allocprofNoMemory
 	}
 	world := stopTheWorld(stwUnknown)
-	hasRoom := allocprofOpenTables-allocprofRecordings < allocprofOpenLimit
+	hasRoom := allocprofOpenTables-bool2int(allocprofRecording != nil) < allocprofOpenLimit
 	if hasRoom {
 		t.attach()
 	}
@@ -142,7 +149,7 @@ func allocprofOpen(config allocprofConfig) (handle uintptr, memory []byte, probl
 	return uintptr(unsafe.Pointer(t)), t.memory, 0
 }
 
-func allocprofEnd(handle uintptr) {
+func allocprofEndWindow(handle uintptr) {
 	(*allocprofTable)(unsafe.Pointer(handle)).ended.Store(1)
 }
 
@@ -155,6 +162,8 @@ func allocprofClose(handle uintptr) {
 }
 
 func (t *allocprofTable) attach() {
+	allocprofSigpanic, allocprofGopanic = abi.FuncPCABIInternal(sigpanic), abi.FuncPCABIInternal(gopanic)
+	t.openedWhileMarking = writeBarrier.enabled
 	allocprofTables[allocprofOpenTables] = t
 	allocprofOpenTables++
 	allocprofTablesChanged()
@@ -171,9 +180,8 @@ func (t *allocprofTable) detach() {
 }
 
 func allocprofTablesChanged() {
-	allocprofSplitTiny = false
-	for _, t := range allocprofTables[:allocprofOpenTables] {
-		allocprofSplitTiny = allocprofSplitTiny || t.config.Rate <= allocprofSplitTinyRate
+	for i, t := range allocprofTables[:allocprofOpenTables] {
+		t.position = i
 	}
 	if len(allp) == 0 {
 		allocprofRestart(mcache0)

@@ -27,8 +27,10 @@ type allocprofFrame struct{ caller, pc uintptr }
 
 func allocprofFrameAt(fp uintptr) *allocprofFrame { return (*allocprofFrame)(unsafe.Pointer(fp)) }
 
+const allocprofMultiplier = 0x9e3779b97f4a7c15
+
 func allocprofMix(hash, word uint64) uint64 {
-	hash = (hash + word) * 0x9e3779b97f4a7c15
+	hash = (hash + word) * allocprofMultiplier
 	return hash<<29 | hash>>35
 }
 
@@ -71,16 +73,50 @@ func (cache *allocprofCache) unwind(depth int, frame unsafe.Pointer) allocprofSt
 
 // unwindByTables works anywhere, and is some twenty times slower.
 func (cache *allocprofCache) unwindByTables(depth int) allocprofStack {
-	const ownFrames = 5 // this one, unwind, site, record and allocprofSample
+	const ownFrames = 5 // this one, unwind or newSite, site, record and allocprofSample
 	frames := cache.frames[:depth+allocprofSpareFrames+allocprofRuntimeFrames]
 	stack := allocprofStack{frames: callers(ownFrames, frames), flags: allocprofSiteExpanded}
 	if stack.frames == len(frames) {
 		stack.flags |= allocprofSiteCut
 	}
-	for _, pc := range frames[:stack.frames] {
-		stack.hash = allocprofMix(stack.hash, uint64(pc))
-	}
+	stack.hash = allocprofHashStack(frames[:stack.frames])
 	return stack
+}
+
+func allocprofHashStack(pcs []uintptr) (hash uint64) {
+	for _, pc := range pcs {
+		hash = allocprofMix(hash, uint64(pc))
+	}
+	return hash
+}
+
+// allocprofRuntimePrefix counts the runtime's frames at the leaf.
+func allocprofRuntimePrefix(pcs []uintptr) (frames int) {
+	for frames < len(pcs) && pcs[frames] <= allocprofRuntimeEnd() {
+		frames++
+	}
+	return frames
+}
+
+// The entries of two functions. For the allocator to name those would make an
+// initialization cycle, so attach sets these.
+var allocprofSigpanic, allocprofGopanic uintptr
+
+// allocprofInPanic reports whether frame pointers may have misread the stack. A
+// fault leaves an address that is no return address, in a function that may have
+// no frame, and a wrapper that panics is not hidden as others are. Such a stack
+// never gets a site under its own hash, so the fast path need not check for it.
+func allocprofInPanic(pcs []uintptr) bool {
+	const largerThanEither = 16 << 10
+	faulted, panicked := allocprofSigpanic, allocprofGopanic
+	for _, pc := range pcs {
+		if pc-faulted < largerThanEither || pc-panicked < largerThanEither {
+			if f := findfunc(pc - 1); f.valid() && (f.entry() == faulted || f.entry() == panicked) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // addresses returns the stack that unwind has just hashed.
@@ -98,10 +134,7 @@ func (cache *allocprofCache) addresses(stack allocprofStack, frame unsafe.Pointe
 // allocprofInCollector reports whether the garbage collector is allocating for
 // itself.
 func allocprofInCollector(frames []uintptr) bool {
-	for _, pc := range frames {
-		if pc > allocprofRuntimeEnd() {
-			break
-		}
+	for _, pc := range frames[:allocprofRuntimePrefix(frames)] {
 		if f := findfunc(pc - 1); f.valid() {
 			switch f.entry() {
 			case abi.FuncPCABIInternal(GC), abi.FuncPCABIInternal(gcStart),

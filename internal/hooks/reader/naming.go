@@ -1,0 +1,107 @@
+package reader
+
+import (
+	"slices"
+
+	"github.com/allocprof/allocprof/internal/hooks/table"
+	"github.com/allocprof/allocprof/internal/index"
+	"github.com/allocprof/allocprof/internal/names/alloctype"
+)
+
+// name finds the row of a site.
+func (r *Reader) name(view *table.View, s *table.Site) (index.RowID, siteState) {
+	size := int64(s.Size)
+	if s.Flags&table.SiteOverflow != 0 {
+		return r.into.Row(nil, index.Attributes{Overflow: true}, size), counted
+	}
+	tag, tagOK := r.tag(view, s.Tag)
+	labels, labelsOK := r.labelSet(view, s.Labels)
+	attributes := index.Attributes{Tag: tag, Labels: labels}
+	switch {
+	case !tagOK || !labelsOK:
+		return 0, damaged
+	case r.program.Expand == nil:
+		return r.into.Row(nil, attributes, size), counted
+	case !r.expand(view, s):
+		return 0, damaged
+	}
+	cleaned := r.cleaner.Clean(r.logical, s.Flags&table.SiteCut != 0)
+	if cleaned.Own || cleaned.Bookkeeping && r.NoBookkeeping {
+		return 0, leftOut
+	}
+	allocation := alloctype.Allocation{Stack: r.logical, Size: size}
+	if s.Flags&(table.SiteTiny|table.SiteRounded) != 0 {
+		allocation.Size = 0 // it is not the size class
+	}
+	if s.Type != 0 {
+		allocation.Passed = uintptr(s.Type - r.program.Bias)
+	}
+	attributes.Type = r.namer.Name(allocation)
+	attributes.Overflow = s.Flags&table.SiteNoCallers != 0
+	attributes.Truncated = cleaned.Truncated && !attributes.Overflow
+	if s.Flags&table.SiteRefused != 0 && len(cleaned.Stack) > 0 {
+		r.refusal = refusalNote(size, &r.into.Index().Frames[cleaned.Stack[0]])
+	}
+	state := counted
+	if p := &view.Header.Program; p.TextEnd != 0 && slices.ContainsFunc(r.pcs, func(pc uint64) bool { return pc < p.TextStart || pc > p.TextEnd }) {
+		state = outsideBinary
+	}
+	return r.into.Row(cleaned.Stack, attributes, size), state
+}
+
+// expand sets r.logical to the site's stack, as runtime.Callers would give it.
+func (r *Reader) expand(view *table.View, s *table.Site) (ok bool) {
+	r.pcs, ok = view.Stack(r.pcs[:0], s)
+	r.logical = r.logical[:0]
+	for _, pc := range r.pcs {
+		if s.Flags&table.SiteExpanded != 0 {
+			r.logical = append(r.logical, uintptr(pc-r.program.Bias))
+			continue
+		}
+		n := r.numbers.Number(pc)
+		if n == len(r.calls) {
+			r.calls = append(r.calls, r.program.Expand(nil, uintptr(pc-r.program.Bias)))
+		}
+		if calls := r.calls[n]; len(calls) == 1 { // the usual case, without a call to copy
+			r.logical = append(r.logical, calls[0])
+		} else {
+			r.logical = append(r.logical, calls...)
+		}
+	}
+	return ok
+}
+
+func (r *Reader) tag(view *table.View, at table.Text) (tag string, ok bool) {
+	switch at {
+	case table.NoText:
+		return "", true
+	case table.FoldedText:
+		return index.Folded, true
+	}
+	if tag, ok = r.tags[at]; !ok {
+		text, valid := view.Text(at)
+		if ok = valid && len(text) == 1 && len(r.tags) < table.TagLimit; ok {
+			tag, r.tags[at] = text[0], text[0]
+		}
+	}
+	return tag, ok
+}
+
+func (r *Reader) labelSet(view *table.View, at table.Text) (labels map[string]string, ok bool) {
+	if labels, ok = r.labels[at]; ok || at == table.NoText {
+		return labels, true
+	}
+	text, ok := view.Text(at)
+	if at == table.FoldedText {
+		text = []string{index.Folded, index.Folded}
+	}
+	if !ok || len(text)%2 != 0 || len(r.labels) > table.LabelSetLimit {
+		return nil, false
+	}
+	labels = map[string]string{}
+	for pair := range slices.Chunk(text, 2) {
+		labels[pair[0]] = pair[1]
+	}
+	r.labels[at] = labels
+	return labels, true
+}
