@@ -154,6 +154,24 @@ func TestMovedLinesDiffToNothing(t *testing.T) {
 	})
 }
 
+func TestProfilesOfDifferentDepthsDiffToNothing(t *testing.T) {
+	cutAt := func(x *Index, depth int) *Index {
+		b := NewBuilder(0)
+		for _, e := range x.Entries() {
+			a := *e.Attributes
+			a.Truncated = len(e.Stack) > depth
+			b.Add(b.Row(e.Stack[:min(len(e.Stack), depth)], a, 0), x.Sum(e))
+		}
+		b.Index().Frames, b.Index().Mappings = x.Frames, x.Mappings
+		return b.Index()
+	}
+	eachProgram(t, func(p *program, random *rand.Rand) {
+		shallow, deep := cutAt(p.profile(), 1+random.IntN(2)), cutAt(p.profile(), 3)
+		wantStacks(t, Diff(shallow, deep), nil)
+		wantStacks(t, Diff(deep, shallow), nil)
+	})
+}
+
 func TestAnAddedLineIsTheOnlyChange(t *testing.T) {
 	eachProgram(t, func(p *program, random *rand.Rand) {
 		before, r, added := p.profile(), p.functions[random.IntN(len(p.functions))], randomAllocation(random)

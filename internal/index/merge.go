@@ -30,13 +30,14 @@ func Diff(x, base *Index) *Index {
 		added = 0
 	}
 	c := combine(sides, added)
+	c.cutToOneDepth()
 	diff, unknown := c.Index(), 0
 	xIsCut, baseIsCut := x != nil && x.isCut(), base != nil && base.isCut()
 	diff.IsDiff, diff.order = true, []uint32{}
 	for i := range diff.entries {
 		e := &diff.entries[i]
 		switch in := c.listedIn[e.first]; {
-		case e.IsOmitted():
+		case e.IsOmitted() || in == listing{}:
 		case xIsCut && !in.added || baseIsCut && !in.subtracted:
 			unknown++
 		case diff.Stats(e) != Stats{}:
