@@ -36,7 +36,9 @@ func (r *Reader) name(view *table.View, s *table.Site) (index.RowID, siteState) 
 	if s.Type != 0 {
 		allocation.Passed = uintptr(s.Type - r.program.Bias)
 	}
-	attributes.Type = r.namer.Name(allocation)
+	if r.namer != nil {
+		attributes.Type = r.namer.Name(allocation)
+	}
 	attributes.Overflow = s.Flags&table.SiteNoCallers != 0
 	attributes.Truncated = cleaned.Truncated && !attributes.Overflow
 	if s.Flags&table.SiteRefused != 0 && len(cleaned.Stack) > 0 {

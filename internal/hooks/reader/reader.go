@@ -22,7 +22,7 @@ type Program struct {
 	// the binary is not at hand, and then entries have no stack and no type.
 	Expand func(calls []uintptr, pc uintptr) []uintptr
 	Frame  func(pc uintptr) index.Frame
-	Image  alloctype.Image
+	Image  alloctype.Image // nil leaves types out
 }
 
 // Reader reads one table, any number of times.

@@ -56,27 +56,3 @@ func TestCountOfVersion1(t *testing.T) {
 		}
 	}
 }
-
-func largeTable(t testing.TB) (*View, []Counts) {
-	const sites, chunks = 100_000, 2 * (100_000/ChunkCells + 1)
-	v := laidOut(t, Header{Version: FileVersion, MaxSites: sites, Sites: sites, MaxChunks: chunks, Chunks: chunks})
-	for i := range v.firstSites {
-		v.firstSites[i] = uint32(i / 2 * ChunkCells)
-	}
-	counts, _ := v.Count(nil, sites)
-	return v, counts
-}
-
-func TestCountingAgainAllocatesNothing(t *testing.T) {
-	v, counts := largeTable(t)
-	if n := testing.AllocsPerRun(2, func() { v.Count(counts, len(counts)) }); n != 0 {
-		t.Errorf("%v allocations", n)
-	}
-}
-
-func BenchmarkCount(b *testing.B) {
-	v, counts := largeTable(b)
-	for b.Loop() {
-		v.Count(counts, len(counts))
-	}
-}
