@@ -32,8 +32,10 @@ func (o *Observed) Weighted(weight float64) (s Sum) {
 	s.Frees, s.FreeBytes = s.Allocs-keptObjects, s.AllocBytes-keptBytes
 	s.RecentObjects, s.RecentBytes = keptObjects-liveObjects, keptBytes-liveBytes
 	s.Peak.Objects, s.Peak.Bytes = scale(o.PeakObjects)
-	for i, n := range o.Lifetimes.Freed {
-		s.Lifetimes.Freed[i], _ = scale(n)
+	for i, n := range &o.Lifetimes.Freed {
+		if n != 0 {
+			s.Lifetimes.Freed[i], _ = scale(n)
+		}
 	}
 	s.Lifetimes.AgeSum, _ = scale(o.Lifetimes.AgeSum)
 	variance := size * size * weight * (weight - 1)
@@ -50,4 +52,10 @@ func SampleWeight(size int64, rate int) float64 {
 	return -1 / math.Expm1(-float64(size)/float64(rate))
 }
 
-func round(x float64) int64 { return int64(math.Round(x)) }
+// round runs ten times for each site of each read, and math.Round is no instruction.
+func round(x float64) int64 {
+	if x < 0 {
+		return int64(x - 0.5)
+	}
+	return int64(x + 0.5)
+}

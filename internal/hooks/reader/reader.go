@@ -43,7 +43,7 @@ type Reader struct {
 	counts  []table.Counts
 	pcs     []uint64
 	logical []uintptr
-	weights [256]weight
+	weights [509]weight
 	refusal string // the note on an allocation that the program died of
 }
 
@@ -148,8 +148,10 @@ func (r *Reader) addCounts(h *table.Header) (flaws flaws) {
 		o := index.Observed{Size: site.size, Allocs: int64(c.Allocs), Frees: int64(c.Frees()), PeakObjects: int64(c.Peak)}
 		o.Recent = o.Allocs - o.Frees - int64(c.Live)
 		o.Lifetimes.Freed[0], o.Lifetimes.AgeSum = int64(c.YoungFrees), int64(c.AgeSum)
-		for age, n := range &c.Aged {
-			o.Lifetimes.Freed[1+age] = int64(n)
+		if o.Frees != o.Lifetimes.Freed[0] {
+			for age, n := range &c.Aged {
+				o.Lifetimes.Freed[1+age] = int64(n)
+			}
 		}
 		sum := o.Weighted(r.weightOf(site, h))
 		r.into.Add(site.row, sum)
@@ -171,7 +173,7 @@ type weight struct {
 }
 
 func (r *Reader) weightOf(site *namedSite, h *table.Header) float64 {
-	w, rate := &r.weights[uint64(site.size)*0x9e3779b97f4a7c15>>56], h.RateOf(site.flags)
+	w, rate := &r.weights[uint64(site.size)%uint64(len(r.weights))], h.RateOf(site.flags)
 	if w.size != site.size || w.rate != rate {
 		*w = weight{site.size, rate, index.SampleWeight(site.size, int(rate))}
 	}
