@@ -21,7 +21,7 @@ type conformanceCase struct {
 }
 
 func TestConformance(t *testing.T) {
-	for _, c := range slices.Concat(windowCases, dumpCases, stackCases, estimateCases, typeCases, tagCases, timeCases, offHeapCases, misuseCases) {
+	for _, c := range slices.Concat(windowCases, liveCases, dumpCases, stackCases, estimateCases, typeCases, tagCases, timeCases, offHeapCases, misuseCases) {
 		t.Run(c.name, func(t *testing.T) {
 			t.Cleanup(func() {
 				if t.Failed() {
