@@ -48,10 +48,7 @@ func costOf(f func()) cost {
 	return cost{took.Seconds(), float64(after.TotalAlloc - before.TotalAlloc)}
 }
 
-type node struct {
-	next    *node
-	payload [40]byte
-}
+type node [6]*byte
 
 var kept []*node
 
@@ -68,8 +65,7 @@ func branch(path, levels int) *node {
 }
 
 // allocate makes two objects at each of so many stacks, and keeps one, so that
-// every column of the profile is in use. The stacks fill the default depth, which
-// makes the plain build ask runtime/pprof for the rest.
+// every column of the profile is in use. The stacks fill the default depth.
 func allocate(stacks int) {
 	kept = make([]*node, stacks)
 	for i := range 2 * stacks {

@@ -2,6 +2,7 @@ package plain
 
 import (
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -58,5 +59,18 @@ func (s *processorSet) addCurrent() {
 	}
 	if !known {
 		s.size.Add(1)
+	}
+}
+
+var sampled atomic.Pointer[byte]
+
+// ensurePublished sees to it that the runtime has published some sample. Until
+// then it shows every reader all that it has, though no GC has judged any, and
+// garbage would count as live.
+func ensurePublished(rate int) {
+	if !slices.ContainsFunc(readRecords().newestFirst, func(r record) bool { return r.AllocObjects > 0 }) {
+		// At the usual rate, this escapes sampling once in 3,000 times.
+		sampled.Store(&make([]byte, 8*min(rate, 512<<10))[0])
+		sampled.Store(nil)
 	}
 }

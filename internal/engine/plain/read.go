@@ -2,7 +2,6 @@ package plain
 
 import (
 	"fmt"
-	"runtime"
 
 	"github.com/allocprof/allocprof/internal/engine/marker"
 	"github.com/allocprof/allocprof/internal/index"
@@ -90,20 +89,14 @@ func (w *window) nameNew(records *records) error {
 	}
 	w.into.Expect(len(grown))
 	var deep deepStacks
+	wanted := func(start []uintptr) bool { return !w.cleaner.Clean(start, true).Own }
 	for _, i := range grown {
-		record := records.at(int(i))
-		stack := record.Stack()
-		cut := len(stack) >= min(len(record.Stack0), runtimeDepth)
-		if cut && !w.cleaner.Clean(stack, true).Own {
-			whole, err := deep.of(int(i), stack)
-			if err != nil {
-				return fmt.Errorf("reading deep stacks from runtime/pprof: %w", err)
-			}
-			if whole != nil {
-				stack, cut = whole, len(whole) >= runtimeDepth
-			}
+		r := records.at(int(i))
+		stack, cut, err := deep.of(int(i), r, wanted)
+		if err != nil {
+			return err
 		}
-		w.named[i] = w.name(stack, cut, record.AllocBytes/record.AllocObjects)
+		w.named[i] = w.name(stack, cut, r.size())
 	}
 	return nil
 }
@@ -122,18 +115,18 @@ func (w *window) name(stack []uintptr, cut bool, size int64) namedRecord {
 }
 
 // allocs returns a record's samples in the window.
-func (w *window) allocs(i int, r *runtime.MemProfileRecord) int64 {
+func (w *window) allocs(i int, r *record) int64 {
 	if w.final != nil {
 		return w.final.at(i).allocs - w.baseline.at(i).allocs
 	}
 	return r.AllocObjects - w.baseline.at(i).allocs
 }
 
-func (w *window) observe(i int, r *runtime.MemProfileRecord) index.Observed {
+func (w *window) observe(i int, r *record) index.Observed {
 	before, allocs := w.baseline.at(i), w.allocs(i, r)
 	// A free cannot be matched to its allocation, so this is net growth. What was
 	// sampled after the window ended may be any of that, which makes it uncertain.
 	net := max(r.AllocObjects-before.allocs-(r.FreeObjects-before.frees), 0)
 	kept, live := min(net, allocs), max(allocs-(r.FreeObjects-before.frees), 0)
-	return index.Observed{Size: r.AllocBytes / r.AllocObjects, Rate: w.rate, Allocs: allocs, Frees: allocs - kept, Recent: kept - live}
+	return index.Observed{Size: r.size(), Rate: w.rate, Allocs: allocs, Frees: allocs - kept, Recent: kept - live}
 }

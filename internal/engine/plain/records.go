@@ -2,25 +2,32 @@ package plain
 
 import (
 	"errors"
+	"os"
 	"runtime"
 	"runtime/metrics"
+	"strconv"
+	"strings"
 )
 
 // records are the runtime's heap records. The runtime keeps one for each stack
 // and size, lists the newest first and drops none, so an index from the oldest
-// names the same record for the life of the process. The 32 frames of a record
-// could not: deeper stacks may share them.
-type records struct{ newestFirst []runtime.MemProfileRecord }
+// names the same record for the life of the process.
+//
+// How they are read depends on the Go release. runtime.MemProfile cuts stacks at
+// 32 frames, and the only public way to the rest is to write and parse a whole
+// pprof file, which adds 0.4 MB to a binary. So the releases whose layout a test
+// has checked use the function behind runtime/pprof, and any other the public way.
+type records struct{ newestFirst []record }
 
 // read reuses the memory of the last call.
 func (r *records) read() *records {
 	for {
-		n, fits := runtime.MemProfile(r.newestFirst[:cap(r.newestFirst)], true)
+		n, fits := memProfile(r.newestFirst[:cap(r.newestFirst)], true)
 		if fits {
 			r.newestFirst = r.newestFirst[:n]
 			return r
 		}
-		r.newestFirst = make([]runtime.MemProfileRecord, n+n/16+32)
+		r.newestFirst = make([]record, n+n/16+32)
 	}
 }
 
@@ -28,7 +35,7 @@ func readRecords() *records { return new(records).read() }
 
 func (r *records) len() int { return len(r.newestFirst) }
 
-func (r *records) at(index int) *runtime.MemProfileRecord { return &r.newestFirst[r.len()-1-index] }
+func (r *records) at(index int) *record { return &r.newestFirst[r.len()-1-index] }
 
 // tally is a record's counts at one moment.
 type tally struct {
@@ -38,10 +45,10 @@ type tally struct {
 
 type tallies []tally
 
-func tallyOf(r *runtime.MemProfileRecord) tally {
+func tallyOf(r *record) tally {
 	t := tally{allocs: r.AllocObjects, frees: r.FreeObjects}
 	// Independent products, unlike a running hash, need not wait for each other.
-	for depth, pc := range &r.Stack0 {
+	for depth, pc := range r.start() {
 		t.checksum += pc * uintptr(2*depth+1)
 	}
 	return t
@@ -91,4 +98,19 @@ func readMetric(name string) int64 {
 		return 0
 	}
 	return int64(sample[0].Value.Uint64())
+}
+
+// runtimeDepth is how many frames the runtime keeps of a sample.
+var runtimeDepth = profStackDepth(os.Getenv("GODEBUG"))
+
+func profStackDepth(godebug string) int {
+	depth := 128
+	for setting := range strings.SplitSeq(godebug, ",") {
+		if value, ok := strings.CutPrefix(setting, "profstackdepth="); ok {
+			if n, err := strconv.Atoi(value); err == nil {
+				depth = min(n, 1024)
+			}
+		}
+	}
+	return depth
 }

@@ -33,7 +33,7 @@ func sampleEverything(t *testing.T) {
 // grown returns the indexes of this file's records with more allocations than before.
 func grown(before tallies, records *records) (indexes []int) {
 	for i := range records.len() {
-		ours := slices.ContainsFunc(records.at(i).Stack(), func(pc uintptr) bool {
+		ours := slices.ContainsFunc(records.at(i).start(), func(pc uintptr) bool {
 			return strings.HasSuffix(stackcollect.CallerFrame(pc).Function, ".allocateUnder")
 		})
 		if ours && records.at(i).AllocObjects > before.at(i).allocs {
@@ -56,7 +56,7 @@ func TestRecordsKeepTheirIndexes(t *testing.T) {
 	}
 	var sizes []int64
 	for _, i := range grown(before, records) {
-		sizes = append(sizes, records.at(i).AllocBytes/records.at(i).AllocObjects)
+		sizes = append(sizes, records.at(i).size())
 	}
 	if !slices.Equal(sizes, []int64{64, 128, 256}) {
 		t.Errorf("records of sizes %v, want one for each size, in order", sizes)
@@ -70,22 +70,19 @@ func TestRecordsKeepTheirIndexes(t *testing.T) {
 	}
 }
 
-func TestPprofHasTheDeepStacks(t *testing.T) {
+func TestRecordsHaveDeepStacks(t *testing.T) {
 	sampleEverything(t)
 	before := readTallies()
 	allocateUnder(50, 64)
 	allocateUnder(500, 64)
 	runtime.GC()
 	records := readRecords()
-	heap, err := readHeapProfile()
-	if err != nil {
-		t.Fatal(err)
-	}
+	var deep deepStacks
 	var depths []int
 	for _, i := range grown(before, records) {
-		depths = append(depths, len(heap.extend(i, records.at(i).Stack())))
-		if stack := heap.extend(i, []uintptr{1, 2, 3}); stack != nil {
-			t.Errorf("another record's start was extended to %v", stack)
+		stack, cut, err := deep.of(i, records.at(i), func([]uintptr) bool { return true })
+		if depths = append(depths, len(stack)); err != nil || cut != (len(depths) == 2) {
+			t.Errorf("a stack of %d frames is cut: %v, with the error %v", len(stack), cut, err)
 		}
 	}
 	if len(depths) != 2 || depths[0] <= 50 || depths[0] >= 60 || depths[1] < runtimeDepth {

@@ -56,6 +56,7 @@ func Open(config engine.Config, into *index.Builder) (engine.Source, error) {
 	if config.NoGC {
 		// Scaled by this rate, leftovers of a finer one would dwarf the truth.
 		w.beginAfter = rates.finerSamplesUntil(rate)
+		ensurePublished(rate)
 	} else {
 		runtime.GC()
 	}

@@ -1,35 +1,31 @@
+//go:build go1.28 || allocprof_publicapi
+
 package plain
 
 import (
 	"bytes"
 	"compress/gzip"
 	"encoding/binary"
+	"fmt"
 	"io"
-	"os"
 	"runtime"
 	"runtime/pprof"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
+	"unsafe"
 
 	"github.com/allocprof/allocprof/internal/format/protobuf"
 )
 
-// runtimeDepth is how many frames the runtime keeps of a sample.
-var runtimeDepth = profStackDepth(os.Getenv("GODEBUG"))
+type record runtime.MemProfileRecord
 
-func profStackDepth(godebug string) int {
-	depth := 128
-	for setting := range strings.SplitSeq(godebug, ",") {
-		if value, ok := strings.CutPrefix(setting, "profstackdepth="); ok {
-			if n, err := strconv.Atoi(value); err == nil {
-				depth = min(n, 1024)
-			}
-		}
-	}
-	return depth
+func memProfile(records []record, inuseZero bool) (n int, fits bool) {
+	return runtime.MemProfile(unsafe.Slice((*runtime.MemProfileRecord)(unsafe.SliceData(records)), len(records)), inuseZero)
 }
+
+func (r *record) size() int64 { return r.AllocBytes / r.AllocObjects }
+
+func (r *record) start() []uintptr { return (*runtime.MemProfileRecord)(r).Stack() }
 
 // maxRememberedFrames caps what is kept for later windows.
 const maxRememberedFrames = 1 << 20
@@ -45,9 +41,24 @@ var remembered = struct {
 // those, and it is slow, so it is asked once, and only if a record is new.
 type deepStacks struct{ heap *heapProfile }
 
-// of returns the whole stack of a record, given its start, or nil if that cannot
-// be had. It is valid until the next call.
-func (d *deepStacks) of(index int, start []uintptr) (stack []uintptr, err error) {
+// of returns as much of a record's stack as can be had, valid until the next call.
+// It spares the trouble if the start shows that the rest is not wanted.
+func (d *deepStacks) of(index int, r *record, wanted func(start []uintptr) bool) (stack []uintptr, cut bool, err error) {
+	start := r.start()
+	if cut = len(start) >= min(len(r.Stack0), runtimeDepth); !cut || !wanted(start) {
+		return start, cut, nil
+	}
+	switch whole, err := d.whole(index, start); {
+	case err != nil:
+		return nil, false, fmt.Errorf("reading deep stacks from runtime/pprof: %w", err)
+	case whole != nil:
+		return whole, len(whole) >= runtimeDepth, nil
+	}
+	return start, true, nil
+}
+
+// whole returns nil if runtime/pprof does not have the stack.
+func (d *deepStacks) whole(index int, start []uintptr) (stack []uintptr, err error) {
 	remembered.Lock()
 	defer remembered.Unlock()
 	stack, known := remembered.stacks[index]
