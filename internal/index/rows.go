@@ -25,8 +25,11 @@ type rows struct {
 	next      []RowID // of the same entry
 	stats     []Stats
 	peaks     column[Usage]
-	lifetimes column[Lifetimes]
 	sampling  column[Sampling]
+	// Most rows' objects all die young, so the rest of a histogram is stored apart.
+	diedYoung column[int64]
+	agedUp    column[uint32] // the place in aged, from 1
+	aged      []Lifetimes
 }
 
 // column is zero past its end.
@@ -69,8 +72,19 @@ func (r *rows) add(row RowID, sum *Sum) {
 	if sum.Peak != (Usage{}) {
 		r.peaks.reach(row, cap(r.stats)).Add(sum.Peak)
 	}
-	if sum.Lifetimes != (Lifetimes{}) {
-		r.lifetimes.reach(row, cap(r.stats)).add(&sum.Lifetimes, 1)
+	switch l := &sum.Lifetimes; {
+	case l.AgeSum|l.Freed[1]|l.Freed[2]|l.Freed[3]|l.Freed[4]|l.Freed[5]|l.Freed[6]|l.Freed[7] != 0:
+		up := r.agedUp.reach(row, cap(r.stats))
+		if *up == 0 {
+			if len(r.aged) == cap(r.aged) {
+				r.aged = slices.Grow(r.aged, min(3*len(r.aged), cap(r.stats)-len(r.aged))) // append would copy it many times
+			}
+			r.aged = append(r.aged, Lifetimes{})
+			*up = uint32(len(r.aged))
+		}
+		r.aged[*up-1].add(l, 1)
+	case l.Freed[0] != 0:
+		*r.diedYoung.reach(row, cap(r.stats)) += l.Freed[0]
 	}
 	if sum.Sampling != (Sampling{}) {
 		r.sampling.reach(row, cap(r.stats)).add(sum.Sampling)
@@ -80,7 +94,8 @@ func (r *rows) add(row RowID, sum *Sum) {
 func (r *rows) zero() {
 	clear(r.stats)
 	clear(r.peaks)
-	clear(r.lifetimes)
+	clear(r.diedYoung)
+	clear(r.aged)
 	clear(r.sampling)
 }
 
@@ -102,9 +117,14 @@ func (x *Index) Size(row RowID) int64 { return x.rows.sizes[row] }
 func (x *Index) RowStats(row RowID) Stats { return x.rows.stats[row] }
 
 // Figures returns all the figures of a row.
-func (x *Index) Figures(row RowID) Sum {
+func (x *Index) Figures(row RowID) (sum Sum) {
 	r := &x.rows
-	return Sum{r.stats[row], r.peaks.at(row), r.lifetimes.at(row), r.sampling.at(row)}
+	sum.Stats, sum.Peak, sum.Sampling = r.stats[row], r.peaks.at(row), r.sampling.at(row)
+	if up := r.agedUp.at(row); up > 0 {
+		sum.Lifetimes = r.aged[up-1]
+	}
+	sum.Lifetimes.Freed[0] += r.diedYoung.at(row)
+	return sum
 }
 
 // Sum returns e's rows, added up.

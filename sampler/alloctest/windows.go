@@ -96,6 +96,7 @@ func aside[T any](f func() (T, error)) (result T, err error) {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
+		defer hooked.Unmute(hooked.Mute())
 		result, err = f()
 	}()
 	<-done

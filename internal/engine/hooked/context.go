@@ -21,8 +21,9 @@ func setContext(c table.Context) {
 	}
 }
 
-// Mute hides the allocations of the calling goroutine, and of those that it
-// starts, from every window. Use it as: defer Unmute(Mute()).
+// Mute hides the allocations of the calling goroutine from every window. Use it
+// as: defer Unmute(Mute()). Goroutines do not inherit it: one that a user's
+// Dumper or Writer starts may go on to do the program's work.
 func Mute() (was bool) { return setMuted(true) }
 
 // Unmute ends a Mute.

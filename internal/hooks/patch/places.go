@@ -81,7 +81,7 @@ var places = []place{
 	after("allocmcache", "c.nextSample = nextSample()", "allocprofRestart(c)"),
 	after("gcSweep", "mheap_.sweepgen += 2", "allocprofNextCycle()"),
 	after("sweep", "nalloc := uint16(s.countAlloc())", "allocprofSweep(s)"),
-	after("newproc1", "newg.labels = mp.curg.labels", "newg.allocprof = mp.curg.allocprof"),
+	after("newproc1", "newg.labels = mp.curg.labels", "newg.allocprof = mp.curg.allocprof; newg.allocprof.Muted = false"),
 	after("gdestroy", "gp.labels = nil", "gp.allocprof = allocprofGoroutine{}"),
 	afterCall("schedinit", "gcinit()", "allocprofStartRecording()"),
 	beforeCall("end", "gcCleanups.flush()", "allocprofSweepDone()"),

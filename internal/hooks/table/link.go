@@ -24,7 +24,7 @@ type Config struct {
 type Context struct {
 	Tag   string
 	Owner uint32
-	Muted bool // the profiler is at work, so record nothing
+	Muted bool // the profiler is at work, so record nothing; not inherited
 }
 
 // Problem is why a table could not be opened, or 0.
