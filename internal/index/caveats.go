@@ -122,7 +122,11 @@ func (x *Index) overflowDetail(overflowed Stats) string {
 func (x *Index) share(cut Stats) string {
 	var shares []string
 	shareIf := func(part, whole int64, name string) {
-		if part > 0 && whole > 0 && !x.IsDiff {
+		switch {
+		case part <= 0 || whole <= 0 || x.IsDiff:
+		case part < whole/1000:
+			shares = append(shares, "under 0.1% of "+name)
+		default:
 			shares = append(shares, display.Percent(part, whole)+" of "+name)
 		}
 	}

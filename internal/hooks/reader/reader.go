@@ -105,7 +105,7 @@ func (r *Reader) Read(view *table.View) {
 	if found.Peak.Cycle != 0 {
 		facts.PeakTime = time.Unix(0, found.Peak.Time)
 	}
-	r.note(facts, view.Header, found, r.addCounts(view.Header))
+	r.note(facts, view.Header, found, r.addCounts(view.Header, sites))
 }
 
 func (r *Reader) nameNew(view *table.View, sites []table.Site) {
@@ -126,7 +126,7 @@ func (s *namedSite) isCounted() bool { return s.state == counted || s.state == o
 func (r *Reader) liveExceedsPeak(h *table.Header) bool {
 	var excess float64
 	for i := range r.counts {
-		if c, site := &r.counts[i], &r.sites[i]; c.Live != c.Peak && site.isCounted() && plausible(c, site.size, h.Rate) {
+		if c, site := &r.counts[i], &r.sites[i]; c.Live != c.Peak && site.isCounted() && plausible(c, &table.Ages{}, site.size, h.Rate) {
 			// Rounded as the estimates are, so that a near tie goes the same way.
 			weight, size := r.weightOf(site, h), float64(site.size)
 			excess += math.Round(float64(c.Live)*weight*size) - math.Round(float64(c.Peak)*weight*size)
@@ -135,10 +135,14 @@ func (r *Reader) liveExceedsPeak(h *table.Header) bool {
 	return excess > 0
 }
 
-func (r *Reader) addCounts(h *table.Header) (flaws flaws) {
+func (r *Reader) addCounts(h *table.Header, sites []table.Site) (flaws flaws) {
 	for i := range r.counts {
 		c, site := &r.counts[i], &r.sites[i]
-		if site.state == damaged || site.isCounted() && !plausible(c, site.size, h.Rate) {
+		var ages table.Ages
+		if c.AgedFrees != 0 {
+			ages = sites[i].Ages(c)
+		}
+		if site.state == damaged || site.isCounted() && !plausible(c, &ages, site.size, h.Rate) {
 			flaws.damagedSites++
 			continue
 		}
@@ -147,9 +151,9 @@ func (r *Reader) addCounts(h *table.Header) (flaws flaws) {
 		}
 		o := index.Observed{Size: site.size, Allocs: int64(c.Allocs), Frees: int64(c.Frees()), PeakObjects: int64(c.Peak)}
 		o.Recent = o.Allocs - o.Frees - int64(c.Live)
-		o.Lifetimes.Freed[0], o.Lifetimes.AgeSum = int64(c.YoungFrees), int64(c.AgeSum)
-		if o.Frees != o.Lifetimes.Freed[0] {
-			for age, n := range &c.Aged {
+		o.Lifetimes.Freed[0], o.Lifetimes.AgeSum = int64(c.YoungFrees), int64(ages.Sum)
+		if c.AgedFrees != 0 {
+			for age, n := range &ages.Freed {
 				o.Lifetimes.Freed[1+age] = int64(n)
 			}
 		}
@@ -182,10 +186,10 @@ func (r *Reader) weightOf(site *namedSite, h *table.Header) float64 {
 
 // plausible refuses more bytes than a program allocates in years, which leaves
 // room to scale and add them.
-func plausible(c *table.Counts, size int64, rate uint64) bool {
+func plausible(c *table.Counts, ages *table.Ages, size int64, rate uint64) bool {
 	const mostBytes = 1 << 56
-	a := &c.Aged
-	most := c.Allocs | c.YoungFrees | c.Peak | c.AgeSum/16 | a[0] | a[1] | a[2] | a[3] | a[4] | a[5] | a[6]
+	a := &ages.Freed
+	most := c.Allocs | c.YoungFrees | c.Peak | ages.Sum/16 | a[0] | a[1] | a[2] | a[3] | a[4] | a[5] | a[6]
 	if rate > 1 {
 		rate = max(rate, table.TinyRate)
 	}

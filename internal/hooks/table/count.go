@@ -7,16 +7,29 @@ import "sync/atomic"
 type Counts struct {
 	Allocs     uint64
 	YoungFrees uint64 // of objects that survived no collection
-	Aged       [7]uint64
-	AgeSum     uint64
+	AgedFrees  uint64
 	Live, Peak uint64 // what the Collections Last and Peak found reachable
 }
 
 // Frees returns the frees of every age.
-func (c *Counts) Frees() uint64 {
-	a := &c.Aged
-	return c.YoungFrees + a[0] + a[1] + a[2] + a[3] + a[4] + a[5] + a[6]
+func (c *Counts) Frees() uint64 { return c.YoungFrees + c.AgedFrees }
+
+// Ages is the histogram of a site's aged frees, as in [Site].
+type Ages struct {
+	Freed [7]uint64
+	Sum   uint64
 }
+
+// Ages returns those of the site that has the counts c, and brings c up to date
+// with them. They are not in Counts, which they would make three times as large.
+func (s *Site) Ages(c *Counts) Ages {
+	ages := Ages{s.Aged, s.AgeSum}
+	c.AgedFrees = total(&ages.Freed)
+	c.reconcile()
+	return ages
+}
+
+func total(a *[7]uint64) uint64 { return a[0] + a[1] + a[2] + a[3] + a[4] + a[5] + a[6] }
 
 // Collection names a garbage collection. Cycle is 0 for none.
 type Collection struct {
@@ -37,7 +50,7 @@ type Collections struct {
 func (v *View) Count(counts []Counts, n int) ([]Counts, Collections) {
 	if cap(counts) < n {
 		// Unlike append, make lets a collection interrupt it while it clears.
-		counts = make([]Counts, n, n+n/4)
+		counts = make([]Counts, n, n+len(counts)/4)
 	}
 	counts = counts[:n]
 	if v.Header.Version == 1 {
@@ -82,7 +95,7 @@ func (v *View) count(counts []Counts, found Collections) {
 	for i := range counts {
 		c, s := &counts[i], &v.sites[i]
 		c.Live, c.Peak = s.Survivors.at(found.Last.Cycle, found.Peak.Cycle)
-		c.Aged, c.AgeSum = s.Aged, s.AgeSum
+		c.AgedFrees = total(&s.Aged)
 		c.YoungFrees += atomic.LoadUint64(&s.Shared.Frees)
 		c.Allocs = atomic.LoadUint64(&s.Shared.Allocs)
 	}

@@ -76,7 +76,7 @@ func (v *View) provesMidSweep(scratch []Counts) bool {
 func (v *View) eachCellVersion1(counts []Counts, visit func(*Counts, *cellVersion1)) {
 	for i := range counts {
 		s := &v.sites[i]
-		counts[i] = Counts{Aged: s.Aged, AgeSum: s.AgeSum}
+		counts[i] = Counts{AgedFrees: total(&s.Aged)}
 		visit(&counts[i], (*cellVersion1)(unsafe.Pointer(&s.Shared)))
 	}
 	for i := range v.chunksInUse() {
