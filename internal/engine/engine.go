@@ -47,7 +47,10 @@ type Config struct {
 // which the linker or the program may have switched off.
 func (c *Config) OwnRate() int {
 	const runtimeDefault = 512 << 10
-	return cmp.Or(c.Rate, min(max(runtime.MemProfileRate, 0), MaxRate), runtimeDefault)
+	if c.Rate != 0 {
+		return c.Rate // and no race with a program that sets the runtime's rate
+	}
+	return cmp.Or(min(max(runtime.MemProfileRate, 0), MaxRate), runtimeDefault)
 }
 
 // Admits reports whether an allocation with this tag and owner is recorded.
