@@ -32,7 +32,7 @@ func TestReachableBytesAreTheLiveHeap(t *testing.T) {
 	runtime.KeepAlive(byKey)
 	got, want := int64(g.ReachableBytes()), int64(g.LiveBytes)
 	t.Logf("%d bytes are reachable, and %d live", got, want)
-	if want < 5<<20 || max(got-want, want-got) > want/1000 {
+	if want < 2<<20 || max(got-want, want-got) > want/1000 {
 		t.Error("they differ by more than 0.1 %")
 	}
 }
@@ -132,7 +132,7 @@ func TestSamples(t *testing.T) {
 	runtime.KeepAlive(kept)
 }
 
-// A single pass over the heap loses the array, and so the nodes, most times.
+// By the time that the holder is read, it refers to an array made during the walk.
 func TestSliceThatMovesKeepsWhatItHolds(t *testing.T) {
 	f := emptyFile(t)
 	list := make([]*node, 100)

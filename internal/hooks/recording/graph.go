@@ -44,7 +44,8 @@ func RequestGraph(ctx context.Context, path string) (Graph, error) {
 		return Graph{}, fmt.Errorf("%s: the program cannot write a heap graph: build it again with this release's allochook", path)
 	}
 	graph := Graph{Path: path + table.WalkSuffix}
-	outcome, err := mailbox{file, int64(section.Offset)}.ask(ctx)
+	box := mailbox{file, int64(section.Offset)}
+	outcome, err := box.ask(ctx)
 	if graph.Saved = errors.Is(err, errEnded); err != nil && !graph.Saved {
 		if graph.check(&header) == nil {
 			err = fmt.Errorf("%w; it wrote %s at %s", err, graph.Path, graph.Time.Format(time.DateTime))
@@ -54,12 +55,25 @@ func RequestGraph(ctx context.Context, path string) (Graph, error) {
 	if err := outcome.Err(graph.Path); err != nil {
 		return Graph{}, err
 	}
-	if err := graph.check(&header); err != nil && graph.Saved {
-		return Graph{}, fmt.Errorf("%s: the program has ended, and saved no heap graph (%w): run it with ALLOCPROF_HOLDERS_AT=80%% to have one next time", path, err)
-	} else if err != nil {
-		return Graph{}, fmt.Errorf("%s: the program wrote its heap graph beside the path that it started recording to, and not here (%w)", path, err)
+	if err := graph.check(&header); err != nil {
+		return Graph{}, fmt.Errorf("%s: %w", path, box.explainMissing(graph.Saved, err))
 	}
 	return graph, nil
+}
+
+func (m mailbox) explainMissing(ended bool, cause error) error {
+	if !ended {
+		return fmt.Errorf("the program wrote its heap graph beside the path that it started recording to, and not here (%w)", cause)
+	}
+	last, _ := m.read() // without it, the advice is the general one
+	outcome, _ := last.Answered(0)
+	switch {
+	case outcome.Problem.RanOutOfRoom():
+		return errors.New("the program has ended, and saved no heap graph: it tried, but allocated too fast for the room left under its memory limit. Have it save one earlier, with a low ALLOCPROF_HOLDERS_AT")
+	case outcome.Problem != 0:
+		return fmt.Errorf("the program has ended, and its last try failed: %w", outcome.Err(m.file.Name()+table.WalkSuffix))
+	}
+	return fmt.Errorf("the program has ended, and saved no heap graph (%w): run it with ALLOCPROF_HOLDERS_AT=50%% to have one next time", cause)
 }
 
 // check sets the graph's time, if the graph is of the recording's process.

@@ -255,6 +255,16 @@ func TestHoldersAtSurvivesKillAndRestart(t *testing.T) {
 	}
 }
 
+func TestHoldersAtThatFailsSaysWhy(t *testing.T) {
+	dir := t.TempDir()
+	check(t, os.Mkdir(filepath.Join(dir, "run.rec.graph"), 0o700))
+	l := startLeaker(t, dir, "export ALLOCPROF_HOLDERS_AT=1")
+	l.expect(l.stderr, "no heap graph saved to")
+	l.do("leak")
+	l.kill()
+	expectRefusal(t, l.recording, "its last try failed", "not a heap graph has its name")
+}
+
 func TestHoldersAtRefusals(t *testing.T) {
 	for _, value := range []string{"0", "0%", "101%", "-1", "1.5GiB", "500MB", "%"} {
 		l := startLeaker(t, t.TempDir(), "export ALLOCPROF_HOLDERS_AT="+value)

@@ -14,7 +14,7 @@ import (
 func (w *allocprofWalker) writeGoroutines() {
 	const batch = 32
 	self := getg()
-	// A goroutine that starts from now on was handed all that it has by another.
+	// Later ones are left out, or a program that spawns fast would never be done.
 	all, count := atomicAllG()
 	for done := uintptr(0); done < count && w.outcome.Problem == 0; w.pace() {
 		systemstack(func() {
