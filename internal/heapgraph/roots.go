@@ -1,10 +1,13 @@
 package heapgraph
 
 import (
+	"cmp"
 	"fmt"
 	"path"
+	"slices"
 
 	"github.com/allocprof/allocprof/internal/heapgraph/objects"
+	"github.com/allocprof/allocprof/internal/heapgraph/variables"
 	"github.com/allocprof/allocprof/internal/index"
 	"github.com/allocprof/allocprof/internal/names/alloctype"
 	"github.com/allocprof/allocprof/stackcollect"
@@ -21,6 +24,8 @@ const (
 	tierRuntimeGlobals
 	tierFinalizerFunctions
 	tiers
+	// tierOfLastResort is for bookkeeping, which neither explains nor shares.
+	tierOfLastResort = -1
 )
 
 // roots names the roots of a graph, and sorts them into tiers.
@@ -29,6 +34,9 @@ type roots struct {
 	program *Program
 	tiers   [tiers][]arrival
 	later   []visit // owned objects whose edges are all of last resort
+
+	globals   map[*variables.Global]globalRoot
+	namesakes map[string]int // how many globals one description fits
 }
 
 func (r *roots) run() {
@@ -48,9 +56,19 @@ func (r *roots) run() {
 }
 
 func (r *roots) add(tier int, l *link, edge uint32) {
-	if r.graph.Edges[edge].To != objects.None {
+	switch {
+	case r.graph.Edges[edge].To == objects.None:
+	case tier == tierOfLastResort:
+		r.weak.push(arrival{weakened(l), edge})
+	default:
 		r.tiers[tier] = append(r.tiers[tier], arrival{l, edge})
 	}
+}
+
+func weakened(l *link) *link {
+	sl := *l.slot
+	sl.weak = true
+	return &link{from: l.from, slot: &sl, path: l.path, shape: l.shape}
 }
 
 // variableClass stands for a variable, as if it were an object on the path.
@@ -60,6 +78,11 @@ func (r *roots) variableClass(path pathID, t *alloctype.Type) *class {
 		sh = r.shapes.get(shapeKey{form: formUntyped})
 	}
 	return r.classOf(path, sh, nil)
+}
+
+// bestCall returns the innermost of the calls that is the user's, or the next best.
+func bestCall(calls []stackcollect.Frame) stackcollect.Frame {
+	return slices.MinFunc(calls, func(a, b stackcollect.Frame) int { return cmp.Compare(authorOf(a.Function), authorOf(b.Function)) })
 }
 
 func fileAndLine(f stackcollect.Frame) string { return fmt.Sprintf("%s:%d", path.Base(f.File), f.Line) }
