@@ -21,8 +21,9 @@ func setContext(c table.Context) {
 	}
 }
 
-// Mute hides the allocations of the calling goroutine, and of those that it
-// starts, from every window. Use it as: defer Unmute(Mute()).
+// Mute hides the allocations of the calling goroutine from every window. Use it
+// as: defer Unmute(Mute()). Goroutines do not inherit it: one that a user's
+// Dumper or Writer starts may go on to do the program's work.
 func Mute() (was bool) { return setMuted(true) }
 
 // Unmute ends a Mute.
@@ -65,12 +66,12 @@ func Adopt(owner engine.Owner) (previous engine.Owner) {
 	return previous
 }
 
-// Current returns the calling goroutine's tag, owner and pprof labels. The
-// labels are read-only.
-func Current() (tag string, owner engine.Owner, labels map[string]string) {
+// Current returns the calling goroutine's tag, its owner, and those of its pprof
+// labels that config keeps. The labels are read-only.
+func Current(config *engine.Config) (tag string, owner engine.Owner, labels map[string]string) {
 	if !usable() {
 		return "", 0, nil
 	}
 	c := link.Context()
-	return c.Tag, engine.Owner(c.Owner), labelMap(link.Labels())
+	return c.Tag, engine.Owner(c.Owner), labelMap(chosen(link.Labels(), config, make([]string, 0, 16)))
 }

@@ -38,7 +38,6 @@ func init() {
 		}
 		return
 	}
-	// The writer inherits this.
 	allocprofSetContext(allocprofContext{Muted: true})
 	s, recording := &allocprofServer, allocprofTables[0]
 	s.mailbox = (*allocprofWalkMailbox)(recording.section(allocprofSectionGraph))
@@ -54,6 +53,7 @@ func init() {
 func allocprofWriteGraphs() {
 	s := &allocprofServer
 	s.writer.set(getg())
+	allocprofSetContext(allocprofContext{Muted: true})
 	for {
 		lock(&s.lock)
 		s.idle.Store(true)
