@@ -83,6 +83,16 @@ var places = []place{
 	after("sweep", "nalloc := uint16(s.countAlloc())", "allocprofSweep(s)"),
 	after("newproc1", "newg.labels = mp.curg.labels", "newg.allocprof = mp.curg.allocprof; newg.allocprof.Muted = false"),
 	after("gdestroy", "gp.labels = nil", "gp.allocprof = allocprofGoroutine{}"),
+	{
+		what: "the start of gcTrigger.test", within: "test", hint: "func (t gcTrigger) test() bool",
+		edit: func(n ast.Node) []insertion {
+			method, ok := n.(*ast.FuncDecl)
+			if !ok || method.Recv == nil || types.ExprString(method.Recv.List[0].Type) != "gcTrigger" {
+				return nil
+			}
+			return []insertion{{method.Body.Lbrace + 1, " if allocprofPostpones(t) { return false };"}}
+		},
+	},
 	afterCall("schedinit", "gcinit()", "allocprofStartRecording()"),
 	beforeCall("end", "gcCleanups.flush()", "allocprofSweepDone()"),
 	beforeCall("GC", "mProf_PostSweep()", "allocprofSweepDone()"),

@@ -93,6 +93,8 @@ func (s *state) apply(in *machinecode.Instruction, stack machinecode.Register, a
 			results[i] = address
 		case machinecode.OpLoad:
 			results[i] = s.load(address, addresses)
+		case machinecode.OpLoadAt:
+			results[i] = addresses.load(value{origin: constant, offset: e.Offset})
 		case machinecode.OpStore:
 			s.store(address, 8, s.registers[e.Reg])
 		case machinecode.OpSpoil:
@@ -102,7 +104,7 @@ func (s *state) apply(in *machinecode.Instruction, stack machinecode.Register, a
 	written := in.Clobbers
 	s.forget(in.Clobbers)
 	for i, e := range in.Effects {
-		if e.Op == machinecode.OpConstant || e.Op == machinecode.OpAdd || e.Op == machinecode.OpLoad {
+		if e.SetsReg() {
 			s.registers[e.Reg] = results[i]
 			written |= 1 << e.Reg
 		}

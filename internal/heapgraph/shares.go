@@ -1,0 +1,148 @@
+package heapgraph
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/allocprof/allocprof/internal/heapgraph/objects"
+	"github.com/allocprof/allocprof/internal/index"
+	"github.com/allocprof/allocprof/internal/names/alloctype"
+)
+
+// holding is the objects of one class and one gate.
+type holding struct {
+	state
+	index.Usage
+	samples map[uint32]*estimate // by site
+}
+
+// estimate is what the samples of a site stand for.
+type estimate struct {
+	objects, bytes, variance float64
+	samples                  int64
+}
+
+// addUp counts the objects of the heap that the search has reached.
+func (s *search) addUp(all *sites) (holdings []*holding) {
+	byState, lastOfClass := map[state]*holding{}, make([]*holding, len(s.classes))
+	samples := s.graph.Samples
+	for i, st := range s.states {
+		id := objects.ID(i)
+		o := s.graph.Object(id)
+		if st.class == 0 || o.OnStack {
+			continue
+		}
+		h := lastOfClass[st.class]
+		if h == nil || h.state != st {
+			if h = byState[st]; h == nil {
+				h = &holding{state: st}
+				byState[st], holdings = h, append(holdings, h)
+			}
+			lastOfClass[st.class] = h
+		}
+		h.Add(index.Usage{Objects: 1, Bytes: int64(o.Size)})
+		if s.sampled.has(id) {
+			for samples[0].Object < id {
+				samples = samples[1:]
+			}
+			h.addSample(samples[0].Site, all.at(samples[0].Site), int64(o.Size))
+		}
+	}
+	return holdings
+}
+
+func (h *holding) addSample(number uint32, from *site, size int64) {
+	if from.leftOut {
+		return
+	}
+	if h.samples == nil {
+		h.samples = map[uint32]*estimate{}
+	}
+	if h.samples[number] == nil {
+		h.samples[number] = new(estimate)
+	}
+	e, weight, bytes := h.samples[number], index.SampleWeight(size, from.rate), float64(size)
+	e.samples++
+	e.objects += weight
+	e.bytes += weight * bytes
+	e.variance += bytes * bytes * weight * (weight - 1)
+}
+
+// fill adds the holdings to a profile, and returns the bytes on fully named paths.
+func (s *search) fill(b *index.Builder, holdings []*holding, all *sites) (named int64) {
+	holders := make([]*index.Holder, len(s.paths.nodes))
+	var holderOf func(path pathID) *index.Holder
+	holderOf = func(path pathID) *index.Holder {
+		if path != 0 && holders[path] == nil {
+			holders[path] = b.Holder(holderOf(s.paths.nodes[path].parent), s.paths.nodes[path].Step)
+		}
+		return holders[path]
+	}
+	b.Expect(len(holdings))
+	for _, h := range holdings {
+		c := s.classes[h.class]
+		h.divide(all, func(from *site, part index.Usage, sampling index.Sampling) {
+			a := from.Attributes
+			a.Type, a.Holder, a.Exclusive = cmp.Or(c.shape.name, a.Type), holderOf(c.path), s.paths.nodes[h.gate].depth
+			b.Add(b.Row(from.stack, a, 0), index.Sum{Stats: index.Stats{Allocs: part.Objects, AllocBytes: part.Bytes}, Sampling: sampling})
+		})
+		if !s.paths.nodes[c.path].unnamed {
+			named += h.Bytes
+		}
+	}
+	return named
+}
+
+// divide gives each site what its samples stand for, and the rest to a site with
+// no stack. Estimates that come to more than there is are scaled down, so that
+// the parts add up exactly.
+func (h *holding) divide(all *sites, give func(*site, index.Usage, index.Sampling)) {
+	order := slices.Sorted(maps.Keys(h.samples))
+	var objects, bytes float64
+	for _, number := range order {
+		objects, bytes = objects+h.samples[number].objects, bytes+h.samples[number].bytes
+	}
+	objectScale, byteScale := float64(h.Objects)/objects, float64(h.Bytes)/bytes
+	if byteScale > 1 {
+		// The rest has bytes, so it must have an object.
+		objectScale, byteScale = min(float64(h.Objects-1)/objects, 1), 1
+	}
+	var given index.Usage
+	objects, bytes = 0, 0
+	for _, number := range order {
+		e := h.samples[number]
+		objects, bytes = objects+e.objects, bytes+e.bytes
+		upTo := index.Usage{Objects: int64(math.Round(objects * objectScale)), Bytes: int64(math.Round(bytes * byteScale))}
+		variance := e.variance * byteScale * byteScale
+		give(all.at(number), index.Usage{Objects: upTo.Objects - given.Objects, Bytes: upTo.Bytes - given.Bytes},
+			index.Sampling{Samples: e.samples, AllocVariance: variance, LiveVariance: variance})
+		given = upTo
+	}
+	if given != h.Usage {
+		give(new(site), index.Usage{Objects: h.Objects - given.Objects, Bytes: h.Bytes - given.Bytes}, index.Sampling{})
+	}
+}
+
+// compareTypes checks the types that the paths gave against those of the samples.
+func (s *search) compareTypes(all *sites) (compared, contradicted int) {
+	for _, sample := range s.graph.Samples {
+		c, allocated := s.classes[s.states[sample.Object].class], all.at(sample.Site).layout
+		// An object with no pointers has no fields on any path.
+		if c == nil || allocated == nil || !allocated.Pointers || c.shape.partial || c.shape.form != formValue && c.shape.form != formArray {
+			continue
+		}
+		if compared++; !startsWithSize(allocated, c.shape.typ.Size) && !startsWithSize(c.shape.typ, allocated.Size) {
+			contradicted++
+		}
+	}
+	return compared, contradicted
+}
+
+// startsWithSize reports whether t has the size, or its first field or element has.
+func startsWithSize(t *alloctype.Type, size uint64) bool {
+	found := false
+	leaf, _ := descend(t, 0, func(outer *alloctype.Type, _ *alloctype.Field) { found = found || outer.Size == size })
+	return found || leaf != nil && leaf.Size == size
+}

@@ -1,0 +1,132 @@
+//go:build ignore
+
+package runtime
+
+import (
+	"internal/goarch"
+	"internal/runtime/atomic"
+	"internal/runtime/gc"
+	"internal/runtime/sys"
+	"unsafe"
+)
+
+// allocprofStepPointers is more than any small object has.
+const allocprofStepPointers = 2 * maxSmallSize / goarch.PtrSize
+
+func allocprofArenas() []arenaIdx {
+	lock(&mheap_.lock)
+	arenas := mheap_.heapArenas // only appended to, and never freed
+	unlock(&mheap_.lock)
+	return arenas
+}
+
+// eachSpan visits every span of the heap, in a step of its own.
+//
+//go:nowritebarrierrec
+func (w *allocprofWalker) eachSpan(visit func(*allocprofWalker, *mspan)) {
+	for _, index := range allocprofArenas() {
+		arena := mheap_.arenas[index.l1()][index.l2()]
+		for i := range arena.pageInUse {
+			for firsts := atomic.Load8(&arena.pageInUse[i]); firsts != 0; firsts &= firsts - 1 {
+				if !w.nextStep() {
+					return
+				}
+				visit(w, arena.spans[8*i+sys.TrailingZeros8(firsts)])
+				w.endStep()
+			}
+		}
+	}
+}
+
+// allocprofFilled returns the index below which a span's objects are allocated
+// and initialized. The load orders the reads of those objects after it.
+func allocprofFilled(span *mspan) uint16 {
+	const _ = -(unsafe.Offsetof(span.freeIndexForScan) % 4) // must be aligned
+	return uint16(atomic.Load((*uint32)(unsafe.Pointer(&span.freeIndexForScan))))
+}
+
+// allocprofExists reports whether an object existed when the span was filled up
+// to the given index. Above that, only the last collection's survivors did.
+func allocprofExists(span *mspan, index uintptr, filled uint16) bool {
+	return index < uintptr(filled) || *span.allocBits.bytep(index / 8)>>(index%8)&1 != 0
+}
+
+//go:nowritebarrierrec
+func (w *allocprofWalker) writeOldObjects(span *mspan) {
+	w.writeSpecials(span)
+	filled, count := w.filledAtStart(span), uintptr(span.nelems)
+	first := uintptr(0)
+	for ; !allocprofExists(span, first, filled); first++ {
+		if first == count-1 {
+			return
+		}
+	}
+	// The next page is likely to be next, and to have its bitmap at its end.
+	for ahead := uintptr(64); ahead <= 256; ahead += 64 {
+		sys.Prefetch(span.base() + (span.npages+1)*pageSize - ahead)
+	}
+	w.beginSpan(span)
+	for i := first; i < count; i++ {
+		if allocprofExists(span, i, filled) {
+			w.writeObject(span, i)
+		}
+	}
+	w.encoder.EndSpan()
+}
+
+func (w *allocprofWalker) beginSpan(span *mspan) {
+	var flags uint64
+	switch {
+	case span.spanclass.noscan():
+	case heapBitsInSpan(span.elemsize):
+		flags = allocprofGraphSpanPointers
+	case span.spanclass.sizeclass() == 0:
+		flags = allocprofGraphSpanPointers | allocprofGraphSpanTyped
+	default:
+		flags = allocprofGraphSpanPointers | allocprofGraphSpanTyped | allocprofGraphSpanHeader
+	}
+	w.encoder.Span(uint64(span.base()), uint64(span.elemsize), uint64(span.nelems), flags)
+}
+
+func (w *allocprofWalker) writeObject(span *mspan, index uintptr) {
+	w.objects++
+	if span.spanclass.noscan() {
+		w.encoder.Object(uint64(index), 0)
+		return
+	}
+	start := span.base() + index*span.elemsize
+	if heapBitsInSpan(span.elemsize) {
+		w.encoder.Object(uint64(index), 0)
+		sys.Prefetch(start + 1024)
+		w.writeSmallBlock(start, span.elemsize/goarch.PtrSize, span.heapBitsSmallForAddr(start))
+		return
+	}
+	// A large object has no type, and so no pointers, until it has been cleared.
+	pointers, end := span.typePointersOfUnchecked(start), start+span.elemsize
+	w.encoder.Object(uint64(index), allocprofStaticType(pointers.typ))
+	w.beginSlots(start, end, false)
+	if span.spanclass.sizeclass() != 0 {
+		w.slots.scalars += gc.MallocHeaderSize
+	}
+	if w.addTypePointers(pointers, end) {
+		w.endSlots()
+	}
+}
+
+// addTypePointers splits a large object into steps. If it returns false, the
+// walk has failed and the object may be gone.
+func (w *allocprofWalker) addTypePointers(pointers typePointers, end uintptr) bool {
+	for count := 1; ; count++ {
+		var address uintptr
+		if pointers, address = pointers.next(end); address == 0 {
+			return true
+		}
+		w.addPointer(address)
+		if count%allocprofStepPointers == 0 {
+			if w.endStep(); !w.nextStep() {
+				lock(&allocprofHold.lock) // for the caller to end the step
+				return false
+			}
+		}
+	}
+}
