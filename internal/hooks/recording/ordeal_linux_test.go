@@ -82,6 +82,18 @@ func TestKilledMidSweep(t *testing.T) {
 	t.Fatal("the program never died during a sweep")
 }
 
+func TestBornMarkedIsRecent(t *testing.T) {
+	for range 20 {
+		if path, stderr := undergo(t, "marking", "1"); stderr == "" {
+			p := read(t, path, "")
+			expectObjects(t, p, "kept", [3]int64{100_000, 0, 100_000})
+			expectObjects(t, p, "scrap", [3]int64{0, 10, 0})
+			return
+		}
+	}
+	t.Fatal("the program never allocated while the collector marked")
+}
+
 func TestLateLeakKeepsItsLineAndType(t *testing.T) {
 	p := outcome(t, "stacks")
 	leak := ofType(p, "kept").Entries
@@ -201,6 +213,20 @@ func TestPluginIsNoted(t *testing.T) {
 	startHog(t, path, "1", build(t, "plugin/host", "host"), build(t, "plugin/shelf", "shelf.so", "-buildmode=plugin")).finish()
 	expectCaveat(t, read(t, path, ""), "a plugin", true)
 	expectCaveat(t, outcome(t, "deep"), "a plugin", false)
+}
+
+func TestKillIsDatedWithoutACollection(t *testing.T) {
+	path := tempRecording(t)
+	h := startHog(t, path, "", build(t, "ordeal", "ordeal"), "spin")
+	running := time.Now()
+	for deadline := running.Add(time.Minute); headerOf(t, path).End.Time < running.UnixNano() && time.Now().Before(deadline); {
+		time.Sleep(10 * time.Millisecond)
+	}
+	check(t, h.Process.Kill())
+	h.finish()
+	if p := read(t, path, ""); p.Start.Add(p.Duration).Before(running) || !p.BeforeFirstGC {
+		t.Errorf("it ran at %v, but the window is from %v for %v", running, p.Start, p.Duration)
+	}
 }
 
 func TestHowItEnded(t *testing.T) {

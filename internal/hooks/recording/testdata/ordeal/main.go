@@ -118,6 +118,34 @@ func dieMidSweep() {
 	_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
 }
 
+// pauses counts two for each collection: one starts its marking, and one ends it.
+func pauses() (n uint64) {
+	sample := []metrics.Sample{{Name: "/sched/pauses/total/gc:seconds"}}
+	metrics.Read(sample)
+	for _, count := range sample[0].Value.Float64Histogram().Counts {
+		n += count
+	}
+	return n
+}
+
+// allocateWhileMarking says on stderr if it missed that moment.
+func allocateWhileMarking() {
+	runtime.GOMAXPROCS(2)
+	keep(100_000) // a list is slow to mark
+	done := make(chan bool)
+	go func() {
+		runtime.GC()
+		close(done)
+	}()
+	for pauses() == 0 {
+	}
+	litter(10)
+	if collections() > 0 {
+		fmt.Fprint(os.Stderr, "too late")
+	}
+	<-done
+}
+
 func serve(requests int) {
 	for i := range requests {
 		labels := pprof.Labels("route", "/"+strconv.Itoa(i*3/requests), "span", strconv.Itoa(i))
@@ -189,6 +217,8 @@ func main() {
 		keep(4000)
 	case "mid-sweep":
 		dieMidSweep()
+	case "marking":
+		allocateWhileMarking()
 	case "stacks":
 		pprof.Do(context.Background(), pprof.Labels("route", "/"), func(context.Context) {
 			for path := range uint32(150_000) {
@@ -207,6 +237,10 @@ func main() {
 		keepShortStrings()
 	case "too-much":
 		askTooMuch()
+	case "spin":
+		for {
+			runtime.Gosched()
+		}
 	case "terminated":
 		raise(syscall.SIGTERM)
 	case "syscall-exit":
