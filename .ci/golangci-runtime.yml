@@ -15,6 +15,9 @@ linters:
       # Readers share these files, and use the rest of them.
       - path: (layout|link)\.go
         linters: [unused]
+      # Only sysmon uses these, and the linter sees no way into that.
+      - text: allocprof(Heartbeat|LastBeat) is unused
+        linters: [unused]
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0
