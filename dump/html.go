@@ -34,6 +34,8 @@ var (
 	reportTable string
 	//go:embed report/summary.js
 	reportSummary string
+	//go:embed report/holders.js
+	reportHoldersPage string
 	//go:embed report/main.js
 	reportMain string
 )
@@ -51,7 +53,7 @@ func writeHTML(w *bufio.Writer, x *index.Index, c *config) error {
 	writeReport(w, x, c)
 	for _, part := range []string{
 		between, reportElements, reportAddress, reportModel, reportSearch, reportTree,
-		reportFlame, reportLifetimes, reportTable, reportSummary, reportMain, tail,
+		reportFlame, reportLifetimes, reportTable, reportSummary, reportHoldersPage, reportMain, tail,
 	} {
 		_, _ = w.WriteString(part)
 	}

@@ -69,6 +69,7 @@ func writeReport(w *bufio.Writer, x *index.Index, c *config) {
 	_, _ = w.Write(head[:len(head)-len("}")])
 	rw.stacks()
 	rw.attributes()
+	rw.holders()
 	rw.figures()
 	_ = w.WriteByte('}')
 }

@@ -70,7 +70,7 @@ func TestReportInABrowser(t *testing.T) {
 		{"address", testAddress}, {"exact function", testExactFunction}, {"matches are marked", testMatchesAreMarked},
 		{"show more", testShowMoreByKeyboard}, {"narrow screen", testNarrowScreen}, {"lifetimes", testLifetimes},
 		{"negative frees", testNegativeFrees}, {"totals agree", testTotalsAgree}, {"diff table", testDiffTable},
-		{"meanings", testMeanings}, {"cut share", testCutShare}, {"recent", testRecent},
+		{"meanings", testMeanings}, {"cut share", testCutShare}, {"recent", testRecent}, {"holders", testHolders},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			page.T = t

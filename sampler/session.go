@@ -123,7 +123,7 @@ func (s *Session) inspect(use func(*index.Index)) error {
 	return s.window.Inspect(use)
 }
 
-// windowOf serves package holders, and is no part of the API.
+// windowOf serves the search for holders, and is no part of the API.
 //
 //go:linkname windowOf
 func windowOf(s *Session) (*session.Session, error) {

@@ -14,6 +14,7 @@ type Key string
 // The keys, as [ParseKey] reads them. See also [ByLabel].
 const (
 	ByFunction Key = "func"
+	ByLine Key = "line" // named such as "main.decode main.go:55"
 	ByStack    Key = "stack"
 	ByPackage  Key = "package"
 	ByType     Key = "type"
@@ -26,7 +27,7 @@ const (
 // ByLabel groups by the value of one pprof label.
 func ByLabel(name string) Key { return Key(index.LabelPrefix + name) }
 
-// ParseKey reads "func", "stack", "package", "type", "tag", "holder" or "label:NAME".
+// ParseKey reads "func", "line", "stack", "package", "type", "tag", "holder" or "label:NAME".
 func ParseKey(text string) (Key, error) {
 	key, err := index.ParseKey(text)
 	return Key(key), err
@@ -42,7 +43,7 @@ type Group struct {
 
 	// Flat is what the group allocated itself. Cum adds what was allocated by
 	// the calls it made, counting recursion once. They differ only for
-	// functions and packages.
+	// functions, lines and packages.
 	Flat, Cum Sum
 
 	// These are set only when grouped by holder, when Name is the path as Go.

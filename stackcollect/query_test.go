@@ -10,7 +10,7 @@ import (
 )
 
 var (
-	allKeys   = []Key{ByFunction, ByStack, ByPackage, ByType, ByTag, ByLabel("tenant")}
+	allKeys   = []Key{ByFunction, ByLine, ByStack, ByPackage, ByType, ByTag, ByLabel("tenant")}
 	allValues = []Value{InuseSpace, InuseObjects, AllocSpace, AllocObjects, PeakSpace, PeakObjects, FreeSpace, FreeObjects, RecentSpace, RecentObjects}
 )
 
@@ -61,7 +61,7 @@ func TestGroupsAddUpToTheTotal(t *testing.T) {
 			var flat Stats
 			for _, g := range p.Group(key) {
 				flat.Add(g.Flat.Stats)
-				if key != ByFunction && key != ByPackage {
+				if key != ByFunction && key != ByLine && key != ByPackage {
 					expect(t, "cum of a "+string(key), g.Cum, g.Flat)
 				}
 			}

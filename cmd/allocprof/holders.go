@@ -41,6 +41,8 @@ func setupHolders(flags *flag.FlagSet) action {
 	output := flags.String("o", "", "also write the profile to `FILE`, in the format that its extension names")
 	binary := flags.String("binary", "", "take names from the program at `PATH` (default: where a graph says that it was)")
 	rows := flags.Int("n", 20, "show `N` rows; 0 shows all")
+	var filters filterFlags
+	filters.declare(flags)
 	return func(ctx context.Context, std streams, args []string) error {
 		switch {
 		case len(args) != 1:
@@ -59,6 +61,9 @@ func setupHolders(flags *flag.FlagSet) action {
 			}
 		}
 		x, err := findHolders(ctx, args[0], *binary)
+		if err == nil {
+			x, err = filters.apply(x)
+		}
 		if err != nil {
 			return err
 		}

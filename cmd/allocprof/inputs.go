@@ -18,7 +18,10 @@ import (
 // inputFlags are the flags by which top and convert read their files.
 type inputFlags struct {
 	from, binary, base, value string
-	maxMiB                    int64
+	maxMiB int64
+	filters filterFlags
+	// wantsHolders chooses among the two kinds of profile in a directory.
+	wantsHolders bool
 }
 
 func declareInputFlags(flags *flag.FlagSet) *inputFlags {
@@ -31,6 +34,7 @@ func declareInputFlags(flags *flag.FlagSet) *inputFlags {
 	flags.StringVar(&f.base, "base", "", "subtract the profile `OLD`, to show what grew")
 	flags.StringVar(&f.binary, "binary", "", "name addresses from `PATH`, a program or a directory from 'allocprof prepare' (default: the mapped files)")
 	flags.Int64Var(&f.maxMiB, "max-mib", load.DefaultMaxBytes>>20, "refuse an input of more than `N` MiB, once decompressed")
+	f.filters.declare(flags)
 	return f
 }
 
@@ -39,6 +43,7 @@ type inputs struct {
 	files []*load.File
 	base  []*load.File // nil without -base
 	value index.Value
+	filters *filterFlags
 }
 
 func (f *inputFlags) read(ctx context.Context, std streams, names []string) (*inputs, error) {
@@ -59,7 +64,7 @@ func (f *inputFlags) read(ctx context.Context, std streams, names []string) (*in
 		return nil, usagef("standard input can be read only once")
 	}
 	opts := load.Options{Format: f.from, Binary: f.binary, MaxBytes: f.maxMiB << 20, Stdin: std.in, Value: f.value}
-	in := &inputs{}
+	in := &inputs{filters: &f.filters}
 	for i, name := range all {
 		files, skipped, err := load.ReadAll(ctx, name, opts)
 		if err != nil {
@@ -68,6 +73,7 @@ func (f *inputFlags) read(ctx context.Context, std streams, names []string) (*in
 		if len(skipped) > 0 {
 			_, _ = fmt.Fprintf(std.err, "allocprof: note: left out, as not memory profiles: %.300s\n", strings.Join(skipped, ", "))
 		}
+		files = oneKind(std, files, f.wantsHolders)
 		if i < len(names) {
 			in.files = append(in.files, files...)
 		} else {
@@ -99,17 +105,38 @@ func blameFlag(err error) error {
 	return err
 }
 
-// heap returns the files merged, less the base.
+// oneKind keeps a directory's profiles of holders from being added to the others,
+// or to each other: each has the whole heap.
+func oneKind(std streams, files []*load.File, wantsHolders bool) []*load.File {
+	hasHolders := func(f *load.File) bool { return f.Heap != nil && f.Heap.HasHolders() }
+	others := slices.DeleteFunc(slices.Clone(files), hasHolders)
+	switch held := len(files) - len(others); {
+	case held == 0 || len(files) == 1:
+		return files
+	case !wantsHolders && len(others) > 0:
+		_, _ = fmt.Fprintf(std.err, "allocprof: note: profiles of holders left out: %d; top -by holder reads the last\n", held)
+		return others
+	}
+	held := slices.DeleteFunc(files, func(f *load.File) bool { return !hasHolders(f) })
+	last := slices.MaxFunc(held, func(a, b *load.File) int { return a.Heap.Start.Compare(b.Heap.Start) })
+	last.Heap.Note("This is " + last.Name + ", the directory's last profile of holders.")
+	return []*load.File{last}
+}
+
+// heap returns the files merged, less the base, and filtered.
 func (in *inputs) heap() (*index.Index, error) {
 	x, err := merged(in.files)
-	if err != nil || in.base == nil {
-		return x, err
-	}
-	base, err := merged(in.base)
 	if err != nil {
 		return nil, err
 	}
-	return index.Diff(x, base), nil
+	if in.base != nil {
+		base, err := merged(in.base)
+		if err != nil {
+			return nil, err
+		}
+		x = index.Diff(x, base)
+	}
+	return in.filters.apply(x)
 }
 
 func merged(files []*load.File) (*index.Index, error) {

@@ -23,7 +23,7 @@ allocprof top -base before.pb.gz after.pb.gz`,
 }
 
 func setupTop(flags *flag.FlagSet) action {
-	by := flags.String("by", string(stackcollect.ByFunction), "group by `KEY`: func, stack, package, type, tag, holder or label:NAME")
+	by := flags.String("by", string(stackcollect.ByFunction), "group by `KEY`: func, line, stack, package, type, tag, holder or label:NAME")
 	cumulative := flags.Bool("cum", false, "rank by what a function and its callees allocated")
 	rows := flags.Int("n", 20, "show `N` rows; 0 shows all")
 	source := declareInputFlags(flags)
@@ -35,6 +35,7 @@ func setupTop(flags *flag.FlagSet) action {
 		if *rows < 0 {
 			return usagef("-n must not be negative")
 		}
+		source.wantsHolders = key == stackcollect.ByHolder
 		in, err := source.read(ctx, std, args)
 		if err != nil {
 			return err

@@ -99,7 +99,7 @@ class FlameGraph {
     }
     if (paths.isType(node.symbol)) return palette.neutral;
     const fades = this.search && this.root.shareFound(this.search) > 0 && !node.shareFound(this.search);
-    return palette.tone(paths.hue(node.symbol), fades ? 0.2 : 1, node.symbol * 3 % 5 - 2);
+    return palette.tone(paths.hue(node.symbol, node), fades ? 0.2 : 1, node.symbol * 3 % 5 - 2);
   }
 
   paintBox(pen, palette, { node, x, width }, y) {
@@ -144,7 +144,7 @@ class FlameGraph {
     if (node !== this.hovered) {
       this.hovered = node;
       this.canvas.style.cursor = node ? "pointer" : "";
-      if (node) tooltip.replaceChildren(element("div", { className: "code" }, node.name), ...this.describe(node).map((line) => element("div", {}, line)));
+      if (node) tooltip.replaceChildren(element("div", { className: "code" }, node.title), ...this.describe(node).map((line) => element("div", {}, line)));
       this.paint();
     }
     tooltip.hidden = !node;
@@ -165,13 +165,14 @@ class FlameGraph {
     const counterpart = value.endsWith("_space") ? value.replace("_space", "_objects") : value.replace("_objects", "_space");
     const other = sum(counterpart, node.entries);
     if (other) lines.push(counterpart.endsWith("_space") ? formatValue(counterpart, other) : plural(other, "object"));
+    lines.push(...node.view.paths.details?.(node) ?? []);
     if (isSampled) lines.push(`${plural(sum("samples", node.entries), "allocation")} sampled in ${plural(node.entries.length, "stack")}`);
     return lines;
   }
 
   select(node) {
     this.selected = node;
-    this.status.textContent = this.root.weight ? `${node.name}: ${this.describe(node)[0]}` : "";
+    this.status.textContent = this.root.weight ? `${node.title}: ${this.describe(node)[0]}` : "";
     const top = node.row * rowHeight, { scrollTop, clientHeight } = this.viewport;
     this.viewport.scrollTop = Math.max(Math.min(scrollTop, top), top + rowHeight - clientHeight);
     this.paint();

@@ -2,6 +2,7 @@
 
 const groupings = new Map([["Function", functions], ["Stack", byStack], ["Type", types], ["Tag", tags]]);
 if (memory.names.includes("off-heap")) groupings.set("Memory", memory);
+if (holders) groupings.set("Holder", holders.grouping);
 const groupChoices = [...groupings.keys()];
 if (labelKeys.length) groupChoices.splice(4, 0, "Label");
 
@@ -22,22 +23,26 @@ function openingValue() {
 const state = new ViewState({
   value: { initial: openingValue(), choices: offeredValues },
   first: { initial: "callers", choices: ["callers", "allocations"] },
-  by: { initial: "Function", choices: groupChoices },
+  by: { initial: holders ? "Holder" : "Function", choices: groupChoices },
   label: { initial: labelKeys[0] ?? "", choices: labelKeys },
   sort: { initial: "" }, // a column's key, after "-" if the order is reversed
   sign: { initial: "both", choices: ["both", "positive", "negative"] },
   search: { initial: "" },
   keep: { initial: [] }, // filters, as "Tag: acme"
   zoom: { initial: [] },
+  held: { initial: [] }, // the zoom of the graph of holders
 }, render);
 
 const flame = new FlameGraph(byID("viewport"), byID("status"), (node) => state.go({ zoom: node.keysOf(node.path) }));
+holders?.attach((node) => state.go({ held: node.keysOf(node.path) }));
 const table = new Table((sort) => state.set({ sort }));
 let tree;
 
 // Each step is done again only when its arguments change.
 const entriesKept = memo((...filters) => filters.reduce(applyFilter, allEntries));
 const treeOf = memo((entries, value, first) => makeTree(entries, value, callPaths(first === "allocations")));
+const wholeTreeOf = memo((entries, value, first) => makeTree(entries, value, callPaths(first === "allocations")));
+const entriesZoomed = memo((entries, zoomed) => zoomed.under(entries));
 const searchFor = memo((text) => new Search(text));
 const placesFound = memo((tree, search) => ({ paths: search.places(tree), at: -1 }));
 const entriesInView = memo((entries, zoomed, search) => search.within(zoomed.under(entries)));
@@ -53,15 +58,17 @@ const showTable = memo((title, entries, value, whole, search) => {
 
 function render() {
   const view = state.values, kept = entriesKept(...view.keep), search = searchFor(view.search);
-  tree = treeOf(kept, view.value, view.first);
-  const zoomed = tree.follow(view.zoom), entries = entriesInView(kept, zoomed, search);
-  const scope = [zoomed.parent && "the zoom", !search.isEmpty && "the search", view.keep.length && "the filter"].filter(Boolean).join(" and ");
+  const held = holders?.zoomed(kept, view), underHolder = held ? holders.entriesUnder(held, kept) : kept;
+  tree = treeOf(underHolder, view.value, view.first);
+  const zoomed = tree.follow(view.zoom), entries = entriesInView(underHolder, zoomed, search);
+  holders?.render(entriesZoomed(kept, wholeTreeOf(kept, view.value, view.first).follow(view.zoom)), view, search);
+  const scope = [held?.parent && "the holder", zoomed.parent && "the zoom", !search.isEmpty && "the search", view.keep.length && "the filter"].filter(Boolean).join(" and ");
 
   showControls(view);
-  showChips(view.keep, zoomed);
+  showChips(view.keep, zoomed, held);
   showSummary(view.value, kept);
   if (hasLifetimes) showLifetimes(entries, scope);
-  showMatches(kept, search, zoomed);
+  showMatches(underHolder, search, zoomed);
   showFlame(tree, zoomed);
   flame.highlight(search);
   byID("table-scope").textContent = scope && "Narrowed by " + scope;
@@ -71,7 +78,7 @@ function render() {
 
 // applyFilter keeps nothing if the filter, from a link to another profile, names nothing here.
 function applyFilter(entries, filter) {
-  for (const title of ["Type", "Tag", "Memory", ...labelKeys.map((key) => "Label " + key)]) {
+  for (const title of ["Type", "Tag", "Memory", ...(holders ? ["Holder"] : []), ...labelKeys.map((key) => "Label " + key)]) {
     if (!filter.startsWith(title + ": ")) continue;
     const { names, of } = groupingTitled(title), row = names.indexOf(filter.slice(title.length + 2));
     if (row >= 0) return entries.filter((entry) => of[entry] === row);
@@ -96,12 +103,13 @@ function showControls({ value, first, by, label, sign, search }) {
   if (byID("search").value !== search) byID("search").value = search;
 }
 
-function showChips(filters, zoomed) {
+function showChips(filters, zoomed, held) {
   const chip = (text, removal) => element("button", {
     type: "button", title: "Remove " + text,
     onclick: () => { state.go(removal); flame.viewport.focus(); },
   }, span("", text), span("muted", "×"));
   const chips = filters.map((filter) => chip(filter, { keep: filters.filter((other) => other !== filter) }));
+  if (held?.parent) chips.push(chip("Held by: " + held.title, { held: [] }));
   if (zoomed.parent) chips.push(chip("Zoom: " + zoomed.name, { zoom: [] }));
   byID("filters").replaceChildren(...chips);
 }
@@ -136,6 +144,7 @@ function setTheme(dark) {
   byID("theme").textContent = dark ? "Light theme" : "Dark theme";
   byID("theme").onclick = () => setTheme(!dark);
   flame.paint();
+  holders?.flame.paint();
 }
 
 function addControls() {
@@ -162,7 +171,7 @@ function addControls() {
     } else if (event.key === "Enter" && inSearch) {
       jump(event.shiftKey ? -1 : 1);
     } else if (event.key === "Escape") {
-      state.go(inSearch ? { search: "" } : { search: "", keep: [], zoom: [] });
+      state.go(inSearch ? { search: "" } : { search: "", keep: [], zoom: [], held: [] });
     }
   };
 }

@@ -3,6 +3,9 @@
 
 const exactPrefix = "func:";
 
+// searchedPaths are those of other graphs, whose names are among the symbols too.
+const searchedPaths = [];
+
 class Search {
   constructor(text) {
     const exact = text.startsWith(exactPrefix) ? text.slice(exactPrefix.length) : null;
@@ -18,6 +21,9 @@ class Search {
     for (let entry = 0; entry < data.count; entry++) {
       let found = inType[types.of[entry]] || inTag[tags.of[entry]] || inLabels[labelSets.of[entry]];
       for (let at = stacks.start[entry]; !found && at < stacks.start[entry + 1]; at++) found = this.symbols[stacks.functions[at]];
+      for (const paths of searchedPaths) {
+        for (let row = 0, symbol; !found && (symbol = paths.symbolAt(entry, row)) >= 0; row++) found = this.symbols[symbol];
+      }
       this.entries[entry] = found;
     }
   }

@@ -110,6 +110,13 @@ class Table {
         rank: (row) => cumulative[row], signed: isSigned(value), cell: (row) => cell(amountText(value, cumulative[row])),
       });
     }
+    if (grouping === holders?.grouping) {
+      const name = "only_" + unitOf(value), onlyHere = flat(name);
+      columns.push({
+        key: "only", title: "Only here", role: "other", hint: "What no other path reaches: clearing this one would free it",
+        rank: onlyHere, signed: isSigned(name), cell: (row) => cell(amountText(name, onlyHere(row))),
+      });
+    }
     if (isSampled) {
       columns.push({ key: "samples", title: "Samples", role: "detail", rank: flat("samples"), cell: (row) => cell(formatCount(flat("samples")(row))) });
     }

@@ -1,8 +1,9 @@
 // The tree behind a flame graph. A node finds its children only when it is wide
 // enough to draw, so the millions of frames under a pixel cost nothing.
 //
-// A tree is made of paths: {names, symbolAt(entry, row), isType(symbol), hue(symbol)}.
+// A tree is made of paths: {names, symbolAt(entry, row), isType(symbol), hue(symbol, node)}.
 // symbolAt returns an index into names, or -1 past the end of the entry's path.
+// They may have title(node) and details(node) too, for what describes a box.
 
 class TreeNode {
   constructor(view, parent, symbol, entries) {
@@ -20,6 +21,10 @@ class TreeNode {
 
   get name() {
     return this.parent ? this.view.paths.names[this.symbol] : "all";
+  }
+
+  get title() {
+    return this.view.paths.title?.(this) ?? this.name;
   }
 
   // children are largest first.

@@ -13,6 +13,7 @@ type Key string
 // The keys. Any other that is valid is LabelPrefix and a label's name.
 const (
 	ByFunction Key = "func"
+	ByLine Key = "line"
 	ByStack    Key = "stack"
 	ByPackage  Key = "package"
 	ByType     Key = "type"
@@ -22,17 +23,17 @@ const (
 	LabelPrefix = "label:"
 )
 
-// ParseKey reads "func", "stack", "package", "type", "tag", "holder" or "label:NAME".
+// ParseKey reads "func", "line", "stack", "package", "type", "tag", "holder" or "label:NAME".
 func ParseKey(text string) (Key, error) {
 	name, isLabel := strings.CutPrefix(text, LabelPrefix)
-	if isLabel && name != "" || slices.Contains([]Key{ByFunction, ByStack, ByPackage, ByType, ByTag, ByHolder}, Key(text)) {
+	if isLabel && name != "" || slices.Contains([]Key{ByFunction, ByLine, ByStack, ByPackage, ByType, ByTag, ByHolder}, Key(text)) {
 		return Key(text), nil
 	}
-	return "", fmt.Errorf("unknown grouping %q: want func, stack, package, type, tag, holder or label:KEY", text)
+	return "", fmt.Errorf("unknown grouping %q: want func, line, stack, package, type, tag, holder or label:KEY", text)
 }
 
 // HasCallers reports whether a group's Cum can differ from its Flat.
-func (k Key) HasCallers() bool { return k == ByFunction || k == ByPackage }
+func (k Key) HasCallers() bool { return k == ByFunction || k == ByLine || k == ByPackage }
 
 // Group is the entries that share a key.
 type Group struct {
@@ -172,16 +173,23 @@ func (g *grouper) visit(e *Entry, f func(group *candidate, isFlat bool)) {
 	g.visits++
 	for depth, frame := range e.ShownStack() {
 		if g.byFrame[frame] == 0 {
-			name := g.x.Frames[frame].Name()
-			if g.by == ByPackage && frame != OverflowFrame {
-				name = packageOf(g.x.Frames[frame].Function)
-			}
-			g.byFrame[frame] = g.named(name) + 1
+			g.byFrame[frame] = g.named(g.x.frameNameBy(g.by, frame)) + 1
 		}
 		if group := &g.groups[g.byFrame[frame]-1]; group.lastVisit != g.visits {
 			group.lastVisit = g.visits
 			f(group, depth == 0)
 		}
+	}
+}
+
+func (x *Index) frameNameBy(key Key, frame uint32) string {
+	switch f := &x.Frames[frame]; {
+	case key == ByPackage && frame != OverflowFrame:
+		return packageOf(f.Function)
+	case key == ByLine && f.File != "":
+		return f.Name() + " " + f.File[strings.LastIndexByte(f.File, '/')+1:] + ":" + strconv.Itoa(f.Line)
+	default:
+		return f.Name()
 	}
 }
 

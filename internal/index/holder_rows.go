@@ -64,6 +64,12 @@ func (x *Index) holderHeads(v Value) map[*Holder]*holderNode {
 	return nodes
 }
 
+// HolderGroups returns what finds the path that names the group of a path in x.
+func (x *Index) HolderGroups(v Value) func(*Holder) *Holder {
+	nodes := x.holderHeads(v)
+	return func(h *Holder) *Holder { return nodes[h].head }
+}
+
 func (n *holderNode) addUp() int64 {
 	for _, child := range n.children {
 		n.weight += child.addUp()

@@ -111,6 +111,7 @@ func newExporter(to dump.Dumper, config ExportConfig, interval time.Duration) (*
 	if err != nil {
 		return nil, err
 	}
+	exportWindow.CompareAndSwap(nil, session)
 	return &Exporter{
 		session:      session,
 		sender:       startSender(to, cmp.Or(config.Queue, defaultQueue), interval, cmp.Or(config.ErrorLog, log.Default())),
@@ -133,6 +134,7 @@ func (e *Exporter) run(interval time.Duration, step func(last bool)) {
 		case <-e.stop:
 			step(true)
 			e.session.Close()
+			exportWindow.CompareAndSwap(e.session, nil)
 			return
 		}
 	}

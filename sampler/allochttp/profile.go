@@ -35,12 +35,16 @@ var formats = map[string]format{
 	"folded": {dump.Folded, "text/plain; charset=utf-8", ""},
 }
 
-func (h *handler) serveProfile(w http.ResponseWriter, r *http.Request) error {
-	query := readParams(r, "seconds", "format", "rate", "depth", "top", "gc", "delta", "types")
-	window := parse(query, "seconds", defaultWindow, "a number above 0, up to 3600", func(text string) (time.Duration, bool) {
+func (p *params) seconds(otherwise time.Duration) time.Duration {
+	return parse(p, "seconds", otherwise, "a number above 0, up to 3600", func(text string) (time.Duration, bool) {
 		seconds, err := strconv.ParseFloat(text, 64)
 		return time.Duration(seconds * float64(time.Second)), err == nil && seconds > 0 && seconds <= maxWindow.Seconds()
 	})
+}
+
+func (h *handler) serveProfile(w http.ResponseWriter, r *http.Request) error {
+	query := readParams(r, "seconds", "format", "rate", "depth", "top", "gc", "delta", "types")
+	window := query.seconds(defaultWindow)
 	chosen := parse(query, "format", formats["pprof"], "pprof, text, html, json or folded", func(name string) (format, bool) {
 		f, known := formats[name]
 		return f, known

@@ -39,7 +39,7 @@ func Benchmark(b *testing.B, f func(), opts ...Option) {
 
 func benchmark(b *testing.B, f func(), c *config) (*finding, error) {
 	strict := *c
-	strict.tolerance = 0
+	strict.tolerance, strict.fatalAbove = 0, c.tolerance
 	// After millions of timed runs, a leaking slice or map has so much room that
 	// it would not grow during a check. So there is one before the timing too.
 	early, err := findLeak(f, &strict)

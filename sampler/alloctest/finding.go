@@ -25,12 +25,14 @@ type finding struct {
 	notes    []string
 	profile  *stackcollect.Profile
 	callers  []stackcollect.Frame // of the check
+	held *index.Index // the whole heap by holder, or nil
 }
 
 // item is one line of figures, and the stack that is printed under it.
 type item struct {
 	kind  string
 	calls []string
+	stackKey string // if it is in the Go heap
 	amount
 }
 
@@ -47,6 +49,9 @@ func (f *finding) add(at *site, u stackcollect.Usage) {
 	next := item{kind: kindOf(at), calls: formatStack(at, f.callers), amount: amount{bytes: u.Bytes, objects: max(0, u.Objects)}}
 	if at.entryPoint != "" {
 		next.objects, next.goroutines = 0, u.Objects
+	}
+	if at.inGoHeap() {
+		next.stackKey = stackKey(len(at.stack), func(i int) (string, int) { return at.stack[i].Function, at.stack[i].Line })
 	}
 	f.items = append(f.items, next)
 }
@@ -101,6 +106,9 @@ func (f *finding) String() string {
 		}
 		text.WriteString(strings.Join(abridge(items[0].calls, above), ""))
 		above = items[0].calls
+		for _, path := range f.holdersOf(above) {
+			fmt.Fprintf(&text, "  held by %s\n", path)
+		}
 	}
 	if rest := stacks[shown:]; len(rest) > 0 {
 		fmt.Fprintf(&text, "\n%s%s at %s\n", f.amount(sumOf(slices.Concat(rest...))), perRun, plural(float64(len(rest)), "more stack"))

@@ -31,6 +31,8 @@ type config struct {
 	tolerance    int
 	grace        time.Duration
 	ignored      []string
+	// fatalAbove is the tolerance of a benchmark, which measures smaller leaks too.
+	fatalAbove int
 	// wholeHeap also watches the heap's total size, the only figure that
 	// includes the profiler's own allocations.
 	wholeHeap bool

@@ -49,7 +49,11 @@ func findLeak(f func(), c *config) (*finding, error) {
 	if err := s.confirm(); err != nil || s.cleared() {
 		return nil, err
 	}
-	return s.finding(), nil
+	found := s.finding()
+	if found.bytesPerRun() > float64(c.fatalAbove) {
+		found.addHolders(w.all)
+	}
+	return found, nil
 }
 
 // follow runs rounds until no suspect is left, or more would not help.

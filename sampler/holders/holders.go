@@ -10,7 +10,7 @@
 package holders
 
 import (
-	_ "unsafe" // for go:linkname
+	"github.com/allocprof/allocprof/sampler/internal/held"
 
 	"github.com/allocprof/allocprof/internal/heapgraph/self"
 	"github.com/allocprof/allocprof/internal/index/boundary"
@@ -34,16 +34,6 @@ import (
 // Names come from the program's own ELF file, and the best of them from its
 // DWARF. The profile holds none of the heap's contents.
 func Find(s *sampler.Session) (*stackcollect.Profile, error) {
-	var window *session.Session
-	if s != nil {
-		var err error
-		if window, err = windowOf(s); err != nil {
-			return nil, err
-		}
-	}
-	x, err := self.Holders(window)
+	x, err := held.Find(s)
 	return boundary.Profile(x), err
 }
-
-//go:linkname windowOf github.com/allocprof/allocprof/sampler.windowOf
-func windowOf(*sampler.Session) (*session.Session, error)

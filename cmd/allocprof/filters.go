@@ -1,0 +1,52 @@
+package main
+
+// filterFlags choose the part of a profile that a command shows.
+type filterFlags struct {
+	filter index.Filter
+	given  []string // as typed
+}
+
+func (f *filterFlags) declare(flags *flag.FlagSet) {
+	pattern := func(name, usage string, test *func(string) bool) {
+		flags.Func(name, usage, func(text string) error {
+			compiled, err := regexp.Compile(text)
+			if err == nil {
+				*test, f.given = compiled.MatchString, append(f.given, fmt.Sprintf("-%s '%s'", name, text))
+			}
+			return err
+		})
+	}
+	pattern("focus", "keep what has a function, a file or a holder that matches `REGEXP`", &f.filter.Focus)
+	pattern("hide", "drop the frames that match `REGEXP`, and charge their callers", &f.filter.Hide)
+	pattern("type", "keep the types that match `REGEXP`", &f.filter.Type)
+	flags.Func("tag", "keep what was allocated under `TAG`", func(tag string) error {
+		f.filter.Tag, f.given = func(other string) bool { return other == tag }, append(f.given, fmt.Sprintf("-tag '%s'", tag))
+		return nil
+	})
+	flags.BoolVar(&f.filter.Mine, "mine", false, "charge each allocation to the nearest frame outside the standard library and dependencies")
+}
+
+// apply returns x filtered, with a note that says so.
+func (f *filterFlags) apply(x *index.Index) (*index.Index, error) {
+	given := f.given
+	if f.filter.Mine {
+		given = append(given, "-mine")
+	}
+	if len(given) == 0 {
+		return x, nil
+	}
+	kept, flags := x.Filter(f.filter), strings.Join(given, " ")
+	if kept.Len() == 0 && x.Len() > 0 {
+		return nil, fmt.Errorf("none of the %s entries matches %s", display.Count(int64(x.Len())), display.Safe(flags))
+	}
+	note := "Filtered by " + flags
+	if kept.Len() < x.Len() {
+		note += fmt.Sprintf(", which leaves out %s live and %s allocated",
+			display.Bytes(x.Total.LiveBytes()-kept.Total.LiveBytes()), display.Bytes(x.Total.AllocBytes-kept.Total.AllocBytes))
+	}
+	kept.Note(note + ".")
+	if x.Omitted > 0 {
+		kept.Note(fmt.Sprintf("The file lacks its %d smallest stacks, so they could not be searched.", x.Omitted))
+	}
+	return kept, nil
+}

@@ -1,0 +1,42 @@
+package alloctest_test
+
+import "github.com/allocprof/allocprof/sampler/alloctest"
+
+type registry struct {
+	name    string
+	entries map[int]*node
+}
+
+var registered *registry
+
+//go:noinline
+func register() {
+	if registered == nil {
+		registered = &registry{name: "test", entries: map[int]*node{}}
+	}
+	registered.entries[len(registered.entries)] = new(node)
+}
+
+// A test binary of the plain build has no DWARF, so there a global goes by its type.
+var heldByRegistry = regexp.MustCompile(`\n  held by (\S+alloctest_test\.registered|\(global .*registry.*\))\.entries\[key\]`)
+
+func TestFailuresSayWhatHoldsIt(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("holders are named from an ELF file")
+	}
+	defer func() { registered = nil }()
+	if failure := leakFailure(t, register); !heldByRegistry.MatchString(failure) {
+		t.Errorf("NoLeak said:\n%s", failure)
+	}
+	s := new(spy)
+	t.Run("MaxLive", func(t *testing.T) {
+		s.TB = t
+		alloctest.MaxLive(s, 1000, quick)
+		for range 100 {
+			register()
+		}
+	})
+	if !heldByRegistry.MatchString(s.failure) {
+		t.Errorf("MaxLive said:\n%s", s.failure)
+	}
+}
