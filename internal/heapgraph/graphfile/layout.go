@@ -152,7 +152,7 @@ type GraphRoot struct {
 type GraphSite struct {
 	ID         uint64 // any number that no other site has
 	Rate       uint64 // the mean distance between samples, in bytes; 0 if unknown
-	Size, Type uint64 // Type is the descriptor that the allocator was passed, or 0
+	Size, Type uint64 // Type is the descriptor that the allocator was passed; either may be 0
 	Flags      uint64
 	Stack      []uint64 // return addresses, leaf first
 	Tag        string

@@ -250,7 +250,9 @@ func TestHoldersAtSurvivesKillAndRestart(t *testing.T) {
 		if n := heldPages(t, request(t, l.recording+".prev").Path); n < 70_000 {
 			t.Errorf("the previous run's graph has %d pages", n)
 		}
-		check(t, os.Rename(l.recording+".prev.graph", l.recording+".graph"))
+		startLeaker(t, l.Dir, setup).kill()
+		expectFiles(t, l.Dir, "run.rec run.rec.prev run.rec.prev2 run.rec.prev2.graph")
+		check(t, os.Rename(l.recording+".prev2.graph", l.recording+".graph"))
 		expectRefusal(t, l.recording, "is of another run")
 	}
 }

@@ -65,7 +65,7 @@ func Load(path string) (*Graph, error) {
 	for _, s := range l.samples {
 		// If the table closed during the walk, sites are missing.
 		object, site := g.At(s.address), l.sites[s.site]
-		if object == nil || object.Site != nil || site != nil && site.Size != object.Size {
+		if object == nil || object.Site != nil || site != nil && site.Size != 0 && site.Size != object.Size {
 			return nil, fmt.Errorf("the sample at %#x is of %+v, and its site is %+v", s.address, object, site)
 		}
 		object.Site = site

@@ -127,20 +127,28 @@ func (f allocprofFile) punchHole(from, to uint64) {
 	}
 }
 
-// freeSpace returns the bytes left on the file's disk, or the most possible if
-// the file system does not say.
-func (f allocprofFile) freeSpace() uint64 {
-	var disk struct {
-		_, blockBytes        uintptr
-		blocks, _, available uint64
-		_                    [80]byte
-	}
+// allocprofDisk is struct statfs64.
+type allocprofDisk struct {
+	kind, blockBytes     uintptr
+	blocks, _, available uint64
+	_                    [80]byte
+}
+
+// disk returns zeros if the file system does not say.
+func (f allocprofFile) disk() (disk allocprofDisk) {
 	if goarch.PtrSize == 4 {
 		const statfs64Bytes = 84
 		allocprofSyscall(allocprofSysFstatfs, uintptr(f), statfs64Bytes, uintptr(unsafe.Pointer(&disk)), 0, 0, 0)
 	} else {
 		allocprofSyscall(allocprofSysFstatfs, uintptr(f), uintptr(unsafe.Pointer(&disk)), 0, 0, 0, 0)
 	}
+	return disk
+}
+
+// freeSpace returns the bytes left on the file's disk, or the most possible if
+// the file system does not say.
+func (f allocprofFile) freeSpace() uint64 {
+	disk := f.disk()
 	if disk.blocks == 0 {
 		return ^uint64(0)
 	}

@@ -22,15 +22,23 @@ func (f *allocprofGraphFile) prepare(recording string, t *allocprofTable) {
 		}
 	}
 	f.path = recording + allocprofWalkSuffix
-	// The graph of the last run follows its recording.
-	previous := recording + ".prev" + allocprofWalkSuffix
-	if allocprofCheckName(f.path).Problem == 0 && allocprofCheckName(previous).Problem == 0 {
-		allocprofRename(f.path, previous)
-	}
 	var path, buildID [2]string
 	t.readText(t.header.Program.Path, path[:])
 	t.readText(t.header.Program.BuildID, buildID[:])
 	f.order = allocprofWalkOrder{Table: uintptr(unsafe.Pointer(t)), Path: path[0], BuildID: buildID[0]}
+}
+
+// allocprofMoveGraph has a graph follow its recording, or be deleted with it if
+// that has no new name.
+func allocprofMoveGraph(recording, newName string) {
+	from, to := recording+allocprofWalkSuffix, newName+allocprofWalkSuffix
+	switch {
+	case allocprofCheckName(from).Problem != 0:
+	case newName == "":
+		allocprofUnlink(from)
+	case allocprofCheckName(to).Problem == 0:
+		allocprofRename(from, to)
+	}
 }
 
 // allocprofCheckName reports no problem if path is free, or names a graph.
@@ -42,9 +50,10 @@ func allocprofCheckName(path string) allocprofWalkOutcome {
 	} else if errno != 0 {
 		return errno.outcome()
 	}
-	defer file.close()
 	var magic [len(allocprofGraphMagic)]byte
-	if string(magic[:file.readAt(magic[:], 0)]) != allocprofGraphMagic {
+	file.readAt(magic[:], 0)
+	file.close()
+	if string(magic[:]) != allocprofGraphMagic {
 		return allocprofWalkOutcome{Problem: allocprofWalkFileInTheWay}
 	}
 	return allocprofWalkOutcome{}

@@ -6,7 +6,6 @@ import (
 	"internal/runtime/syscall/linux"
 	"internal/strconv"
 	"internal/stringslite"
-	"unsafe"
 )
 
 // How much memory the process has and may have. All of this can run with no P,
@@ -144,14 +143,11 @@ func allocprofProcessSize() uint64 {
 	return max((resident-min(files, resident))*uint64(physPageSize), gcController.mappedReady.Load())
 }
 
-var allocprofSysFstatfs = [3]uintptr{138, 44, 100}
-
 // allocprofIsInMemory reports whether a file counts as the process's memory.
 func allocprofIsInMemory(fd uintptr) bool {
 	const tmpfs, ramfs = 0x01021994, 0x858458f6
-	var status [16]uint64 // struct statfs starts with the type
-	allocprofSyscall(allocprofSysFstatfs, fd, uintptr(unsafe.Pointer(&status)), 0, 0, 0, 0)
-	return uint32(status[0]) == tmpfs || uint32(status[0]) == ramfs
+	kind := uint32(allocprofFile(fd).disk().kind)
+	return kind == tmpfs || kind == ramfs
 }
 
 func allocprofPid() uint64 { return uint64(getpid()) }

@@ -85,12 +85,15 @@ func (w *allocprofWalker) writeSite(number uintptr) {
 	s := &t.sites[number]
 	// This runs on a small stack.
 	var tag [2]string
-	var labels [128]string
+	var labels [2 * allocprofSetLabels]string
 	site := allocprofGraphSite{
-		ID: uint64(number), Rate: t.header.Rate, Size: s.Size, Type: s.Type,
+		ID: uint64(number), Rate: t.header.RateOf(s.Flags), Size: s.Size, Type: s.Type,
 		Flags:  uint64(s.Flags & (allocprofSiteCut | allocprofSiteExpanded | allocprofSiteOverflow)),
 		Stack:  (*[allocprofFrameLimit]uint64)(unsafe.Pointer(&t.blob[s.Stack]))[:s.Frames],
 		Labels: labels[:t.readText(s.Labels, labels[:])],
+	}
+	if s.Flags&(allocprofSiteTiny|allocprofSiteRounded) != 0 {
+		site.Size = 0 // it is not that of its objects
 	}
 	t.readText(s.Tag, tag[:])
 	site.Tag = tag[0]
@@ -99,7 +102,7 @@ func (w *allocprofWalker) writeSite(number uintptr) {
 
 // readText fills into, which must be on the stack and hold at least two, with
 // the strings of a text, and returns their number. They stay in the table. A
-// text that is folded or has too many reads as two of stackcollect.FoldedTag.
+// text that is folded or has too many reads as two of allocprofFolded.
 func (t *allocprofTable) readText(at allocprofText, into []string) int {
 	if at == allocprofNoText {
 		return 0
@@ -111,9 +114,8 @@ func (t *allocprofTable) readText(at allocprofText, into []string) int {
 	rest := t.blob[at:]
 	count := int(readUnaligned32(unsafe.Pointer(&rest[0])))
 	if at == allocprofFoldedText || count > len(into) {
-		const folded = "(folded)"
-		put(0, unsafe.StringData(folded), len(folded))
-		put(1, unsafe.StringData(folded), len(folded))
+		put(0, unsafe.StringData(allocprofFolded), len(allocprofFolded))
+		put(1, unsafe.StringData(allocprofFolded), len(allocprofFolded))
 		return 2
 	}
 	rest = rest[4:]

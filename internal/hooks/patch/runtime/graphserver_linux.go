@@ -32,16 +32,16 @@ type allocprofGraphServer struct {
 
 func init() {
 	at := gogetenv("ALLOCPROF_HOLDERS_AT")
-	if allocprofRecordings == 0 {
+	if allocprofRecording == nil {
 		if at != "" && gogetenv("ALLOCPROF_RECORD") == "" && !isSecureMode() {
 			print("allocprof: ALLOCPROF_HOLDERS_AT has no effect without ALLOCPROF_RECORD\n")
 		}
 		return
 	}
 	allocprofSetContext(allocprofContext{Muted: true})
-	s, recording := &allocprofServer, allocprofTables[0]
-	s.mailbox = (*allocprofWalkMailbox)(recording.section(allocprofSectionGraph))
-	s.file.prepare(allocprofWithPid(gogetenv("ALLOCPROF_RECORD")), recording)
+	s := &allocprofServer
+	s.mailbox = (*allocprofWalkMailbox)(allocprofRecording.section(allocprofSectionGraph))
+	s.file.prepare(allocprofWithPid(gogetenv("ALLOCPROF_RECORD")), allocprofRecording)
 	if at != "" && !s.watch.parse(at) {
 		print("allocprof: ignoring ALLOCPROF_HOLDERS_AT=", allocprofPrintable(at), ": it is neither a size such as 512MiB nor a share of the limit such as 80%\n")
 	}

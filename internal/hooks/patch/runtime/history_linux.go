@@ -90,6 +90,9 @@ func (k allocprofKept) hasBinary() bool {
 
 func (k allocprofKept) moveTo(path string) allocprofErrno {
 	errno := allocprofRename(k.path, path)
+	if errno == 0 {
+		allocprofMoveGraph(k.path, path)
+	}
 	if errno == 0 && k.hasBinary() {
 		allocprofRename(k.path+".exe", path+".exe")
 	}
@@ -101,6 +104,7 @@ func (k allocprofKept) remove() {
 		return
 	}
 	allocprofUnlink(k.path)
+	allocprofMoveGraph(k.path, "")
 	if k.hasBinary() {
 		allocprofRemoveBinary(k.path + ".exe")
 	}
