@@ -22,6 +22,10 @@ import (
 // ErrStopped is the result of using a session after Stop.
 var ErrStopped = errors.New("allocprof: the session is already stopped")
 
+// OpenC opens the source of C's allocations. Package sampler/cmalloc sets it at
+// start-up, so no other program links that source.
+var OpenC func(engine.Config, *engine.Engine, *index.Builder) engine.Source
+
 // Session is an open window. It is safe for concurrent use.
 type Session struct {
 	config   engine.Config
@@ -49,6 +53,9 @@ func Start(config engine.Config) (*Session, error) {
 		return nil, fmt.Errorf("allocprof: %w", err)
 	}
 	sources := []engine.Source{heap, offheap.Open(config, Engine(), builder)}
+	if OpenC != nil {
+		sources = append(sources, OpenC(config, Engine(), builder))
+	}
 	return &Session{config: config, start: time.Now(), before: before, sources: sources, builder: builder}, nil
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/allocprof/allocprof/internal/display"
+	"github.com/allocprof/allocprof/internal/hooks/ctable"
 	"github.com/allocprof/allocprof/internal/hooks/reader"
 	"github.com/allocprof/allocprof/internal/hooks/table"
 	"github.com/allocprof/allocprof/internal/index"
@@ -109,4 +110,12 @@ func newProgram(binary *gobinary.Binary, bias uint64, mapping index.Mapping) *pr
 			return calls
 		},
 	}}
+}
+
+func (p *program) forC() ctable.Program {
+	c := ctable.Program{Name: p.name, Bias: p.Bias, Expand: p.Expand, Frame: p.Frame}
+	if len(p.mappings) > 0 {
+		c.Path = p.mappings[0].File
+	}
+	return c
 }

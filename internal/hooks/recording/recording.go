@@ -11,6 +11,7 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/allocprof/allocprof/internal/hooks/ctable"
 	"github.com/allocprof/allocprof/internal/hooks/reader"
 	"github.com/allocprof/allocprof/internal/hooks/table"
 	"github.com/allocprof/allocprof/internal/index"
@@ -34,6 +35,7 @@ type Recording struct {
 	program *program
 	builder *index.Builder
 	reader  *reader.Reader
+	c       *ctable.Reader
 }
 
 // Open opens the recording at path. binary names the program that wrote it, or
@@ -74,6 +76,7 @@ func New(source io.ReaderAt, size int64, path, binary string) (*Recording, error
 func (r *Recording) nameBy(p *program) {
 	r.program, r.builder = p, index.NewBuilder(0)
 	r.reader = reader.New(p.Program, int(r.view.Header.Depth), r.builder)
+	r.c = ctable.NewReader(p.forC(), r.builder)
 }
 
 func newUnnamed(source io.ReaderAt, size int64) (*Recording, error) {
@@ -139,6 +142,9 @@ func (r *Recording) Read() (*index.Index, error) {
 	}
 	r.builder.Zero()
 	r.reader.Read(r.view)
+	if section := r.view.Section(table.SectionC); section != nil {
+		r.c.Read(section)
+	}
 	p := r.builder.Index()
 	p.Start, p.AsOfLastGC, p.Mappings = time.Unix(0, r.view.Header.Start), true, r.program.mappings
 	if r.program.missing != "" {

@@ -137,6 +137,8 @@ const (
 	SectionAccount SectionKind = 2
 	// SectionTimeline holds live bytes over time.
 	SectionTimeline SectionKind = 3
+	// SectionC holds C's allocations: see package ctable.
+	SectionC SectionKind = 4
 )
 
 const (

@@ -56,3 +56,15 @@ type Hooks struct {
 	// ones are added and wrappers left out, as in runtime.Callers.
 	Expand func(calls []uintptr, pc uintptr) []uintptr
 }
+
+// CLink joins the runtime and the hooks on C's malloc. Those give it a value, and
+// the runtime fills in the rest at start-up. HooksVersion covers it.
+type CLink struct {
+	SectionBytes uint32 // wanted in a recording; 0 if the hooks are not linked
+
+	// ContextOffset is where a goroutine has its Context. It stays 0 on the plain build.
+	ContextOffset uintptr
+	// These are set if the program is being recorded.
+	Section     []byte
+	Rate, Depth int
+}

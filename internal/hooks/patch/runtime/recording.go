@@ -20,6 +20,7 @@ var allocprofRecording *allocprofTable
 // allocprofStartRecording runs at start-up, as soon as there is an environment.
 // Whatever goes wrong, the program runs on.
 func allocprofStartRecording() {
+	allocprofLinkC()
 	pattern := gogetenv("ALLOCPROF_RECORD")
 	if pattern == "" || isSecureMode() {
 		return
@@ -31,11 +32,13 @@ func allocprofStartRecording() {
 		return
 	}
 	header := allocprofPlan(&config, allocprofRecordingFrames, allocprofRecordingChunks)
+	allocprofPlanC(&header)
 	t, path, problem := allocprofCreateRecording(pattern, config, header)
 	if t == nil {
 		print("allocprof: not recording to ", allocprofPrintable(path), ": ", problem, "\n")
 		return
 	}
+	t.shareWithC()
 	allocprofRecording = t
 	t.attach()
 }

@@ -1,0 +1,5 @@
+//go:build cmalloc
+
+package main
+
+import _ "github.com/allocprof/allocprof/sampler/cmalloc"
