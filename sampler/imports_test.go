@@ -51,9 +51,10 @@ func TestProgramsLinkLittle(t *testing.T) {
 // import only from its own folder and from those before it.
 var layers = []string{
 	"internal/display", "internal/atomicfile", "internal/index", "stackcollect", "internal/index/boundary",
-	"internal/names", "internal/account", "internal/hooks", "internal/format", "dump",
-	"internal/engine", "internal/live", "internal/session", "sampler",
-	"sampler/alloctest", "sampler/allochttp",
+	"internal/names", "internal/account", "internal/session/selfmap", "internal/heapgraph/graphfile",
+	"internal/hooks", "internal/format", "dump",
+	"internal/engine", "internal/live", "internal/session", "internal/heapgraph", "sampler",
+	"sampler/holders", "sampler/alloctest", "sampler/allochttp",
 	"cmd", "examples", "docs", "internal/testkit",
 }
 
