@@ -1,5 +1,13 @@
 package dump
 
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/allocprof/allocprof/internal/display"
+	"github.com/allocprof/allocprof/internal/index"
+)
+
 // reportHolders is the tree of paths that report/holders.js reads. Paths are
 // numbered, and a parent comes before its children.
 type reportHolders struct {

@@ -1,5 +1,13 @@
 package dump_test
 
+import (
+	"fmt"
+	"strings"
+
+	"github.com/allocprof/allocprof/internal/testkit/profiletest"
+	"github.com/allocprof/allocprof/stackcollect"
+)
+
 // These parts of TestReportInABrowser are about the graph of holders.
 
 func (r reportPage) wantHolders(row int, want string) {

@@ -54,7 +54,7 @@ var layers = []string{
 	"internal/names", "internal/account", "internal/session/selfmap", "internal/heapgraph/graphfile",
 	"internal/hooks", "internal/format", "dump",
 	"internal/engine", "internal/live", "internal/session", "internal/heapgraph", "sampler",
-	"sampler/holders", "sampler/alloctest", "sampler/allochttp",
+	"sampler/internal", "sampler/holders", "sampler/alloctest", "sampler/allochttp",
 	"cmd", "examples", "docs", "internal/testkit",
 }
 

@@ -14,7 +14,7 @@ type Key string
 // The keys, as [ParseKey] reads them. See also [ByLabel].
 const (
 	ByFunction Key = "func"
-	ByLine Key = "line" // named such as "main.decode main.go:55"
+	ByLine     Key = "line" // named such as "main.decode main.go:55"
 	ByStack    Key = "stack"
 	ByPackage  Key = "package"
 	ByType     Key = "type"

@@ -1,5 +1,15 @@
 package main
 
+import (
+	"flag"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/allocprof/allocprof/internal/display"
+	"github.com/allocprof/allocprof/internal/index"
+)
+
 // filterFlags choose the part of a profile that a command shows.
 type filterFlags struct {
 	filter index.Filter

@@ -1,5 +1,20 @@
 package main
 
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/allocprof/allocprof/dump"
+	"github.com/allocprof/allocprof/internal/testkit/profiletest"
+	"github.com/allocprof/allocprof/stackcollect"
+)
+
 func savedAsJSON(t *testing.T, path string, p *stackcollect.Profile) string {
 	t.Helper()
 	var text bytes.Buffer
@@ -25,12 +40,12 @@ func TestFilters(t *testing.T) {
 	))
 	const yaml, order, server = "main.main;shop.load;gopkg.in/yaml%2ev3.parse;io.ReadAll 100\n", "main.main;shop.order 20\n", "net/http.serve;bufio.NewReader 3\n"
 	for flags, want := range map[string]string{
-		"-focus yaml":                 yaml,
-		"-focus order.go|http":        order + server,
+		"-focus yaml":                  yaml,
+		"-focus order.go|http":         order + server,
 		"-type ^\\[\\]byte$ -tag acme": yaml,
-		"-tag acme2":                  order,
-		"-hide ^io\\.|main":           "net/http.serve;bufio.NewReader 3\nshop.load;gopkg.in/yaml%2ev3.parse 100\nshop.order 20\n",
-		"-mine":                       "main.main;shop.load 100\n" + order + server,
+		"-tag acme2":                   order,
+		"-hide ^io\\.|main":            "net/http.serve;bufio.NewReader 3\nshop.load;gopkg.in/yaml%2ev3.parse 100\nshop.order 20\n",
+		"-mine":                        "main.main;shop.load 100\n" + order + server,
 	} {
 		if got := allocprof(t, "", append(strings.Fields("convert -to folded "+flags), path)...).succeeds(t); got != want {
 			t.Errorf("%s: got\n%swant\n%s", flags, got, want)

@@ -18,8 +18,8 @@ import (
 // inputFlags are the flags by which top and convert read their files.
 type inputFlags struct {
 	from, binary, base, value string
-	maxMiB int64
-	filters filterFlags
+	maxMiB                    int64
+	filters                   filterFlags
 	// wantsHolders chooses among the two kinds of profile in a directory.
 	wantsHolders bool
 }
@@ -40,9 +40,9 @@ func declareInputFlags(flags *flag.FlagSet) *inputFlags {
 
 // inputs is every file of one command line.
 type inputs struct {
-	files []*load.File
-	base  []*load.File // nil without -base
-	value index.Value
+	files   []*load.File
+	base    []*load.File // nil without -base
+	value   index.Value
 	filters *filterFlags
 }
 

@@ -1,5 +1,10 @@
 package index
 
+import (
+	"slices"
+	"strings"
+)
+
 // Filter chooses entries, and the frames of theirs to show. A nil field
 // accepts everything.
 type Filter struct {

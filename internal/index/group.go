@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -13,7 +14,7 @@ type Key string
 // The keys. Any other that is valid is LabelPrefix and a label's name.
 const (
 	ByFunction Key = "func"
-	ByLine Key = "line"
+	ByLine     Key = "line"
 	ByStack    Key = "stack"
 	ByPackage  Key = "package"
 	ByType     Key = "type"

@@ -15,6 +15,7 @@ import (
 	"github.com/allocprof/allocprof/internal/index/boundary"
 	"github.com/allocprof/allocprof/internal/session"
 	"github.com/allocprof/allocprof/sampler"
+	"github.com/allocprof/allocprof/sampler/internal/held"
 )
 
 const (
@@ -33,6 +34,11 @@ type GrowthConfig struct {
 	ShareOfLimit float64
 	// CoolDown is the least time between dumps, 5 minutes by default.
 	CoolDown time.Duration
+	// Holders sends a second profile after each dump: the whole live heap by what
+	// holds it, as from holders.Find. On the plain build that STOPS THE PROGRAM for
+	// some seconds for each GiB. The analysis takes about 24 bytes for each object,
+	// so leave room for it below the limit.
+	Holders bool
 
 	// ForceGC, Options and ErrorLog are as in [ExportConfig].
 	ForceGC  bool
@@ -60,6 +66,7 @@ func DumpOnGrowth(to dump.Dumper, config GrowthConfig) (*Exporter, error) {
 		return nil, err
 	}
 	go e.run(growthPoll, func(bool) {
+		followUp := g.cause != ""
 		reason := g.due(time.Now(), readHeap())
 		if reason == "" {
 			return
@@ -69,6 +76,13 @@ func DumpOnGrowth(to dump.Dumper, config GrowthConfig) (*Exporter, error) {
 			e.sender.enqueue(x)
 			return nil
 		}), 0)
+		if err == nil && config.Holders && !followUp {
+			var x *index.Index
+			if x, err = held.Find(e.session); err == nil {
+				x.Note(reason)
+				e.sender.enqueue(x)
+			}
+		}
 		if err != nil {
 			e.sender.unreadable(err)
 		}

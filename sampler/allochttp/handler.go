@@ -42,6 +42,8 @@ var openWindows = make(chan struct{}, maxWindows)
 //	PREFIX/          an index page
 //	PREFIX/profile   a window: seconds=30, format=pprof, rate=, depth=128,
 //	                 top=, gc=0, and for scrapers delta=0, types=1
+//	PREFIX/holders   what holds the live heap: format=pprof, top=, seconds=0, and
+//	                 on the plain build, which must stop the program, pause=1
 //	PREFIX/live      the stream of "allocprof watch": interval=1s, by=type, rate=
 //
 // A bad parameter gets status 400, a rate that cannot be had now 409, and a
@@ -91,16 +93,18 @@ func (h *handler) route(w http.ResponseWriter, r *http.Request) error {
 		return nil
 	case "profile":
 		return h.serveProfile(w, r)
+	case "holders":
+		return h.serveHolders(w, r)
 	case "live":
 		return h.serveLive(w, r)
 	}
-	return statusError{http.StatusNotFound, errors.New("no such page: there are profile, live, and an index at the prefix, which ends in a slash")}
+	return statusError{http.StatusNotFound, errors.New("no such page: there are profile, holders, live, and an index at the prefix, which ends in a slash")}
 }
 
 // pageOf overlooks a slash after a page's name if there are parameters. Without
 // any, that may be the index under a prefix such as /profile/.
 func pageOf(u *url.URL) string {
-	if page := lastElement(strings.TrimSuffix(u.Path, "/")); u.RawQuery != "" && (page == "profile" || page == "live") {
+	if page := lastElement(strings.TrimSuffix(u.Path, "/")); u.RawQuery != "" && (page == "profile" || page == "holders" || page == "live") {
 		return page
 	}
 	return lastElement(u.Path)

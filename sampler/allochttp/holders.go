@@ -1,8 +1,20 @@
 package allochttp
 
 import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/allocprof/allocprof/dump"
+	"github.com/allocprof/allocprof/internal/engine"
 	"github.com/allocprof/allocprof/internal/heapgraph/self"
+	"github.com/allocprof/allocprof/internal/index"
+	"github.com/allocprof/allocprof/sampler"
 	"github.com/allocprof/allocprof/sampler/internal/held"
+	"github.com/allocprof/allocprof/stackcollect"
 )
 
 // findingHolders has a token while a request is at it. A second one would wait,

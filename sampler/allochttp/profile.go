@@ -35,6 +35,13 @@ var formats = map[string]format{
 	"folded": {dump.Folded, "text/plain; charset=utf-8", ""},
 }
 
+func (p *params) format() format {
+	return parse(p, "format", formats["pprof"], "pprof, text, html, json or folded", func(name string) (format, bool) {
+		f, known := formats[name]
+		return f, known
+	})
+}
+
 func (p *params) seconds(otherwise time.Duration) time.Duration {
 	return parse(p, "seconds", otherwise, "a number above 0, up to 3600", func(text string) (time.Duration, bool) {
 		seconds, err := strconv.ParseFloat(text, 64)
@@ -45,10 +52,7 @@ func (p *params) seconds(otherwise time.Duration) time.Duration {
 func (h *handler) serveProfile(w http.ResponseWriter, r *http.Request) error {
 	query := readParams(r, "seconds", "format", "rate", "depth", "top", "gc", "delta", "types")
 	window := query.seconds(defaultWindow)
-	chosen := parse(query, "format", formats["pprof"], "pprof, text, html, json or folded", func(name string) (format, bool) {
-		f, known := formats[name]
-		return f, known
-	})
+	chosen := query.format()
 	top, opts := query.number("top", 0, engine.MaxStacks), query.options()
 	delta, types := query.flag("delta", false), query.flag("types", true)
 	if name := query.values.Get("format"); (delta || !types) && name != "" && name != "pprof" {

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/allocprof/allocprof/internal/display"
+	"github.com/allocprof/allocprof/internal/index"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 
@@ -25,13 +26,13 @@ type finding struct {
 	notes    []string
 	profile  *stackcollect.Profile
 	callers  []stackcollect.Frame // of the check
-	held *index.Index // the whole heap by holder, or nil
+	held     *index.Index         // the whole heap by holder, or nil
 }
 
 // item is one line of figures, and the stack that is printed under it.
 type item struct {
-	kind  string
-	calls []string
+	kind     string
+	calls    []string
 	stackKey string // if it is in the Go heap
 	amount
 }

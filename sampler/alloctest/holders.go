@@ -1,6 +1,15 @@
 package alloctest
 
-import "github.com/allocprof/allocprof/internal/heapgraph/self"
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/allocprof/allocprof/internal/display"
+	"github.com/allocprof/allocprof/internal/heapgraph/self"
+	"github.com/allocprof/allocprof/internal/index"
+	"github.com/allocprof/allocprof/internal/session"
+)
 
 const (
 	shownHolders = 2

@@ -1,6 +1,12 @@
 package alloctest_test
 
-import "github.com/allocprof/allocprof/sampler/alloctest"
+import (
+	"regexp"
+	"runtime"
+	"testing"
+
+	"github.com/allocprof/allocprof/sampler/alloctest"
+)
 
 type registry struct {
 	name    string

@@ -10,12 +10,9 @@
 package holders
 
 import (
-	"github.com/allocprof/allocprof/sampler/internal/held"
-
-	"github.com/allocprof/allocprof/internal/heapgraph/self"
 	"github.com/allocprof/allocprof/internal/index/boundary"
-	"github.com/allocprof/allocprof/internal/session"
 	"github.com/allocprof/allocprof/sampler"
+	"github.com/allocprof/allocprof/sampler/internal/held"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 

@@ -5,6 +5,9 @@ import (
 	_ "unsafe" // for go:linkname
 
 	"github.com/allocprof/allocprof/internal/heapgraph/self"
+	"github.com/allocprof/allocprof/internal/index"
+	"github.com/allocprof/allocprof/internal/session"
+	"github.com/allocprof/allocprof/sampler"
 )
 
 // Find is [self.Holders] for s, which may be nil.
