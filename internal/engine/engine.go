@@ -20,6 +20,8 @@ const (
 	MaxRate = 1 << 30
 	// MaxStacks is the largest Config.MaxStacks.
 	MaxStacks = 1_000_000
+	// MaxLabelKeys is the most Config.LabelKeys.
+	MaxLabelKeys = 256
 )
 
 // ErrBusy is in the chain of an error from opening a window if other windows are
@@ -41,13 +43,20 @@ type Config struct {
 	NoGC       bool  // never force a collection
 	// NoBookkeeping omits the runtime's own allocations, such as goroutines and itabs.
 	NoBookkeeping bool
+
+	// If ChooseLabels is set, only the pprof labels with LabelKeys are kept.
+	ChooseLabels bool
+	LabelKeys    []string
 }
 
 // OwnRate is Rate for a sampler that does not depend on the runtime's profile,
 // which the linker or the program may have switched off.
 func (c *Config) OwnRate() int {
 	const runtimeDefault = 512 << 10
-	return cmp.Or(c.Rate, min(max(runtime.MemProfileRate, 0), MaxRate), runtimeDefault)
+	if c.Rate != 0 {
+		return c.Rate // and no race with a program that sets the runtime's rate
+	}
+	return cmp.Or(min(max(runtime.MemProfileRate, 0), MaxRate), runtimeDefault)
 }
 
 // Admits reports whether an allocation with this tag and owner is recorded.

@@ -250,9 +250,21 @@ func TestHoldersAtSurvivesKillAndRestart(t *testing.T) {
 		if n := heldPages(t, request(t, l.recording+".prev").Path); n < 70_000 {
 			t.Errorf("the previous run's graph has %d pages", n)
 		}
-		check(t, os.Rename(l.recording+".prev.graph", l.recording+".graph"))
+		startLeaker(t, l.Dir, setup).kill()
+		expectFiles(t, l.Dir, "run.rec run.rec.prev run.rec.prev2 run.rec.prev2.graph")
+		check(t, os.Rename(l.recording+".prev2.graph", l.recording+".graph"))
 		expectRefusal(t, l.recording, "is of another run")
 	}
+}
+
+func TestHoldersAtThatFailsSaysWhy(t *testing.T) {
+	dir := t.TempDir()
+	check(t, os.Mkdir(filepath.Join(dir, "run.rec.graph"), 0o700))
+	l := startLeaker(t, dir, "export ALLOCPROF_HOLDERS_AT=1")
+	l.expect(l.stderr, "no heap graph saved to")
+	l.do("leak")
+	l.kill()
+	expectRefusal(t, l.recording, "its last try failed", "not a heap graph has its name")
 }
 
 func TestHoldersAtRefusals(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/allocprof/allocprof/internal/hooks/ctable"
 	"github.com/allocprof/allocprof/internal/hooks/reader"
 	"github.com/allocprof/allocprof/internal/hooks/table"
 	"github.com/allocprof/allocprof/internal/index"
@@ -29,10 +30,12 @@ type Recording struct {
 	memory   []byte
 	blobRead uint32
 	view     *table.View
+	ended    bool // at the last Read
 
 	program *program
 	builder *index.Builder
 	reader  *reader.Reader
+	c       *ctable.Reader
 }
 
 // Open opens the recording at path. binary names the program that wrote it, or
@@ -73,6 +76,7 @@ func New(source io.ReaderAt, size int64, path, binary string) (*Recording, error
 func (r *Recording) nameBy(p *program) {
 	r.program, r.builder = p, index.NewBuilder(0)
 	r.reader = reader.New(p.Program, int(r.view.Header.Depth), r.builder)
+	r.c = ctable.NewReader(p.forC(), r.builder)
 }
 
 func newUnnamed(source io.ReaderAt, size int64) (*Recording, error) {
@@ -131,25 +135,30 @@ func (r *Recording) refresh() error {
 // Read returns all that the program has recorded since it started. The result
 // changes with the next Read.
 func (r *Recording) Read() (*index.Index, error) {
+	// Asking first means that the header of a program that has ended is final.
+	r.ended = !r.Running()
 	if err := r.refresh(); err != nil {
 		return nil, err
 	}
 	r.builder.Zero()
 	r.reader.Read(r.view)
-	p := r.builder.Index()
-
-	h := r.view.Header
-	p.Start, p.AsOfLastGC, p.Mappings = time.Unix(0, h.Start), true, []index.Mapping{r.program.mapping}
-	// A killed program leaves no time of death; its last collection is the
-	// nearest that we know.
-	if p.Duration = time.Duration(max(h.CycleTime-h.Start, 0)); r.Running() {
-		p.Duration = time.Since(p.Start)
+	if section := r.view.Section(table.SectionC); section != nil {
+		r.c.Read(section)
 	}
-	if h.Rate > table.SplitTinyRate {
-		p.Notes = append(p.Notes, "At this rate, tiny objects that share a block count as one.")
+	p := r.builder.Index()
+	p.Start, p.AsOfLastGC, p.Mappings = time.Unix(0, r.view.Header.Start), true, r.program.mappings
+	if r.program.missing != "" {
+		p.Note(r.program.missing)
+	}
+	if p.Duration = time.Since(p.Start); r.ended {
+		p.Duration = r.lastSeen().Sub(p.Start)
+		p.Note(r.Ending())
 	}
 	return p, nil
 }
+
+// Unnamed says why entries have no stacks or types, or is empty if they do.
+func (r *Recording) Unnamed() string { return r.program.missing }
 
 // Inspect calls use with the result of Read.
 func (r *Recording) Inspect(use func(*index.Index)) error {

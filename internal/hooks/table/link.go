@@ -13,6 +13,10 @@ type Config struct {
 	MaxSites   int // not counting OverflowSites
 	OnlyScoped bool
 	Owner      uint32 // if not 0, record only this owner's allocations
+
+	// If ChooseLabels is set, only the pprof labels with LabelKeys are kept.
+	ChooseLabels bool
+	LabelKeys    []string
 }
 
 // Context is what a goroutine's allocations are filed under. The goroutines
@@ -20,7 +24,7 @@ type Config struct {
 type Context struct {
 	Tag   string
 	Owner uint32
-	Muted bool // the profiler is at work, so record nothing
+	Muted bool // the profiler is at work, so record nothing; not inherited
 }
 
 // Problem is why a table could not be opened, or 0.
@@ -45,9 +49,22 @@ type Hooks struct {
 	Context    func() Context
 	SetContext func(Context)
 	// Labels returns the calling goroutine's pprof labels, read-only, with
-	// keys and values in turn.
+	// keys and values in turn. It returns none if another library has put
+	// something else in their place.
 	Labels func() []string
 	// Expand appends an address for each call at a return address: inlined
 	// ones are added and wrappers left out, as in runtime.Callers.
 	Expand func(calls []uintptr, pc uintptr) []uintptr
+}
+
+// CLink joins the runtime and the hooks on C's malloc. Those give it a value, and
+// the runtime fills in the rest at start-up. HooksVersion covers it.
+type CLink struct {
+	SectionBytes uint32 // wanted in a recording; 0 if the hooks are not linked
+
+	// ContextOffset is where a goroutine has its Context. It stays 0 on the plain build.
+	ContextOffset uintptr
+	// These are set if the program is being recorded.
+	Section     []byte
+	Rate, Depth int
 }
