@@ -39,12 +39,59 @@ func (t *Table) Locals(pc uint64) []Piece {
 			p.Name, p.Function = strings.TrimPrefix(name, "&"), l.function
 			if p.Type = t.typeOf(l.declaration); p.Type != nil {
 				p.Size = cmp.Or(p.Size, p.Type.Size)
-				pieces = append(pieces, p)
+				pieces = append(pieces, t.rejoin(p, l, t.localsOf(entry)))
 			}
 		}
 	}
 	slices.SortStableFunc(pieces, func(a, b Piece) int { return cmp.Compare(min(len(a.Function), 1), min(len(b.Function), 1)) })
 	return pieces
+}
+
+// rejoin turns a part that the compiler lists as a variable, such as "body.ptr",
+// into a piece of the variable that it was split from.
+func (t *Table) rejoin(p Piece, l local, all []local) Piece {
+	name, parts, isPart := strings.Cut(p.Name, ".")
+	if !isPart || name == "" {
+		return p
+	}
+	for _, other := range all {
+		if other.function == l.function && attribute[string](other.declaration, dwarf.AttrName) == name &&
+			attribute[int64](other.declaration, dwarf.AttrDeclLine) == attribute[int64](l.declaration, dwarf.AttrDeclLine) {
+			whole := t.typeOf(other.declaration)
+			if offset, found := t.offsetOf(whole, parts); found {
+				p.Name, p.Type, p.Offset = name, whole, p.Offset+offset
+				return p
+			}
+		}
+	}
+	// Alone, a slice's pointer would pass for one to a single element.
+	for _, word := range []string{".ptr", ".data"} {
+		if rest, isWord := strings.CutSuffix(p.Name, word); isWord {
+			p.Name, p.Type = rest, &alloctype.Type{Name: "unsafe.Pointer", Kind: reflect.UnsafePointer, Size: p.Size, Pointers: true}
+			break
+		}
+	}
+	return p
+}
+
+// wordsByName are the words of slices, strings and interfaces.
+var wordsByName = map[string]uint64{"ptr": 0, "len": 1, "cap": 2, "itab": 0, "type": 0, "data": 1}
+
+// offsetOf finds a part such as "header.name.ptr" in a type.
+func (t *Table) offsetOf(typ *alloctype.Type, parts string) (offset uint64, found bool) {
+	for part := range strings.SplitSeq(parts, ".") {
+		if typ == nil {
+			return 0, false
+		}
+		if word, isWord := wordsByName[part]; isWord && typ.Kind != reflect.Struct {
+			offset, typ = offset+word*t.binary.WordSize(), nil
+		} else if i := slices.IndexFunc(typ.Fields, func(f alloctype.Field) bool { return f.Name == part }); i >= 0 {
+			offset, typ = offset+typ.Fields[i].Offset, typ.Fields[i].Type
+		} else {
+			return 0, false
+		}
+	}
+	return offset, true
 }
 
 func (t *Table) localsOf(entry uint64) []local {
