@@ -5,6 +5,7 @@
 //
 //	go tool allochook run ./bench/holders [-objects N] [-package PATH] [-connections N] [-v]
 //
+// Reading the binary costs the same at any size, so a small heap misses the bounds.
 // On the plain build, use go build, which keeps the DWARF. The time then includes
 // the heap dump, and has no bound.
 package main
