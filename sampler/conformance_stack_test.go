@@ -18,7 +18,7 @@ var stackCases = []conformanceCase{
 	{"BeyondMaxDepth", "a stack deeper than the deepest depth is marked as cut", caseBeyondMaxDepth},
 	{"Overflow", "stacks past the cap share one entry, and the total is whole", inOwnProcess(caseOverflow)},
 	{"AfterFault", "a stack under a recovered nil dereference has every caller, at its line", caseAfterFault},
-	{"ManySizes", "the sizes of one line do not crowd out the next line", inOwnProcess(caseManySizes)},
+	{"ManySizes", "the sizes of one line do not crowd out the next line", caseManySizes},
 }
 
 type stackProbe struct {
@@ -181,6 +181,13 @@ func caseAfterFault(t *testing.T) {
 func reserve(size int) { new(strings.Builder).Grow(size) }
 
 func caseManySizes(t *testing.T) {
+	if raceDetector {
+		t.Skip("the race detector would write the shadow of 300 GiB")
+	}
+	inOwnProcess(allocateManySizes)(t)
+}
+
+func allocateManySizes(t *testing.T) {
 	const page, sizes = 8192, 9000
 	kept := make([][]byte, 1000)
 	p := record(t, func() {
