@@ -31,7 +31,7 @@ func testHolders(r reportPage) {
 	r.wantFlame(1, "main.read 100")
 	r.WantText("#holders-status", "goroutines at shop.go:97: body: 40.0 KiB, 27.0% of all")
 	r.WantMention("#filters", "Held by: goroutines at shop.go:97: body")
-	r.Back()
+	r.Eval(afterHashChange("history.back()"))
 	r.wantHolders(1, "main.server 110752|goroutines at shop.go:97 40960")
 
 	r.Eval(`byID("viewport").scrollIntoView()`)
