@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/allocprof/allocprof/internal/display"
 	"github.com/allocprof/allocprof/internal/heapgraph/self"
@@ -13,7 +14,8 @@ import (
 
 const (
 	shownHolders = 2
-	// A second holder is shown if it has this part of what the first has.
+	// A second holder is shown if it is on another branch, and has this part of
+	// what the first has.
 	lesserHolder = 10
 )
 
@@ -51,8 +53,10 @@ func pathsThatHold(x *index.Index, stackKeys []string) (paths []string) {
 	part := x.Derive(func(row index.RowID) bool { return wanted[row] }, func(index.RowID, *index.Sum) {})
 	groups, _ := part.Group(index.ByHolder, index.Ranking{Limit: shownHolders})
 	for _, g := range groups {
-		if g.Holder != nil && g.Flat.LiveBytes() >= groups[0].Flat.LiveBytes()/lesserHolder {
-			paths = append(paths, display.Safe(g.Holder.Describe()))
+		first := &groups[0]
+		isApart := !strings.HasPrefix(g.Name, first.Name) && !strings.HasPrefix(first.Name, g.Name)
+		if g.Holder != nil && (paths == nil || isApart && g.Flat.LiveBytes() >= first.Flat.LiveBytes()/lesserHolder) {
+			paths = append(paths, display.Safe(fromCheckedFunction(g.Holder).Describe()))
 		}
 	}
 	return paths
@@ -70,4 +74,19 @@ func (f *finding) holdersOf(calls []string) []string {
 		}
 	}
 	return pathsThatHold(f.held, keys)
+}
+
+// fromCheckedFunction starts a path at f, if it goes through the check's own frame.
+func fromCheckedFunction(h *index.Holder) *index.Holder {
+	steps := h.Steps()
+	own := slices.IndexFunc(steps, func(s index.Step) bool { return strings.HasPrefix(s.Text, ": alloctest.findLeak.") })
+	if own < 0 {
+		return h
+	}
+	b := index.NewBuilder(0)
+	h = b.Holder(nil, index.Step{Text: "f"})
+	for _, step := range steps[own+1:] {
+		h = b.Holder(h, step)
+	}
+	return h
 }

@@ -34,6 +34,10 @@ func TestFailuresSayWhatHoldsIt(t *testing.T) {
 	if failure := leakFailure(t, register); !heldByRegistry.MatchString(failure) {
 		t.Errorf("NoLeak said:\n%s", failure)
 	}
+	var local list
+	if failure := leakFailure(t, func() { local.grow() }); !regexp.MustCompile(`\n  held by f\.\(alloctest_test\.TestFailuresSayWhatHoldsIt\.func\d+\)`).MatchString(failure) {
+		t.Errorf("NoLeak said of a captured variable:\n%s", failure)
+	}
 	s := new(spy)
 	t.Run("MaxLive", func(t *testing.T) {
 		s.TB = t

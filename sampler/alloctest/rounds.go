@@ -53,6 +53,7 @@ func findLeak(f func(), c *config) (*finding, error) {
 	if found.bytesPerRun() > float64(c.fatalAbove) {
 		found.addHolders(w.all)
 	}
+	runtime.KeepAlive(f) // what it captured may be the only holder
 	return found, nil
 }
 
