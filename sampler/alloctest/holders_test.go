@@ -24,7 +24,7 @@ func register() {
 }
 
 // A test binary of the plain build has no DWARF, so there a global goes by its type.
-var heldByRegistry = regexp.MustCompile(`\n  held by (\S+alloctest_test\.registered|\(global .*alloctest_test\.register at .*registry\))\.entries`)
+var heldByRegistry = regexp.MustCompile(`\n  held by (alloctest_test\.registered|\(global .*alloctest_test\.register at .*registry\))\.entries`)
 
 func TestFailuresSayWhatHoldsIt(t *testing.T) {
 	if runtime.GOOS != "linux" {
