@@ -182,24 +182,30 @@ func reserve(size int) { new(strings.Builder).Grow(size) }
 
 func caseManySizes(t *testing.T) {
 	if raceDetector {
-		t.Skip("the race detector would write the shadow of 300 GiB")
+		t.Skip("the race detector would write the shadow of 30 GiB")
 	}
 	inOwnProcess(allocateManySizes)(t)
 }
 
 func allocateManySizes(t *testing.T) {
-	const page, sizes = 8192, 9000
+	// Together these are more sites than the table has.
+	const page, fewestPages, sizes, stacks = 8192, 65, 800, 12
+	var ballast strings.Builder // spares a collection for each object
+	ballast.Grow(256 << 20)
 	kept := make([][]byte, 1000)
 	p := record(t, func() {
-		for pages := sizes + 4; pages > 4; pages-- {
-			reserve(pages * page)
+		for i := range sizes * stacks {
+			beneath(i%stacks, func() { reserve((fewestPages + i/stacks) * page) })
 		}
 		fill(kept, 4096)
 	}, sampler.MaxStacks(100))
 	runtime.KeepAlive(kept)
-	expect(t, "the next line", onlyEntry(t, at(p, "fill")).Stats, counted(1000, 0, 4096))
+	runtime.KeepAlive(&ballast)
+	next := onlyEntry(t, at(p, "fill"))
+	expect(t, "the next line", next.Stats, counted(1000, 0, 4096))
+	expect(t, "its callers are lost", next.Overflow, false)
 	reserved := p.Filter(func(e *stackcollect.Entry) bool { return e.AllocBytes > 1<<30 }).Total
-	expect(t, "objects of many sizes", reserved.Allocs, sizes)
-	expectWithinPercent(t, "their bytes", reserved.AllocBytes, page*sizes*(sizes+9)/2)
+	expect(t, "objects of many sizes", reserved.Allocs, sizes*stacks)
+	expectWithinPercent(t, "their bytes", reserved.AllocBytes, stacks*sizes*(2*fewestPages+sizes-1)/2*page)
 	expectCaveat(t, p, "are rounded", sampler.Hooked())
 }
