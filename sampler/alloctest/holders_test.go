@@ -24,7 +24,7 @@ func register() {
 }
 
 // A test binary of the plain build has no DWARF, so there a global goes by its type.
-var heldByRegistry = regexp.MustCompile(`\n  held by (\S+alloctest_test\.registered|\(global .*registry.*\))\.entries\[key\]`)
+var heldByRegistry = regexp.MustCompile(`\n  held by (alloctest_test\.registered|\(global .*alloctest_test\.register at .*registry\))\.entries`)
 
 func TestFailuresSayWhatHoldsIt(t *testing.T) {
 	if runtime.GOOS != "linux" {
@@ -33,6 +33,10 @@ func TestFailuresSayWhatHoldsIt(t *testing.T) {
 	defer func() { registered = nil }()
 	if failure := leakFailure(t, register); !heldByRegistry.MatchString(failure) {
 		t.Errorf("NoLeak said:\n%s", failure)
+	}
+	var local list
+	if failure := leakFailure(t, func() { local.grow() }); !regexp.MustCompile(`\n  held by f\.\(alloctest_test\.TestFailuresSayWhatHoldsIt\.func\d+\)`).MatchString(failure) {
+		t.Errorf("NoLeak said of a captured variable:\n%s", failure)
 	}
 	s := new(spy)
 	t.Run("MaxLive", func(t *testing.T) {
