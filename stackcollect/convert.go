@@ -36,6 +36,7 @@ func indexOf(p *Profile) *index.Index {
 		} else {
 			b.Append(stack, attributes, index.Row{Sum: sum})
 		}
+		b.SetHistory((*index.History)(e.History))
 	}
 	x := b.Index()
 	x.Facts = index.Facts{
@@ -44,7 +45,7 @@ func indexOf(p *Profile) *index.Index {
 		HasPeak: p.HasPeak, Peak: index.Usage(p.Peak), PeakTime: p.PeakTime,
 		LiveIsNet: p.LiveIsNet, AsOfLastGC: p.AsOfLastGC, BeforeFirstGC: p.BeforeFirstGC, IsDiff: p.IsDiff,
 		IsInterval: p.IsInterval, WindowStart: p.WindowStart,
-		UnplacedObjects: p.UnplacedObjects, Notes: slices.Clip(p.Notes),
+		UnplacedObjects: p.UnplacedObjects, Notes: slices.Clip(p.Notes), Timeline: indexTimeline(p.Timeline),
 	}
 	for _, m := range p.Mappings {
 		x.Mappings = append(x.Mappings, index.Mapping(m))
@@ -89,7 +90,7 @@ func profileOf(x *index.Index) *Profile {
 		HasPeak: x.HasPeak, Peak: Usage(x.Peak), PeakTime: x.PeakTime,
 		LiveIsNet: x.LiveIsNet, AsOfLastGC: x.AsOfLastGC, BeforeFirstGC: x.BeforeFirstGC, IsDiff: x.IsDiff,
 		IsInterval: x.IsInterval, WindowStart: x.WindowStart,
-		UnplacedObjects: x.UnplacedObjects, Notes: slices.Clone(x.Notes),
+		UnplacedObjects: x.UnplacedObjects, Notes: slices.Clone(x.Notes), Timeline: timelineOf(x.Timeline),
 	}
 	for _, m := range x.Mappings {
 		p.Mappings = append(p.Mappings, Mapping(m))
@@ -107,6 +108,9 @@ func profileOf(x *index.Index) *Profile {
 			Truncated: e.Truncated, OffHeap: e.OffHeap, Overflow: e.Overflow, bySize: rowsOf(x, e),
 			Holder: paths[e.Holder], Exclusive: e.Exclusive,
 		})
+		if x.Timeline != nil {
+			p.Entries[len(p.Entries)-1].History = (*History)(e.History)
+		}
 	}
 	return p
 }

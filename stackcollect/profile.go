@@ -80,6 +80,7 @@ type Entry struct {
 	Peak      Usage     // what was live at the profile's peak
 	Lifetimes Lifetimes // how long the freed objects lived
 	Sampling  Sampling  // what the estimates rest on
+	History   *History  // live bytes over the profile's Timeline; nil if it was never large
 
 	Truncated bool // the stack is cut short of its root
 	OffHeap   bool // reported by an allocator outside the Go heap
@@ -131,6 +132,7 @@ type Profile struct {
 	Duration time.Duration
 	Mappings []Mapping // the main binary comes first
 	Process  Process   // the memory of the whole process, and its parts
+	Timeline *Timeline // live memory over time, or nil
 
 	// HasPeak says that Peak and Lifetimes were recorded, here and in entries.
 	HasPeak  bool

@@ -32,7 +32,8 @@ func (p *Profile) listed(x *index.Index) []Entry {
 	return entries
 }
 
-// Filter returns the entries that keep accepts. Total, Recent and Peak cover only them.
+// Filter returns the entries that keep accepts. Total, Recent, Peak and the
+// Timeline's total cover only them.
 func (p *Profile) Filter(keep func(*Entry) bool) *Profile {
 	kept := *p
 	kept.Entries, kept.Omitted, kept.UnplacedObjects = nil, 0, 0
@@ -44,6 +45,7 @@ func (p *Profile) Filter(keep func(*Entry) bool) *Profile {
 		}
 	}
 	kept.Total, kept.Recent, kept.Peak = total.Stats, total.Recent, total.Peak
+	kept.Timeline = p.Timeline.of(kept.Entries)
 	return &kept
 }
 

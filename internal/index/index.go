@@ -97,6 +97,8 @@ type Attributes struct {
 type Entry struct {
 	*Attributes
 	Stack []uint32 // numbers in Index.Frames, leaf first
+	// History is nil if the entry was never large, and means nothing without a Timeline.
+	History *History
 
 	first, last RowID
 }
@@ -113,6 +115,7 @@ type Facts struct {
 	Duration time.Duration
 	Mappings []Mapping
 	Process  Process
+	Timeline *Timeline
 
 	HasPeak  bool
 	Peak     Usage
@@ -230,13 +233,14 @@ func (x *Index) Derive(keep func(RowID) bool, change func(RowID, *Sum)) *Index {
 			}
 		}
 	}
+	defer derived.retotalTimeline()
 	if count == 0 {
 		return derived
 	}
 	derived.reserve(count)
 	var sum Sum
 	for _, e := range x.Entries() {
-		kept := Entry{Attributes: e.Attributes, Stack: e.Stack, first: noRow}
+		kept := Entry{Attributes: e.Attributes, Stack: e.Stack, History: e.History, first: noRow}
 		for row := range x.Rows(e) {
 			if keep(row) {
 				sum = x.Figures(row)
@@ -282,7 +286,7 @@ func (x *Index) WithoutSizes() *Index {
 	joined := &Index{Facts: x.Facts, Frames: x.Frames, unranked: x.unranked}
 	joined.reserve(x.Len())
 	for i, e := range x.Entries() {
-		joined.entries = append(joined.entries, Entry{Attributes: e.Attributes, Stack: e.Stack, first: noRow})
+		joined.entries = append(joined.entries, Entry{Attributes: e.Attributes, Stack: e.Stack, History: e.History, first: noRow})
 		joined.rows.add(joined.rows.link(&joined.entries[i], 0), new(x.Sum(e)))
 	}
 	return joined

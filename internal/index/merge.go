@@ -8,14 +8,22 @@ import (
 
 // Merge adds profiles up, skipping nil ones. Lines are those of the first one's
 // build. Peaks at different moments do not add up, so a merge of several has no
-// peak and no lifetimes.
+// peak, no lifetimes and no timeline.
 func Merge(all ...*Index) *Index {
 	all = slices.DeleteFunc(slices.Clone(all), func(x *Index) bool { return x == nil })
+	c := merge(all)
+	if len(all) == 1 {
+		c.addTimeline(&series{snapshots: all})
+	}
+	return c.Index()
+}
+
+func merge(all []*Index) *combiner {
 	c := combine(all, len(all))
 	if len(all) > 1 && slices.ContainsFunc(all, (*Index).isCut) {
 		c.Index().Note("Some of the profiles list only their top stacks, so a stack's figures may be too low; the total covers all.")
 	}
-	return c.Index()
+	return c
 }
 
 // Diff returns x minus base, without the entries that did not change. Either
@@ -139,13 +147,7 @@ func (c *combiner) add(x *Index, sign int64, renamed map[Frame]Frame) {
 	numbersUp := make([]uint32, len(x.Frames)) // 0 until used
 	var stack []uint32
 	for _, e := range x.Entries() {
-		stack = stack[:0]
-		for _, frame := range e.Stack {
-			if numbersUp[frame] == 0 {
-				numbersUp[frame] = c.number(x.Frames[frame], renamed) + 1
-			}
-			stack = append(stack, numbersUp[frame]-1)
-		}
+		stack = c.renumber(stack[:0], x, e, numbersUp, renamed)
 		combined := c.admit(stack, *e.Attributes)
 		for row := range x.Rows(e) {
 			var sum Sum
@@ -157,6 +159,17 @@ func (c *combiner) add(x *Index, sign int64, renamed map[Frame]Frame) {
 		in := c.listedIn[combined.first]
 		c.listedIn[combined.first] = listing{in.added || sign > 0, in.subtracted || sign < 0}
 	}
+}
+
+// renumber appends e's stack in the result's numbers.
+func (c *combiner) renumber(stack []uint32, x *Index, e *Entry, numbersUp []uint32, renamed map[Frame]Frame) []uint32 {
+	for _, frame := range e.Stack {
+		if numbersUp[frame] == 0 {
+			numbersUp[frame] = c.number(x.Frames[frame], renamed) + 1
+		}
+		stack = append(stack, numbersUp[frame]-1)
+	}
+	return stack
 }
 
 func (c *combiner) addFacts(f *Facts, sign int64) {

@@ -21,11 +21,11 @@ type Row struct {
 // rows stores figures by column, so that a fact which the source lacks, such
 // as lifetimes on the plain build, takes no memory.
 type rows struct {
-	sizes     []int64
-	next      []RowID // of the same entry
-	stats     []Stats
-	peaks     column[Usage]
-	sampling  column[Sampling]
+	sizes    []int64
+	next     []RowID // of the same entry
+	stats    []Stats
+	peaks    column[Usage]
+	sampling column[Sampling]
 	// Most rows' objects all die young, so the rest of a histogram is stored apart.
 	diedYoung column[int64]
 	agedUp    column[uint32] // the place in aged, from 1

@@ -8,7 +8,8 @@ import (
 
 // MergeSnapshots is Merge for profiles of which some may be of one process at
 // different times. Adding those up would count each live object once for every
-// snapshot that it is in, so only the last one's live figures are taken.
+// snapshot that it is in, so only the last one's live figures are taken. The
+// others become its timeline.
 func MergeSnapshots(all ...*Index) *Index {
 	if len(all) == 1 {
 		return all[0]
@@ -22,7 +23,14 @@ func MergeSnapshots(all ...*Index) *Index {
 			}
 		}
 	}
-	merged := Merge(parts...)
+	c := merge(parts)
+	merged := c.Index()
+	if len(found) > 0 {
+		c.addTimeline(found[0])
+	}
+	if len(found) > 1 && merged.Timeline != nil {
+		merged.Note("The timeline is that of the process or window that ended last.")
+	}
 	switch {
 	case len(found) == 1:
 		merged.Note(fmt.Sprintf("The %d profiles are snapshots of one process: live is the last one's, and each allocation counts once.", len(all)))

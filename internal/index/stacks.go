@@ -17,6 +17,7 @@ func (x *Index) WithStacks(frames []Frame, replace func(stack []uint32) []uint32
 	b.Expect(x.Len())
 	for _, e := range x.Entries() {
 		replaced := b.admit(replace(e.Stack), *e.Attributes)
+		replaced.History = replaced.History.plus(e.History)
 		for row := range x.Rows(e) {
 			b.Add(b.rowOf(replaced, x.Size(row)), x.Figures(row))
 		}

@@ -51,6 +51,7 @@ func (t *Tracker) cut(window *index.Index, wanted func(s index.Stats, allocated 
 		return wanted(stats, stats.Allocs > t.reported[row].allocs)
 	}, t.advance)
 	interval.HasPeak, interval.PeakTime = false, time.Time{}
+	interval.Timeline = nil // the intervals are one themselves
 	interval.IsInterval, interval.WindowStart = true, window.Start
 	if end := window.Start.Add(window.Duration); !t.end.IsZero() {
 		interval.Start, interval.Duration = t.end, max(end.Sub(t.end), 0)

@@ -259,6 +259,7 @@ func (d *decoder) finish() (*index.Index, error) {
 			return nil, fmt.Errorf("JSON: the stacks and holders are past the limit of %d frames in all", d.limits.stackFrames)
 		}
 		b.Append(e.Stack, a, rows...)
+		b.SetHistory((*index.History)(e.History))
 	}
 	b.Index().Facts = index.Facts{
 		Total: index.Stats(h.Total), Omitted: h.Omitted,
@@ -266,7 +267,10 @@ func (d *decoder) finish() (*index.Index, error) {
 		HasPeak: h.HasPeak, Peak: index.Usage(h.Peak), PeakTime: h.PeakTime.UTC(),
 		LiveIsNet: h.LiveIsNet, AsOfLastGC: h.AsOfLastGC, BeforeFirstGC: h.BeforeFirstGC, IsDiff: h.IsDiff,
 		IsInterval: h.IsInterval, WindowStart: h.WindowStart,
-		UnplacedObjects: h.UnplacedObjects, Process: h.Process.decode(), Notes: d.notes,
+		UnplacedObjects: h.UnplacedObjects, Process: h.Process.decode(), Notes: d.notes, Timeline: h.Timeline.decode(),
+	}
+	if err := checkTimeline(b.Index()); err != nil {
+		return nil, fmt.Errorf("JSON: %w", err)
 	}
 	return b.Index(), nil
 }

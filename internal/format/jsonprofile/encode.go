@@ -16,6 +16,9 @@ import (
 // so before writing anything.
 func Encode(to io.Writer, x *index.Index) error {
 	x = x.Ranked()
+	if err := checkTimeline(x); err != nil {
+		return err
+	}
 	h := encodeHeader(&x.Facts)
 	for i, e := range x.Entries() {
 		sum := x.Sum(e)
@@ -64,7 +67,7 @@ func encodeHeader(f *index.Facts) header {
 		HasPeak: f.HasPeak, Peak: usage(f.Peak), PeakTime: f.PeakTime.UTC(),
 		LiveIsNet: f.LiveIsNet, AsOfLastGC: f.AsOfLastGC, BeforeFirstGC: f.BeforeFirstGC, IsDiff: f.IsDiff,
 		IsInterval: f.IsInterval, WindowStart: f.WindowStart,
-		UnplacedObjects: f.UnplacedObjects, Process: encodeProcess(&f.Process),
+		UnplacedObjects: f.UnplacedObjects, Process: encodeProcess(&f.Process), Timeline: encodeTimeline(f.Timeline),
 	}
 	if f.Total.RecentObjects != 0 || f.Total.RecentBytes != 0 {
 		h.Version = version
@@ -114,6 +117,7 @@ func (w *encoder) entry(e *index.Entry) []byte {
 		}
 		w.put("}]")
 	}
+	w.history(e.History)
 	w.put(`,"stack":[`)
 	before := ""
 	for _, frame := range e.Stack {

@@ -44,6 +44,7 @@ type header struct {
 	WindowStart     time.Time     `json:"window_start,omitzero"`
 	UnplacedObjects int64         `json:"unplaced_objects,omitempty"`
 	Process         process       `json:"process,omitzero"`
+	Timeline        *timeline     `json:"timeline,omitempty"`
 }
 
 type stats struct {
@@ -133,7 +134,8 @@ type holder struct {
 // entry has BySize if its objects have several sizes. Its own row is their sum.
 type entry struct {
 	row
-	BySize []row    `json:"by_size,omitempty"`
-	Stack  []uint32 `json:"stack"`
+	BySize  []row    `json:"by_size,omitempty"`
+	Stack   []uint32 `json:"stack"`
+	History *history `json:"history,omitempty"`
 	attributes
 }

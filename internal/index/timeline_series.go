@@ -1,0 +1,91 @@
+package index
+
+// maxSnapshotMoments is how many snapshots of a process become moments.
+const maxSnapshotMoments = 256
+
+// Runs returns one profile for each process or window that the snapshots are of,
+// with its timeline if it has one. The one that ends last comes first.
+func Runs(all ...*Index) (runs []*Index) {
+	for _, s := range findSeries(all) {
+		runs = append(runs, MergeSnapshots(s.snapshots...))
+	}
+	return runs
+}
+
+// addTimeline gives a merge the timeline of a series that is of its first build.
+func (c *combiner) addTimeline(s *series) {
+	var b TimelineBuilder
+	// A window's own timeline reaches back to its start, and is finer than its snapshots.
+	if last := s.last(); last.Timeline != nil {
+		rows, rest := c.rowsOf(last), last.UnlistedHistory()
+		for i, m := range last.Timeline.Moments {
+			b.Begin(m, rest.At(i))
+			for n, e := range last.Entries() {
+				if live := e.History.At(i); live != 0 {
+					b.Add(rows[n], live, float64(live)*e.History.VariancePerByte)
+				}
+			}
+		}
+	} else if len(s.snapshots) > 1 {
+		c.addSnapshots(&b, s.snapshots)
+	}
+	b.Finish(c.Index())
+}
+
+func (c *combiner) addSnapshots(b *TimelineBuilder, snapshots []*Index) {
+	start := snapshots[0].Start
+	if window := snapshots[0].WindowStart; !window.IsZero() {
+		start = window
+	}
+	var last Moment
+	moments := min(len(snapshots), maxSnapshotMoments)
+	for i := range moments {
+		x := snapshots[i*(len(snapshots)-1)/(moments-1)]
+		m := Moment{Time: x.end(), Elapsed: max(x.end().Sub(start), 0), Collection: last.Collection, Account: x.Process.End}
+		// No two collections of a working program find just as many bytes.
+		if !x.BeforeFirstGC && (i == 0 || !x.AsOfLastGC || m.Account.Live == 0 || m.Account.Live != last.Account.Live) {
+			m.Collection++
+		}
+		rest := x.Total.LiveBytes()
+		for _, e := range x.Entries() {
+			if !e.IsOmitted() {
+				rest -= x.Value(e, InuseSpace)
+			}
+		}
+		b.Begin(m, rest)
+		rows := c.rowsOf(x)
+		for n, e := range x.Entries() {
+			if sum := x.Sum(e); sum.LiveBytes() > 0 && !e.IsOmitted() {
+				b.Add(rows[n], sum.LiveBytes(), x.liveVariance(&sum))
+			}
+		}
+		last = m
+	}
+}
+
+// liveVariance works the variance out from the rate, for a file that has none.
+func (x *Index) liveVariance(sum *Sum) float64 {
+	if sum.Sampling != (Sampling{}) {
+		return sum.Sampling.LiveVariance
+	}
+	size := max(sum.LiveBytes()/max(sum.LiveObjects(), 1), 1)
+	return float64(sum.LiveBytes()) * float64(size) * (SampleWeight(size, x.Rate) - 1)
+}
+
+// rowsOf returns a row of the result for each entry of x that has ever been live.
+func (c *combiner) rowsOf(x *Index) []RowID {
+	rows, numbersUp := make([]RowID, x.Len()), make([]uint32, len(x.Frames))
+	var stack []uint32
+	for i, e := range x.Entries() {
+		if e.History == nil && x.Value(e, InuseSpace) <= 0 || e.IsOmitted() {
+			continue
+		}
+		stack = c.renumber(stack[:0], x, e, numbersUp, nil)
+		combined := c.admit(stack, *e.Attributes)
+		if combined.first == noRow {
+			c.rowOf(combined, 0)
+		}
+		rows[i] = combined.first
+	}
+	return rows
+}
