@@ -47,6 +47,8 @@ type Config struct {
 	// If ChooseLabels is set, only the pprof labels with LabelKeys are kept.
 	ChooseLabels bool
 	LabelKeys    []string
+
+	NewFollower func() Follower // nil for none
 }
 
 // OwnRate is Rate for a sampler that does not depend on the runtime's profile,

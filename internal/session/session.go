@@ -33,9 +33,10 @@ type Session struct {
 	before   index.Account
 	mappings []index.Mapping
 
-	mu      sync.Mutex
-	sources []engine.Source // nil once stopped
-	builder *index.Builder  // lasts as long, so that nothing is named twice
+	mu       sync.Mutex
+	sources  []engine.Source // nil once stopped
+	builder  *index.Builder  // lasts as long, so that nothing is named twice
+	follower engine.Follower // or nil
 }
 
 // DefaultConfig returns the settings of a session without options.
@@ -56,7 +57,20 @@ func Start(config engine.Config) (*Session, error) {
 	if OpenC != nil {
 		sources = append(sources, OpenC(config, Engine(), builder))
 	}
-	return &Session{config: config, start: time.Now(), before: before, sources: sources, builder: builder}, nil
+	s := &Session{config: config, start: time.Now(), before: before, sources: sources, builder: builder}
+	if config.NewFollower != nil {
+		s.follower = config.NewFollower()
+		go s.follower.Follow(s.start, s.locked)
+	}
+	return s, nil
+}
+
+func (s *Session) locked(use func(read func() (*index.Index, error))) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.sources != nil {
+		use(func() (*index.Index, error) { return s.builder.Index(), s.read() })
+	}
 }
 
 // Inspect calls use with the window so far, after the collections that make
@@ -111,7 +125,10 @@ func (s *Session) close() {
 	for _, source := range s.sources {
 		source.Close()
 	}
-	s.sources, s.builder = nil, nil
+	if s.follower != nil {
+		s.follower.Stop()
+	}
+	s.sources, s.builder, s.follower = nil, nil, nil
 }
 
 func (s *Session) inspect(collect, stop bool, use func(*index.Index)) error {
@@ -147,6 +164,9 @@ func (s *Session) inspect(collect, stop bool, use func(*index.Index)) error {
 	// The collections above may find the peak, but what they find was live by then.
 	if end := s.start.Add(duration); x.PeakTime.After(end) {
 		x.PeakTime = end
+	}
+	if s.follower != nil {
+		s.follower.Complete(x)
 	}
 	use(x)
 	return nil

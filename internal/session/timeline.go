@@ -1,0 +1,131 @@
+package session
+
+import (
+	"cmp"
+	"runtime/metrics"
+	"slices"
+	"time"
+
+	"github.com/allocprof/allocprof/internal/account"
+	"github.com/allocprof/allocprof/internal/engine"
+	"github.com/allocprof/allocprof/internal/engine/hooked"
+	"github.com/allocprof/allocprof/internal/hooks/table"
+	"github.com/allocprof/allocprof/internal/index"
+)
+
+const (
+	// TimelinePeriod is the time between the moments of a session.
+	TimelinePeriod = 500 * time.Millisecond
+	// periodPerRow keeps the reading of a large window under about 1 % of a core.
+	periodPerRow = 50 * time.Microsecond
+)
+
+// timeline is guarded by the lock of its session.
+type timeline struct {
+	period   time.Duration
+	stopped  chan struct{}
+	thinning table.Thinning
+	moments  []moment // by slot
+	last     moment
+	nextRead time.Duration
+}
+
+type moment struct {
+	index.Moment
+	rest int64
+	live []liveRow // shared by the moments of one collection
+}
+
+type liveRow struct {
+	row      index.RowID
+	variance float32
+	bytes    int64
+}
+
+// NewTimeline returns a follower that takes a moment each period. Only the option
+// that asks for one refers to it, so other programs do not link it.
+func NewTimeline(period time.Duration) engine.Follower {
+	return &timeline{period: period, stopped: make(chan struct{})}
+}
+
+func (t *timeline) Follow(start time.Time, locked func(func(read func() (*index.Index, error)))) {
+	hooked.Mute()
+	ticker := time.NewTicker(t.period)
+	defer ticker.Stop()
+	for {
+		locked(func(read func() (*index.Index, error)) { t.tick(start, read) })
+		select {
+		case <-t.stopped:
+			return
+		case <-ticker.C:
+		}
+	}
+}
+
+func (t *timeline) Stop() { close(t.stopped) }
+
+func (t *timeline) tick(start time.Time, read func() (*index.Index, error)) {
+	m := t.last
+	m.Time, m.Elapsed, m.Account = time.Now().Round(0), time.Since(start), account.Read(hooked.TableBytes())
+	if collections() != m.Collection && m.Elapsed >= t.nextRead {
+		// A failure here is one at the next Snapshot too, which reports it.
+		if x, err := read(); err == nil {
+			m.take(x)
+			t.nextRead = m.Elapsed + time.Duration(x.RowCount())*periodPerRow
+		}
+	}
+	slot := t.thinning.Slot(int64(m.Elapsed))
+	if slot == len(t.moments) {
+		t.moments = append(t.moments, moment{})
+	}
+	t.moments[slot], t.last = m, m
+}
+
+func collections() int64 {
+	sample := [...]metrics.Sample{{Name: "/gc/cycles/total:gc-cycles"}}
+	metrics.Read(sample[:])
+	return int64(sample[0].Value.Uint64())
+}
+
+// take keeps the largest rows of x.
+func (m *moment) take(x *index.Index) {
+	var largest table.Largest
+	var rows int
+	for row := range index.RowID(x.RowCount()) {
+		if bytes := x.RowStats(row).LiveBytes(); bytes > 0 {
+			largest.Count(bytes)
+			rows++
+		}
+	}
+	largest.Cut()
+	m.Collection, m.rest, m.live = collections(), x.Total.LiveBytes(), make([]liveRow, 0, min(rows, table.MomentSites))
+	if x.BeforeFirstGC {
+		m.Collection = 0
+	}
+	for row := range index.RowID(x.RowCount()) {
+		if bytes := x.RowStats(row).LiveBytes(); bytes > 0 && largest.Admits(bytes) {
+			m.live = append(m.live, liveRow{row, float32(x.Figures(row).Sampling.LiveVariance), bytes})
+			m.rest -= bytes
+		}
+	}
+}
+
+// Complete ends the timeline with x itself. That moment is not kept, so that a
+// caller who reads often does not crowd out the others.
+func (t *timeline) Complete(x *index.Index) {
+	moments := slices.Clone(t.moments)
+	slices.SortFunc(moments, func(a, b moment) int { return cmp.Compare(a.Elapsed, b.Elapsed) })
+	end := moment{Moment: index.Moment{Time: time.Now().Round(0), Elapsed: x.Duration, Account: x.Process.End}}
+	end.take(x)
+	if len(moments) == table.TimelineMoments {
+		moments = moments[:len(moments)-1]
+	}
+	var b index.TimelineBuilder
+	for _, m := range append(moments, end) {
+		b.Begin(m.Moment, m.rest)
+		for _, l := range m.live {
+			b.Add(l.row, l.bytes, float64(l.variance))
+		}
+	}
+	b.Finish(x)
+}
