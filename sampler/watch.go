@@ -21,6 +21,7 @@ type WatchConfig struct {
 	Count    int              // lines to write; 0 means no end
 	By       stackcollect.Key // what a column stands for; anything but a stack
 	Bytes    bool             // count bytes rather than objects
+	Live     bool             // show live memory and RSS rather than allocations
 	Only     []string         // fixed columns, in place of the busiest
 	Columns  int              // how many of the busiest, up to 100
 	Width    int              // to fit lines to; 0 means no limit
@@ -50,7 +51,7 @@ func Watch(ctx context.Context, w io.Writer, config WatchConfig, opts ...Option)
 		return err
 	}
 	defer session.Close()
-	source, err := live.Poll(live.Window{Inspect: session.inspect}, by, interval)
+	source, err := live.Poll(live.Window{Inspect: session.inspect, Live: config.Live}, by, interval)
 	if err != nil {
 		return err
 	}

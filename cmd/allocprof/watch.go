@@ -30,6 +30,7 @@ var watchCommand = command{
 mounted. The busiest types get a column each, and OTHER has the rest, so each
 row adds up to TOTAL. It ends on Ctrl-C, or when the program does.`,
 	example: `allocprof watch app.rec
+allocprof watch -live app.rec
 allocprof watch -bytes -by tag http://127.0.0.1:6060/debug/alloc/
 allocprof watch -only main.Order -only '[]byte' -count 10 app.rec`,
 	setup: func(flags *flag.FlagSet) action {
@@ -38,6 +39,7 @@ allocprof watch -only main.Order -only '[]byte' -count 10 app.rec`,
 		flags.IntVar(&w.count, "count", 0, "stop after `N` lines")
 		flags.StringVar((*string)(&w.by), "by", string(index.ByType), "a column for each `type`, tag, func, package or label:KEY")
 		flags.BoolVar(&w.layout.Bytes, "bytes", false, "count bytes rather than objects")
+		flags.BoolVar(&w.live, "live", false, "follow live memory and RSS rather than allocations")
 		flags.IntVar(&w.layout.Columns, "n", live.DefaultColumns, "show the `N` busiest")
 		flags.Func("only", "show `NAME` in place of the busiest; may be repeated", func(name string) error {
 			w.layout.Only = append(w.layout.Only, name)
@@ -55,6 +57,7 @@ type watcher struct {
 	by          index.Key
 	layout      live.Layout
 	binary      string
+	live        bool
 }
 
 func (w *watcher) run(ctx context.Context, std streams, args []string) error {
@@ -110,7 +113,7 @@ func (w *watcher) openRecording(_ context.Context, file string) (live.Source, io
 	if err != nil {
 		return nil, nil, err
 	}
-	source, err := live.Poll(live.Window{Inspect: r.Inspect, Running: r.Running}, w.by, w.interval)
+	source, err := live.Poll(live.Window{Inspect: r.Inspect, Running: r.Running, Live: w.live}, w.by, w.interval)
 	if err != nil {
 		_ = r.Close()
 		return nil, nil, fmt.Errorf("%s: %w", file, err)
@@ -155,6 +158,9 @@ func (w *watcher) streamURL(page *url.URL) *url.URL {
 	}
 	if w.by != index.ByType {
 		query.Set("by", string(w.by))
+	}
+	if w.live {
+		query.Set("live", "1")
 	}
 	if w.rate > 0 {
 		query.Set("rate", strconv.Itoa(w.rate))

@@ -51,7 +51,7 @@ func (t *table) arrange(values map[string]int64, total int64) []column {
 		names = t.activity.busiest(cmp.Or(t.layout.Columns, DefaultColumns))
 	}
 	best := t.fit(names, values, total)
-	if t.columns == nil || resized || !holds(t.columns, values, total) {
+	if t.columns == nil || resized || !t.holds(t.columns, values, total) {
 		return best
 	}
 	if len(t.layout.Only) == 0 && total > 0 && t.improves(named(best), named(t.columns)) {
@@ -60,9 +60,9 @@ func (t *table) arrange(values map[string]int64, total int64) []column {
 	return t.columns
 }
 
-func holds(columns []column, values map[string]int64, total int64) bool {
+func (t *table) holds(columns []column, values map[string]int64, total int64) bool {
 	for i, n := range cells(columns, values, total) {
-		if digits(n) > columns[i].width {
+		if len(t.figure(n)) > columns[i].width {
 			return false
 		}
 	}
@@ -98,11 +98,11 @@ func (t *table) noise() float64 {
 // cutting long titles before it gives one up.
 func (t *table) fit(names []string, values map[string]int64, total int64) []column {
 	if t.width <= 0 {
-		return sized(names, 0, values, total)
+		return t.sized(names, 0, values, total)
 	}
 	for n := len(names); ; n-- {
 		for limit := t.width; limit >= narrowestTitle || n == 0; limit = min(limit-1, widestTitle) {
-			columns, used := sized(names[:n], limit, values, total), len(t.timeFormat)
+			columns, used := t.sized(names[:n], limit, values, total), len(t.timeFormat)+t.rssWidth()
 			for _, c := range columns {
 				used += gap + c.width
 			}
@@ -114,7 +114,7 @@ func (t *table) fit(names []string, values map[string]int64, total int64) []colu
 }
 
 // sized leaves room for each figure to grow by a digit.
-func sized(names []string, titleLimit int, values map[string]int64, total int64) []column {
+func (t *table) sized(names []string, titleLimit int, values map[string]int64, total int64) []column {
 	columns := make([]column, 0, len(names)+2)
 	for _, name := range names {
 		title := shorten(display.Safe(name), titleLimit)
@@ -126,12 +126,31 @@ func sized(names []string, titleLimit int, values map[string]int64, total int64)
 	columns = append(columns, column{title: "OTHER"}, column{title: "TOTAL"})
 	const narrowestColumn = 6
 	for i, n := range cells(columns, values, total) {
-		columns[i].width = max(widthOf(columns[i].title), digits(n)+1, narrowestColumn)
+		columns[i].width = max(widthOf(columns[i].title), len(t.figure(n))+1, narrowestColumn)
+		if t.info.Live {
+			columns[i].width = max(widthOf(columns[i].title), sizeWidth)
+		}
 	}
 	return columns
 }
 
-func digits(n int64) int { return len(strconv.FormatInt(n, 10)) }
+// sizeWidth is that of the longest size, such as "1023 KiB".
+const sizeWidth = 8
+
+func (t *table) figure(n int64) string {
+	if t.info.Live {
+		return display.Bytes(n)
+	}
+	return strconv.FormatInt(n, 10)
+}
+
+// rssWidth is what the last column of a table of live memory takes.
+func (t *table) rssWidth() int {
+	if t.info.Live {
+		return gap + sizeWidth
+	}
+	return 0
+}
 
 // activity is how busy each group has lately been: a row counts half as much as
 // the one after it.

@@ -15,6 +15,8 @@ type Window struct {
 	Inspect func(use func(*index.Index)) error
 	// Running reports whether more may come. Nil means always.
 	Running func() bool
+	// Live asks for rows of live memory rather than of allocations.
+	Live bool
 }
 
 type poller struct {
@@ -34,8 +36,9 @@ func Poll(window Window, by index.Key, interval time.Duration) (Source, error) {
 	p := &poller{window: window, due: time.Now()}
 	ended := p.ended()
 	err := window.Inspect(func(first *index.Index) {
-		p.info = Info{Engine: first.Engine, Rate: first.Rate, By: by, Interval: interval, Ended: ended}
-		if !ended {
+		p.info = Info{Engine: first.Engine, Rate: first.Rate, By: by, Interval: interval, Ended: ended, Live: window.Live}
+		p.info.SinceStart = window.Live && window.Running == nil
+		if !ended && !window.Live {
 			p.tracker.Skip(first)
 		}
 	})
@@ -63,24 +66,37 @@ func (p *poller) Next(ctx context.Context) (Row, error) {
 	now := time.Now()
 	var interval *index.Index
 	if err := p.window.Inspect(func(window *index.Index) {
-		if interval = p.tracker.Allocations(window); p.over && !window.Start.IsZero() {
+		if p.info.Live {
+			interval = window.Derive(func(row index.RowID) bool { return window.RowStats(row).LiveBytes() > 0 }, func(index.RowID, *index.Sum) {})
+		} else {
+			interval = p.tracker.Allocations(window)
+		}
+		if p.over && !window.Start.IsZero() {
 			now = window.Start.Add(window.Duration)
 		}
 	}); err != nil {
 		return Row{}, err
 	}
-	row := Row{
-		Time:   now,
-		Total:  Amount{interval.Total.Allocs + interval.UnplacedObjects, interval.Total.AllocBytes},
-		Groups: map[string]Amount{},
+	row := Row{Time: now, Total: p.amountOf(interval.Total), Groups: map[string]Amount{}}
+	if p.info.Live {
+		row.RSS = interval.Process.End.RSS
+	} else {
+		row.Total.Objects += interval.UnplacedObjects
 	}
 	groups, _ := interval.Group(p.info.By, index.Ranking{})
 	for _, g := range groups {
-		if amount := (Amount{g.Flat.Allocs, g.Flat.AllocBytes}); amount != (Amount{}) {
+		if amount := p.amountOf(g.Flat.Stats); amount != (Amount{}) {
 			row.Groups[g.Name] = amount
 		}
 	}
 	return row, nil
+}
+
+func (p *poller) amountOf(s index.Stats) Amount {
+	if p.info.Live {
+		return Amount{s.LiveObjects(), s.LiveBytes()}
+	}
+	return Amount{s.Allocs, s.AllocBytes}
 }
 
 // wait keeps to the beat, skipping the beats that a slow reader let pass.

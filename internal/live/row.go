@@ -20,19 +20,20 @@ const (
 	MaxInterval     = time.Hour
 )
 
-// Amount is what was allocated.
+// Amount is what was allocated, or is live.
 type Amount struct {
 	Objects int64 `json:"objects"`
 	Bytes   int64 `json:"bytes"`
 }
 
-// Row is the allocations of one interval.
+// Row is the allocations of one interval, or what is live at its end.
 type Row struct {
 	Time time.Time `json:"time"` // when the interval ended
 	// Total is at least the sum of Groups: it has the objects that the engine
 	// counted but could not place, too.
 	Total  Amount            `json:"total"`
 	Groups map[string]Amount `json:"groups,omitempty"`
+	RSS    int64             `json:"rss,omitempty"` // in a row of live memory, if known
 }
 
 // Info says what the rows of a source mean.
@@ -41,6 +42,10 @@ type Info struct {
 	Rate     int           `json:"rate"`
 	By       index.Key     `json:"by"`
 	Interval time.Duration `json:"interval_ns"`
+	// Live says that rows have what the last collection found live.
+	Live bool `json:"live,omitempty"`
+	// SinceStart says that they have only what was allocated since the watch began.
+	SinceStart bool `json:"since_start,omitempty"`
 	// Ended says that the program was over before the first row, which then
 	// covers its whole run.
 	Ended bool `json:"ended,omitempty"`

@@ -14,7 +14,7 @@ import (
 var (
 	sampleInfo = Info{Engine: "hooked", Rate: 1, By: "type", Interval: time.Second}
 	sampleRows = []Row{
-		{time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC), Amount{12, 736}, map[string]Amount{"main.Order": {8, 512}, "<-chan int": {2, 224}}},
+		{time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC), Amount{12, 736}, map[string]Amount{"main.Order": {8, 512}, "<-chan int": {2, 224}}, 0},
 		{Time: time.Date(2026, 1, 2, 3, 4, 6, 0, time.UTC)},
 	}
 )

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -75,6 +74,7 @@ type table struct {
 
 func newTable(w io.Writer, info Info, layout Layout) *table {
 	t := &table{w: w, info: info, layout: layout, timeFormat: time.TimeOnly, explained: map[string]bool{}}
+	t.layout.Bytes = layout.Bytes || info.Live
 	if info.Interval%time.Second != 0 {
 		t.timeFormat += ".000"
 	}
@@ -92,9 +92,20 @@ func (t *table) introduce() {
 	if t.info.Rate > 1 {
 		precision = ", estimated from a sample every " + display.Bytes(int64(t.info.Rate))
 	}
+	if t.info.Live {
+		t.introduceLive(precision)
+		return
+	}
 	t.note(fmt.Sprintf("%s allocated %s, by %s%s.", unit, span, display.Safe(string(t.info.By)), precision))
 	if t.info.Engine == index.EnginePlain {
 		t.note("Plain build: figures lag to the last collection, and are 0 between collections.")
+	}
+}
+
+func (t *table) introduceLive(precision string) {
+	t.note(fmt.Sprintf("Live memory as of the last collection, by %s%s. RSS is the whole process.", display.Safe(string(t.info.By)), precision))
+	if t.info.SinceStart {
+		t.note("Only what is allocated from now on is counted. A recording has all of it.")
 	}
 }
 
@@ -114,7 +125,12 @@ func (t *table) write(row Row) error {
 	}
 	t.text.WriteString(row.Time.Local().Format(t.timeFormat))
 	for i, n := range cells(t.columns, values, total) {
-		t.cell(strconv.FormatInt(n, 10), t.columns[i].width)
+		t.cell(t.figure(n), t.columns[i].width)
+	}
+	if t.info.Live && row.RSS > 0 {
+		t.cell(t.figure(row.RSS), sizeWidth)
+	} else if t.info.Live {
+		t.cell("-", sizeWidth)
 	}
 	t.text.WriteByte('\n')
 	return t.flush()
@@ -169,6 +185,9 @@ func (t *table) header() {
 	fmt.Fprintf(&t.text, "%-*s", len(t.timeFormat), "TIME")
 	for _, c := range t.columns {
 		t.cell(c.title, c.width)
+	}
+	if t.info.Live {
+		t.cell("RSS", sizeWidth)
 	}
 	t.text.WriteByte('\n')
 }
