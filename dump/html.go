@@ -36,6 +36,8 @@ var (
 	reportSummary string
 	//go:embed report/holders.js
 	reportHoldersPage string
+	//go:embed report/timeline.js
+	reportTimeline string
 	//go:embed report/main.js
 	reportMain string
 )
@@ -53,7 +55,7 @@ func writeHTML(w *bufio.Writer, x *index.Index, c *config) error {
 	writeReport(w, x, c)
 	for _, part := range []string{
 		between, reportElements, reportAddress, reportModel, reportSearch, reportTree,
-		reportFlame, reportLifetimes, reportTable, reportSummary, reportHoldersPage, reportMain, tail,
+		reportFlame, reportLifetimes, reportTable, reportSummary, reportHoldersPage, reportTimeline, reportMain, tail,
 	} {
 		_, _ = w.WriteString(part)
 	}

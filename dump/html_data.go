@@ -70,6 +70,7 @@ func writeReport(w *bufio.Writer, x *index.Index, c *config) {
 	rw.stacks()
 	rw.attributes()
 	rw.holders()
+	rw.timeline()
 	rw.figures()
 	_ = w.WriteByte('}')
 }

@@ -71,6 +71,7 @@ func TestReportInABrowser(t *testing.T) {
 		{"show more", testShowMoreByKeyboard}, {"narrow screen", testNarrowScreen}, {"lifetimes", testLifetimes},
 		{"negative frees", testNegativeFrees}, {"totals agree", testTotalsAgree}, {"diff table", testDiffTable},
 		{"meanings", testMeanings}, {"cut share", testCutShare}, {"recent", testRecent}, {"holders", testHolders},
+		{"timeline by mouse", testTimelineByMouse}, {"timeline by keyboard", testTimelineByKeyboard}, {"odd timelines", testTimelineOfOddProfiles},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			page.T = t

@@ -17,7 +17,7 @@ function ageBuckets(total) {
       color: `color-mix(in oklab, var(--old) ${100 * i / (data.ages.length - 1)}%, var(--young))`,
     })),
     { label: "?", title: "freed at an unknown age", count: Math.max(total("free_objects") - freedOfKnownAge(total), 0), color: "var(--muted)", optional: true },
-    { label: "live", title: "still live", count: total("inuse_objects"), color: "var(--survivor)" },
+    { label: "live", title: "still live", count: total("final_objects"), color: "var(--survivor)" },
     { label: "recent", title: "allocated since the last collection", count: total("recent_objects"), color: "var(--notice)", optional: true },
   ];
 }

@@ -31,10 +31,14 @@ const state = new ViewState({
   keep: { initial: [] }, // filters, as "Tag: acme"
   zoom: { initial: [] },
   held: { initial: [] }, // the zoom of the graph of holders
+  at: { initial: "", choices: timeline?.choices ?? [] }, // a moment of the timeline
+  from: { initial: "", choices: timeline?.choices ?? [] }, // the other end of a span
+  stack: { initial: "Type", choices: ["Type", "Line"] },
 }, render);
 
 const flame = new FlameGraph(byID("viewport"), byID("status"), (node) => state.go({ zoom: node.keysOf(node.path) }));
 holders?.attach((node) => state.go({ held: node.keysOf(node.path) }));
+timeline?.attach(state);
 const table = new Table((sort) => state.set({ sort }));
 let tree;
 
@@ -57,7 +61,8 @@ const showTable = memo((title, entries, value, whole, search) => {
 });
 
 function render() {
-  const view = state.values, kept = entriesKept(...view.keep), search = searchFor(view.search);
+  const view = state.values, filtered = entriesKept(...view.keep), search = searchFor(view.search);
+  const kept = timeline?.render(filtered, view) ?? filtered;
   const held = holders?.zoomed(kept, view), underHolder = held ? holders.entriesUnder(held, kept) : kept;
   tree = treeOf(underHolder, view.value, view.first);
   const zoomed = tree.follow(view.zoom), entries = entriesInView(underHolder, zoomed, search);
@@ -171,7 +176,7 @@ function addControls() {
     } else if (event.key === "Enter" && inSearch) {
       jump(event.shiftKey ? -1 : 1);
     } else if (event.key === "Escape") {
-      state.go(inSearch ? { search: "" } : { search: "", keep: [], zoom: [], held: [] });
+      state.go(inSearch ? { search: "" } : { search: "", keep: [], zoom: [], held: [], at: "", from: "" });
     }
   };
 }

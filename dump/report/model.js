@@ -9,6 +9,8 @@ for (const unit of ["space", "objects"]) {
   const freed = figure("free_" + unit), recent = figure("recent_" + unit);
   figures.set("inuse_" + unit, figure("alloc_" + unit).map((n, entry) => n - freed[entry] - recent[entry]));
 }
+// A moment of the timeline stands in for Live, but not in lifetimes.
+figures.set("final_objects", figure("inuse_objects"));
 const isSampled = figures.has("alloc_variance") || figures.has("inuse_variance");
 // How uncertain the omitted stacks are is not known, so no sum with them shows an error.
 for (const name of ["alloc_variance", "inuse_variance"]) {
