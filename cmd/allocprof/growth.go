@@ -1,0 +1,95 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/allocprof/allocprof/internal/growth"
+	"github.com/allocprof/allocprof/internal/index"
+)
+
+var growthCommand = command{
+	name:     "growth",
+	summary:  "list what keeps growing, how fast, and since when",
+	synopsis: "[-by KEY] [-n N] RECORDING|DIR|FILE...",
+	details: `It reads the timeline of a recording (ALLOCPROF_RECORD), running or killed, or
+of a session with sampler.Timeline that was saved as JSON. A directory or a list
+of snapshots of one process, Go's own heap profiles too, is read as a timeline.
+A cache that has filled, a sawtooth and a spike are not listed.`,
+	example: `allocprof growth app.rec
+allocprof growth -by type ./profiles
+allocprof growth heap1.pb.gz heap2.pb.gz heap3.pb.gz heap4.pb.gz`,
+	setup: setupGrowth,
+}
+
+// mostRuns is how many processes of one directory are reported on.
+const mostRuns = 5
+
+func setupGrowth(flags *flag.FlagSet) action {
+	by := flags.String("by", string(index.ByFunction), "group by `KEY`: line, func, stack, package, type, tag or label:NAME")
+	rows := flags.Int("n", 20, "show `N` rows; 0 shows all")
+	source := declareInputFlags(flags)
+	return func(ctx context.Context, std streams, args []string) error {
+		key, err := index.ParseKey(*by)
+		switch {
+		case err != nil:
+			return usageError{err}
+		case *rows < 0:
+			return usagef("-n must not be negative")
+		case source.base != "":
+			return usagef("growth has no use for -base: give all the snapshots as inputs")
+		case source.value != "" && source.value != index.InuseSpace.String():
+			return usagef("a timeline has only inuse_space, and no %s", source.value)
+		}
+		in, err := source.read(ctx, std, args)
+		if err != nil {
+			return err
+		}
+		runs, err := runsWithTimelines(in, std.err)
+		if err != nil {
+			return err
+		}
+		for i, run := range runs[:min(len(runs), mostRuns)] {
+			text := growth.Text(run, growth.Options{By: key, TypeApart: key == index.ByFunction}, *rows)
+			if i > 0 {
+				text = "\nAn earlier or parallel process:\n" + text
+			}
+			if _, err := io.WriteString(std.out, text); err != nil {
+				return err
+			}
+		}
+		if len(runs) > mostRuns {
+			_, err = fmt.Fprintf(std.out, "\n%d more processes are not shown: give their files alone.\n", len(runs)-mostRuns)
+		}
+		return err
+	}
+}
+
+// runsWithTimelines keeps processes apart, since a restart would look like a sawtooth.
+func runsWithTimelines(in *inputs, warnings io.Writer) ([]*index.Index, error) {
+	var snapshots []*index.Index
+	for _, file := range in.files {
+		if err := file.RequireHeap(); err != nil {
+			return nil, err
+		}
+		snapshots = append(snapshots, file.Heap)
+	}
+	runs := index.Runs(snapshots...)
+	all := len(runs)
+	runs = slices.DeleteFunc(runs, func(x *index.Index) bool { return x.Timeline == nil || len(x.Timeline.Moments) == 0 })
+	switch {
+	case len(runs) == 0 && len(snapshots) > 1:
+		return nil, fmt.Errorf("no two of the %d profiles are known to be of one process at different times: 'allocprof top -base OLD NEW' compares any two", len(snapshots))
+	case len(runs) == 0 && in.files[0].Format == "recording":
+		return nil, errors.New(in.files[0].Name + ": this recording has no timeline, as an earlier allochook built its program, or that ended at once: 'allocprof top' shows what was live at the end")
+	case len(runs) == 0:
+		return nil, errors.New(in.files[0].Name + ": this profile is one moment, with no timeline: give several snapshots, a recording, or the JSON of a session with sampler.Timeline")
+	case len(runs) < all:
+		_, _ = fmt.Fprintf(warnings, "allocprof: note: left out, as the only profile of their process: %d of the inputs\n", all-len(runs))
+	}
+	return runs, nil
+}

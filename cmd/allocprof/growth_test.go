@@ -1,0 +1,79 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/allocprof/allocprof/dump"
+	"github.com/allocprof/allocprof/internal/index"
+	"github.com/allocprof/allocprof/internal/index/boundary"
+	"github.com/allocprof/allocprof/internal/live"
+	"github.com/allocprof/allocprof/internal/testkit/histories"
+)
+
+// exportRun writes a snapshot a second, as allochttp.Export does, of a process that
+// churns main.Scratch and leaks 5 MiB/s of main.Session from a given second.
+func exportRun(t *testing.T, dir string, start time.Time, seconds, leakStart int64) {
+	t.Helper()
+	b, tracker := index.NewBuilder(0), live.Tracker{}
+	add := func(line int, typeName string, allocs, kept int64) {
+		row := b.Row([]uint32{b.Frame(index.Frame{Function: "main.main", File: "app/main.go", Line: line})}, index.Attributes{Type: typeName}, 1024)
+		b.Add(row, (&index.Observed{Size: 1024, Rate: 1, Allocs: allocs, Frees: allocs - kept}).Estimate())
+	}
+	for second := int64(1); second <= seconds; second++ {
+		b.Zero()
+		add(32, "main.Scratch", 50_000*second, 500*(second%3))
+		add(35, "main.Session", 5120*second, 5120*max(second-leakStart, 0))
+		window := b.Index()
+		window.Engine, window.Rate, window.Start, window.Duration = index.EngineHooked, 1, start, time.Duration(second)*time.Second
+		var file bytes.Buffer
+		if err := boundary.Dump(dump.Pprof(&file), tracker.Next(window)); err != nil {
+			t.Fatal(err)
+		}
+		if err := os.WriteFile(filepath.Join(dir, fmt.Sprint(start.Unix()+second, ".pb.gz")), file.Bytes(), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+var sessionRow = regexp.MustCompile(`5.00 MiB/s +0% +20.0 MiB +4.0s  2026-03-01 12:00:04 UTC  main.Session  main.main`)
+
+func TestGrowthOfADirectoryOfExports(t *testing.T) {
+	dir := t.TempDir()
+	exportRun(t, dir, histories.Start, 8, 4)
+	out := allocprof(t, "", "growth", dir).succeeds(t)
+	if !sessionRow.MatchString(out) || strings.Contains(out, "Scratch") {
+		t.Errorf("growth printed\n%s", out)
+	}
+	saved := filepath.Join(t.TempDir(), "all.json")
+	allocprof(t, "", "convert", "-o", saved, dir).succeeds(t)
+	if again := allocprof(t, "", "growth", saved).succeeds(t); again != out {
+		t.Errorf("from JSON, growth printed\n%s\nand from the directory\n%s", again, out)
+	}
+}
+
+func TestGrowthKeepsARestartApart(t *testing.T) {
+	dir := t.TempDir()
+	exportRun(t, dir, histories.Start, 8, 4)
+	exportRun(t, dir, histories.Start.Add(9*time.Second), 2, 4)
+	latest, earlier, _ := strings.Cut(allocprof(t, "", "growth", dir).succeeds(t), "An earlier or parallel process")
+	if !strings.Contains(latest, "Too short to tell") || !sessionRow.MatchString(earlier) {
+		t.Errorf("growth printed\n%s\nand then\n%s", latest, earlier)
+	}
+}
+
+func TestGrowthSaysWhatItLacks(t *testing.T) {
+	dir := t.TempDir()
+	exportRun(t, dir, histories.Start, 1, 0)
+	allocprof(t, "", "growth", dir).fails(t, exitFailure, "one moment", "sampler.Timeline")
+	allocprof(t, "", "growth", "-base", dir, dir).fails(t, exitUsage, "-base")
+	allocprof(t, "", "growth", "-value", "alloc_space", dir).fails(t, exitUsage, "only inuse_space")
+	exportRun(t, dir, histories.Start.Add(time.Hour), 1, 0)
+	allocprof(t, "", "growth", dir).fails(t, exitFailure, "no two of the 2 profiles")
+}
