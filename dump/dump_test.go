@@ -131,6 +131,8 @@ func TestEmptyProfileSaysHowToSampleMore(t *testing.T) {
 		requireContains(t, dumped(t, format, p), "Nothing was sampled", "sampler.Rate(1)")
 	}
 	requireContains(t, strings.Join(parsedPprof(t, p).Comments, " "), "Nothing was sampled")
+	lagging := &stackcollect.Profile{Engine: stackcollect.EnginePlain, Rate: 1, AsOfLastGC: true}
+	requireContains(t, dumped(t, dump.Text, lagging), "Nothing was sampled yet: the plain build sees an allocation only after a collection")
 	requireText(t, dumped(t, dump.Folded, p), "")
 	requireText(t, dumped(t, dump.Mprof, p), "\x00\x00\x00\x04\x00\x00\x00\x00")
 }

@@ -24,8 +24,10 @@ func (x *Index) Caveats() []string {
 	}
 	recorded := x.Engine == EnginePlain || x.Engine == EngineHooked
 	empty := recorded && !x.IsDiff && x.Len()+x.Omitted == 0 && !x.hasNote(NothingSampled)
-	sayIf(empty && x.Rate != 1, NothingSampled+". Run more work in the window, or sample more often: sampler.Rate(1) records everything.")
-	sayIf(empty && x.Rate == 1, NothingSampled+": no object reached the heap. Run more work in the window, and inside sampler.Scope if OnlyScoped is set.")
+	lags := x.Engine == EnginePlain && x.AsOfLastGC
+	sayIf(empty && lags, NothingSampled+" yet: the plain build sees an allocation only after a collection. Leave out sampler.NoGC, or build with allochook.")
+	sayIf(empty && !lags && x.Rate != 1, NothingSampled+". Run more work in the window, or sample more often: sampler.Rate(1) records everything.")
+	sayIf(empty && !lags && x.Rate == 1, NothingSampled+": no object reached the heap. Run more work in the window, and inside sampler.Scope if OnlyScoped is set.")
 	sayIf(x.IsDiff, "Figures are differences between two profiles.")
 	sayIf(x.IsInterval, "Allocations are those of one interval, and live memory is what remains of all intervals so far: frees are only the difference, and may be negative.")
 	sayIf(x.LiveIsNet, "Live is net growth: frees of objects older than the window count against it.")
