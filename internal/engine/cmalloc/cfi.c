@@ -227,8 +227,11 @@ static bool fits_slot(struct saved s) { return s.place == ON_STACK && s.offset <
 static struct rule rule_of(const struct row *row) {
 	if (row->return_address.place == UNDEFINED)
 		return (struct rule){RULE_ROOT};
-	if ((row->cfa_register != SP && row->cfa_register != FP) || row->cfa_offset < 0 || row->cfa_offset >= 1 << 30 ||
+	if ((row->cfa_register != SP && row->cfa_register != FP) || row->cfa_offset < 0 || row->cfa_offset >= 1 << 24 || row->cfa_offset % 8 != 0 ||
 	    !fits_slot(row->return_address) || (row->fp.place != UNCHANGED && !fits_slot(row->fp)))
+		return (struct rule){RULE_UNKNOWN};
+	// So that no read lies below the stack pointer.
+	if (row->cfa_register == SP && (row->cfa_offset + row->return_address.offset < 0 || row->cfa_offset + row->fp.offset < 0))
 		return (struct rule){RULE_UNKNOWN};
 	return (struct rule){row->cfa_register == SP ? RULE_FROM_SP : RULE_FROM_FP, row->cfa_offset, row->return_address.offset / 8, row->fp.offset / 8};
 }

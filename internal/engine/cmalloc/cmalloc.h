@@ -109,11 +109,12 @@ const struct object *allocprof_object_at(uintptr_t address);
 // A rule leads from a frame to its caller's. The canonical frame address (CFA)
 // is the caller's stack pointer.
 struct rule {
-	uint32_t kind : 2, cfa_offset : 30;
+	uint32_t kind : 8, cfa_offset : 24;
 	int16_t return_slot, fp_slot; // in words from the CFA; fp_slot is 0 if fp is not saved
 };
 
-enum { RULE_UNKNOWN, RULE_ROOT, RULE_FROM_SP, RULE_FROM_FP };
+// The kinds of rule. RULE_HIDDEN is a bit beside the others, for a frame of ours.
+enum { RULE_FROM_SP, RULE_FROM_FP, RULE_UNKNOWN, RULE_ROOT, RULE_INTO_GO, RULE_HIDDEN = 8 };
 
 struct rule allocprof_rule_at(const uint8_t *unwind_table, uintptr_t address);
 
@@ -202,13 +203,14 @@ struct receipt {
 	} items[WINDOW_LIMIT];
 };
 
-void allocprof_sample(void *address, size_t size, uintptr_t caller);
+// allocprof_sample returns the address, which is NULL if the allocation failed.
+void *allocprof_sample(void *address, size_t size, uintptr_t caller);
 void allocprof_forget(void *address, struct receipt *);
 void allocprof_restore(const struct receipt *);
 
 struct thread {
-	int64_t until_sample; // in bytes
-	void *last_block;
+	uint64_t until_sample; // in bytes
+	uint64_t slow_calls;   // of allocprof_sample
 	uint64_t random;
 	uint32_t rate; // that until_sample was drawn for
 	bool busy, resolving, in_host;
@@ -233,23 +235,22 @@ static inline uint64_t mix(uint64_t hash, uint64_t word) {
 
 static inline uint32_t filter_slot(uintptr_t address) { return address * 0x9e3779b97f4a7c15 >> (64 - FILTER_BITS); }
 
-static inline bool sampling(void) { return LOAD(allocprof_rate) != 0; }
-
-// allocated counts a block toward the thread's next sample, and returns it.
-static inline void *allocated(void *address, size_t size, uintptr_t caller) {
+// passes counts a request toward the thread's next sample. If it returns true, the
+// caller can jump to the allocator; if not, the result goes to allocprof_sample.
+static inline bool passes(size_t size) {
 	struct thread *self = &allocprof_thread;
-	self->last_block = address;
-	if (address && RARELY(self->rate != LOAD(allocprof_rate) || (self->until_sample -= size) <= 0))
-		allocprof_sample(address, size, caller);
-	return address;
+	uint32_t rate = LOAD(allocprof_rate);
+	if (rate == 0)
+		return true;
+	if (RARELY(self->rate != rate || size >= self->until_sample))
+		return false;
+	self->until_sample -= size;
+	return true;
 }
 
+#define COUNTED(size, call) (passes(size) ? (call) : allocprof_sample(call, size, CALLER))
+
+// A free is reported before it is done: after it, the address may be another thread's.
 static inline bool maybe_sampled(void *address) {
 	return LOAD(allocprof_windows) != 0 && address && LOAD(allocprof_filter[filter_slot((uintptr_t)address)]) != 0;
-}
-
-// freeing comes before the free itself: after it, the address may be another thread's.
-static inline void freeing(void *address) {
-	if (RARELY(maybe_sampled(address)))
-		allocprof_forget(address, NULL);
 }

@@ -102,14 +102,15 @@ static uintptr_t frame_before_callback(const struct goroutine *g, uintptr_t fp) 
 }
 
 void allocprof_unwind_go(struct stack *stack, const struct goroutine *g, uint32_t most) {
-	uint32_t count = 0;
-	uintptr_t fp = g ? g->call_fp : 0;
-	while (fp != 0 && fp != UINTPTR_MAX && count < most) {
-		const struct frame *f = (const struct frame *)fp;
-		stack->go[count++] = f->pc;
-		fp = f->caller == 0 || holds_frame(g, fp + 8, f->caller) ? f->caller : frame_before_callback(g, fp);
+	uint64_t *to = stack->go, *end = to + most;
+	uintptr_t fp = g ? g->call_fp : 0, highest = g ? g->stack_high - sizeof(struct frame) : 0;
+	while (fp != 0 && fp != UINTPTR_MAX && to < end) {
+		struct frame f = *(const struct frame *)fp;
+		for (*to++ = f.pc; f.caller > fp && f.caller <= highest && to < end; *to++ = f.pc)
+			fp = f.caller, f = *(const struct frame *)fp;
+		fp = f.caller == 0 || holds_frame(g, fp + 8, f.caller) ? f.caller : frame_before_callback(g, fp);
 	}
-	stack->go_frames = count;
+	stack->go_frames = to - stack->go;
 	if (fp != 0)
 		stack->flags |= SITE_GO_CUT;
 }

@@ -192,28 +192,31 @@ bool allocprof_in_allocator(void *function) {
 	return function && library_of(function) == library_of(onward.malloc);
 }
 
-static void *own_malloc(size_t size) {
-	if (!sampling())
-		return next.malloc(size);
-	return allocated(next.malloc(size), size, CALLER);
+// These two keep the usual calls from saving any register.
+
+__attribute__((noinline)) static void *malloc_sampled(size_t size, uintptr_t caller) { return allocprof_sample(next.malloc(size), size, caller); }
+
+__attribute__((noinline)) static void free_sampled(void *address) {
+	allocprof_forget(address, NULL);
+	next.free(address);
 }
+
+static void *own_malloc(size_t size) { return passes(size) ? next.malloc(size) : malloc_sampled(size, CALLER); }
 
 REPLACEMENT void *malloc(size_t) __attribute__((alias("own_malloc")));
 
 REPLACEMENT void free(void *address) {
-	freeing(address);
-	next.free(address);
+	if (RARELY(maybe_sampled(address)))
+		free_sampled(address);
+	else
+		next.free(address);
 }
 
 REPLACEMENT void free_sized(void *address, size_t size) { free(address); }
 
 REPLACEMENT void free_aligned_sized(void *address, size_t alignment, size_t size) { free(address); }
 
-REPLACEMENT void *calloc(size_t count, size_t size) {
-	if (!sampling())
-		return next.calloc(count, size);
-	return allocated(next.calloc(count, size), count * size, CALLER);
-}
+REPLACEMENT void *calloc(size_t count, size_t size) { return COUNTED(count * size, next.calloc(count, size)); }
 
 __attribute__((noinline)) static void *realloc_sampled(void *old, size_t size) {
 	struct receipt receipt;
@@ -226,9 +229,7 @@ __attribute__((noinline)) static void *realloc_sampled(void *old, size_t size) {
 
 REPLACEMENT void *realloc(void *old, size_t size) {
 	void *(*resize)(void *, size_t) = RARELY(maybe_sampled(old)) ? realloc_sampled : next.realloc;
-	if (!sampling())
-		return resize(old, size);
-	return allocated(resize(old, size), size, CALLER);
+	return COUNTED(size, resize(old, size));
 }
 
 REPLACEMENT void *reallocarray(void *old, size_t count, size_t size) {
@@ -240,18 +241,18 @@ REPLACEMENT void *reallocarray(void *old, size_t count, size_t size) {
 	return realloc(old, bytes);
 }
 
-REPLACEMENT void *memalign(size_t alignment, size_t size) { return allocated(next.memalign(alignment, size), size, CALLER); }
+REPLACEMENT void *memalign(size_t alignment, size_t size) { return COUNTED(size, next.memalign(alignment, size)); }
 
-REPLACEMENT void *aligned_alloc(size_t alignment, size_t size) { return allocated(next.aligned_alloc(alignment, size), size, CALLER); }
+REPLACEMENT void *aligned_alloc(size_t alignment, size_t size) { return COUNTED(size, next.aligned_alloc(alignment, size)); }
 
-REPLACEMENT void *valloc(size_t size) { return allocated(next.valloc(size), size, CALLER); }
+REPLACEMENT void *valloc(size_t size) { return COUNTED(size, next.valloc(size)); }
 
-REPLACEMENT void *pvalloc(size_t size) { return allocated(next.pvalloc(size), size, CALLER); }
+REPLACEMENT void *pvalloc(size_t size) { return COUNTED(size, next.pvalloc(size)); }
 
 REPLACEMENT int posix_memalign(void **result, size_t alignment, size_t size) {
 	int error = next.posix_memalign(result, alignment, size);
-	if (error == 0)
-		allocated(*result, size, CALLER);
+	if (error == 0 && !passes(size))
+		allocprof_sample(*result, size, CALLER);
 	return error;
 }
 

@@ -132,9 +132,10 @@ static void *standard_delete(int traits, uintptr_t address, uintptr_t second, ui
 
 // Even an allocator's own new may call malloc for some forms, which counts the block.
 PART_OF_NEW static void *counted_new(operator *next, uintptr_t size, uintptr_t second, uintptr_t third) {
-	allocprof_thread.last_block = NULL;
+	const struct thread *self = &allocprof_thread;
+	uint64_t until_sample = self->until_sample, slow_calls = self->slow_calls;
 	void *address = next(size, second, third);
-	return address == allocprof_thread.last_block ? address : allocated(address, size, CALLER);
+	return self->until_sample != until_sample || self->slow_calls != slow_calls ? address : COUNTED(size, address);
 }
 
 #define X(name, traits)                                                                         \
@@ -143,7 +144,7 @@ PART_OF_NEW static void *counted_new(operator *next, uintptr_t size, uintptr_t s
 			resolve();                                                              \
 		if (!form##name.next)                                                           \
 			return standard_new(#name, traits, size, second, third);                \
-		if (form##name.bypasses_malloc && sampling())                                   \
+		if (form##name.bypasses_malloc && LOAD(allocprof_rate) != 0)                    \
 			return counted_new(form##name.next, size, second, third);               \
 		return form##name.next(size, second, third);                                    \
 	}                                                                                       \
@@ -157,8 +158,8 @@ NEW_FORMS(X)
 			resolve();                                                     \
 		if (!form##name.next)                                                  \
 			return standard_delete(traits, address, second, third);        \
-		if (form##name.bypasses_malloc)                                        \
-			freeing((void *)address);                                      \
+		if (form##name.bypasses_malloc && maybe_sampled((void *)address))      \
+			allocprof_forget((void *)address, NULL);                       \
 		return form##name.next(address, second, third);                        \
 	}                                                                              \
 	operator name __attribute__((alias("own" #name)));

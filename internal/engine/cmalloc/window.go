@@ -58,7 +58,7 @@ func Open(config engine.Config, heap *engine.Engine, into *index.Builder) engine
 		return absent{blind, into}
 	}
 	name, _ := os.Executable()
-	self := ctable.Program{Path: "/proc/self/exe", Name: name, Expand: expand, Frame: stacks.OwnFrame}
+	self := ctable.Program{Name: name, Paths: []string{name, "/proc/self/exe"}, Expand: expand, Frame: stacks.OwnFrame}
 	wanted := forDepth(config.Depth)
 	if heap.KeepsContext {
 		wanted.owner, wanted.onlyScoped = config.Owner, config.OnlyScoped

@@ -90,7 +90,7 @@ static double uniform(struct thread *self) {
 	return ((mix(0, mix(0, mix(0, self->random))) >> 12) + 0.5) * 0x1p-52;
 }
 
-static int64_t next_interval(struct thread *self) { return self->rate <= 1 ? 0 : (int64_t)(-log(uniform(self)) * self->rate) + 1; }
+static uint64_t next_interval(struct thread *self) { return self->rate <= 1 ? 0 : (uint64_t)(-log(uniform(self)) * self->rate) + 1; }
 
 static double chance(size_t size, uint32_t rate) { return rate == 1 ? 1 : -expm1(-(double)size / rate); }
 
@@ -159,21 +159,26 @@ static void record(uintptr_t address, size_t size, uintptr_t caller, struct thre
 	pthread_mutex_unlock(lock);
 }
 
-void allocprof_sample(void *address, size_t size, uintptr_t caller) {
+void *allocprof_sample(void *address, size_t size, uintptr_t caller) {
 	struct thread *self = &allocprof_thread;
 	uint32_t rate = ACQUIRE(allocprof_rate);
 	int saved_errno = errno;
+	self->slow_calls++;
 	if (rate == 0 || !enter(self))
-		return;
+		return address;
 	if (self->rate != rate) {
 		self->rate = rate;
-		self->until_sample = next_interval(self) - size;
-	}
-	if (self->until_sample <= 0) {
 		self->until_sample = next_interval(self);
-		record((uintptr_t)address, size, caller, self);
+	}
+	if (size < self->until_sample) {
+		self->until_sample -= size;
+	} else {
+		self->until_sample = next_interval(self);
+		if (address)
+			record((uintptr_t)address, size, caller, self);
 	}
 	leave(self, saved_errno);
+	return address;
 }
 
 void allocprof_forget(void *pointer, struct receipt *receipt) {

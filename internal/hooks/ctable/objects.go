@@ -69,16 +69,19 @@ func (r *Reader) readObject(at uint64) *object {
 	}
 	file := symbols.Loaded{Path: string(text[h.IDBytes:]), BuildID: hex.EncodeToString(text[:h.IDBytes]), UnwindTable: h.UnwindTable}
 	o := &object{bias: h.Bias, holdsGo: h.HoldsGo != 0, file: file.Path}
+	paths := []string{file.Path}
 	switch {
 	case o.holdsGo && file.Path == "":
-		o.file, file.Path = r.program.Name, r.program.Path
+		o.file, paths = r.program.Name, r.program.Paths
 	case file.Path == "": // the dynamic linker has no name for the program that it started
-		o.file = "program"
+		o.file, paths = "program", nil
 	}
-	if file.Path == "" {
-		return o
+	for _, file.Path = range paths {
+		if o.symbols, err = symbolsOf(file); err == nil {
+			break
+		}
 	}
-	if o.symbols, err = symbolsOf(file); err != nil {
+	if err != nil {
 		r.notes = append(r.notes, display.Safe(fmt.Sprintf("C frames in %s are not named: %v.", o.file, err)))
 	}
 	return o

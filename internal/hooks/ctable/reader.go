@@ -12,9 +12,10 @@ import (
 
 // Program is the Go side of the process that filled a table.
 type Program struct {
-	// Path opens the file that has the Go code, or is empty if that is not at hand.
-	// Name is what a profile calls it.
-	Path, Name string
+	// Name is what a profile calls the file that has the Go code. Paths are where to
+	// look for it, if it is at hand.
+	Name  string
+	Paths []string
 	// These are as in package reader. Without Expand, stacks have no Go frames.
 	Bias   uint64
 	Expand func(calls []uintptr, pc uintptr) []uintptr

@@ -115,7 +115,7 @@ func newProgram(binary *gobinary.Binary, bias uint64, mapping index.Mapping) *pr
 func (p *program) forC() ctable.Program {
 	c := ctable.Program{Name: p.name, Bias: p.Bias, Expand: p.Expand, Frame: p.Frame}
 	if len(p.mappings) > 0 {
-		c.Path = p.mappings[0].File
+		c.Paths = []string{p.mappings[0].File}
 	}
 	return c
 }
