@@ -86,7 +86,7 @@ func (x *Index) Group(by Key, r Ranking) (top []Group, count int) {
 			}
 		})
 	}
-	var kept []uint32
+	kept := make([]uint32, 0, len(g.groups))
 	for i := range g.groups {
 		if g.groups[i].kept {
 			kept = append(kept, uint32(i))

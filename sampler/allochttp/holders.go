@@ -25,8 +25,8 @@ var findingHolders = make(chan struct{}, 1)
 // say where what is held was allocated.
 var exportWindow atomic.Pointer[sampler.Session]
 
-var errNeedsPause = errors.New("this is a plain build, which must stop the program for some seconds for each GiB of heap to find holders: " +
-	"add pause=1 to allow that, or build with allochook, which reads the heap while the program runs")
+var errNeedsPause = errors.New("this is a plain build, which must stop the program for some seconds for each GiB of heap to find holders, " +
+	"and Go's heap dump can, rarely, abort it: add pause=1 to allow that, or build with allochook, which reads the heap while the program runs")
 
 func (h *handler) serveHolders(w http.ResponseWriter, r *http.Request) error {
 	query := readParams(r, "format", "top", "pause", "seconds", "rate", "depth")

@@ -25,8 +25,9 @@ import (
 // Find runs one GC, unless s has [sampler.NoGC]. Built with allochook, it then
 // reads the heap while the program runs. On the plain build it STOPS THE PROGRAM
 // for a heap dump, some seconds for each GiB, into a temporary file that has no
-// name. Either way, the analysis takes up to 64 bytes of this process's memory
-// for each object. Concurrent calls take turns.
+// name; and Go's dump aborts the program in the rare case that it catches a
+// goroutine leaving a system call. Either way, the analysis takes up to 64 bytes
+// of this process's memory for each object. Concurrent calls take turns.
 //
 // Names come from the program's own ELF file, and the best of them from its
 // DWARF. The profile holds none of the heap's contents.
