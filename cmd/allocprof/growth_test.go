@@ -2,13 +2,18 @@ package main
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
+	"runtime"
+	"runtime/pprof"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/google/pprof/profile"
 
 	"github.com/allocprof/allocprof/dump"
 	"github.com/allocprof/allocprof/internal/index"
@@ -66,6 +71,42 @@ func TestGrowthKeepsARestartApart(t *testing.T) {
 	if !strings.Contains(latest, "Too short to tell") || !sessionRow.MatchString(earlier) {
 		t.Errorf("growth printed\n%s\nand then\n%s", latest, earlier)
 	}
+}
+
+//go:noinline
+func leakBlock() []byte { return make([]byte, 16<<20) }
+
+func TestGrowthOfGosOwnHeapProfiles(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only on Linux do Go's profiles have the mappings that tell one process")
+	}
+	dir := t.TempDir()
+	var leaked [][]byte
+	for minute := range 5 {
+		leaked = append(leaked, leakBlock())
+		runtime.GC()
+		var file bytes.Buffer
+		if err := pprof.WriteHeapProfile(&file); err != nil {
+			t.Fatal(err)
+		}
+		p, err := profile.Parse(&file)
+		if err == nil {
+			file.Reset()
+			p.TimeNanos = histories.Start.Add(time.Duration(minute) * time.Minute).UnixNano()
+			err = errors.Join(p.Write(&file), os.WriteFile(filepath.Join(dir, fmt.Sprint(minute)), file.Bytes(), 0o600))
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	runtime.KeepAlive(leaked)
+	if out := allocprof(t, "", "growth", dir).succeeds(t); !regexp.MustCompile(`273 KiB/s .* 80.0 MiB .*leakBlock`).MatchString(out) {
+		t.Errorf("growth printed\n%s", out)
+	}
+}
+
+func TestGrowthOfAReleasedRecording(t *testing.T) {
+	allocprof(t, "", "growth", filepath.Join(unpacked(t), "shop.rec")).fails(t, exitFailure, "this recording has no timeline", "allocprof top")
 }
 
 func TestGrowthSaysWhatItLacks(t *testing.T) {
