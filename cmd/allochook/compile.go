@@ -27,7 +27,7 @@ func inToolDir(path string) bool {
 }
 
 // runTool runs a tool for the go command, and steps in only where the compiler
-// is asked for its version or given package runtime.
+// is asked for its version or given package runtime, and to keep DWARF.
 func runTool(words []string) error {
 	at := max(slices.IndexFunc(words, inToolDir), 0)
 	c, args := compiler(words[:at+1]), words[at+1:]

@@ -1,35 +1,27 @@
 package main
 
-import (
-	"bytes"
-	"os"
-	"slices"
-	"strings"
-)
+import "slices"
 
-// go test and go run leave out the DWARF that names the holders of memory. These
-// functions put it back, and leave alone the flags that the user gave.
+// For "go run" and "go test", the go command leaves out DWARF and the symbol
+// table, and with them the names of the variables that hold memory. These undo
+// that for every program, since a recorded one imports nothing to know it by. They
+// tell the go command's flags by their position, so the user's own still count.
 
-const holdersImport = "packagefile github.com/allocprof/allocprof/internal/heapgraph="
-
-// linkWithDWARF changes the linker's arguments if the program can find holders.
-// The go command's own -s and -w come before -buildmode, and the user's after.
-func linkWithDWARF(args []string) []string {
-	mode := slices.IndexFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "-buildmode=") })
-	strip := slices.Index(args[:max(mode, 0)], "-s")
-	if strip < 0 || args[strip+1] != "-w" {
-		return args
+// compileWithDWARF takes the compiler's arguments.
+func compileWithDWARF(args []string) []string {
+	if at := slices.Index(args, "-goversion"); at > 0 && args[at-1] == "-dwarf=false" {
+		return slices.Concat(args[:at-1], args[at:])
 	}
-	if imports, _ := os.ReadFile(flagValue(args, "-importcfg")); !bytes.Contains(imports, []byte(holdersImport)) {
-		return args
-	}
-	return slices.Concat(args[:strip], args[strip+2:])
+	return args
 }
 
-// compileWithDWARF changes the compiler's arguments for the main package of go run.
-func compileWithDWARF(args []string) []string {
-	if flagValue(args, "-p") != "main" {
-		return args
+// linkWithDWARF takes the linker's arguments. The binary is temporary, so it is
+// not worth compressing, which is most of the time that DWARF takes.
+func linkWithDWARF(args []string) []string {
+	at := slices.Index(args, "-s")
+	usersStart := slices.IndexFunc(args, func(arg string) bool { name, _, _ := splitFlag(arg); return name == "buildmode" })
+	if 0 <= at && at < usersStart && args[at+1] == "-w" {
+		return slices.Concat(args[:at], []string{"-compressdwarf=false"}, args[at+2:])
 	}
-	return slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return arg == "-dwarf=false" })
+	return args
 }

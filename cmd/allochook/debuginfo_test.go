@@ -1,28 +1,67 @@
 package main
 
 import (
-	"errors"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 )
 
-func TestOnlyTheGoCommandsOwnStrippingIsUndone(t *testing.T) {
-	with, without := filepath.Join(t.TempDir(), "with"), filepath.Join(t.TempDir(), "without")
-	if err := errors.Join(os.WriteFile(with, []byte(holdersImport+"/a\n"), 0o600), os.WriteFile(without, []byte("packagefile fmt=/a\n"), 0o600)); err != nil {
-		t.Fatal(err)
+// ownNames says whether its binary has symbols, and a local variable's name.
+const ownNames = `package main
+
+import (
+	"debug/dwarf"
+	"debug/elf"
+	"fmt"
+	"os"
+)
+
+func main() {
+	path, _ := os.Executable()
+	binary, _ := elf.Open(path)
+	_, err := binary.Symbols()
+	symbols, foundItself := err == nil, false
+	if data, err := binary.DWARF(); err == nil {
+		entries := data.Reader()
+		for e, _ := entries.Next(); e != nil; e, _ = entries.Next() {
+			foundItself = foundItself || e.Val(dwarf.AttrName) == "foundItself"
+		}
 	}
-	for _, c := range []struct{ imports, flags, want string }{
-		{with, "-s -w -buildmode=exe", "-buildmode=exe"},
-		{with, "-s -w -buildmode=exe -s -w", "-buildmode=exe -s -w"},
-		{with, "-buildmode=exe -s -w", "-buildmode=exe -s -w"},
-		{with, "-V=full", "-V=full"},
-		{without, "-s -w -buildmode=exe", "-s -w -buildmode=exe"},
+	fmt.Println("symbols", symbols, "locals", foundItself)
+}
+`
+
+func TestRunAndTestKeepNames(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("reads ELF")
+	}
+	p := newProject(t)
+	p.must(os.Mkdir(filepath.Join(p.dir, "names"), 0o755))
+	p.write("names/main.go", ownNames)
+	p.write("names/main_test.go", "package main\nimport \"testing\"\nfunc Test(*testing.T) { main() }\n")
+	for command, want := range map[string]string{
+		"run ./names":                       "symbols true locals true",
+		"test -v ./names":                   "symbols true locals true",
+		"run -gcflags=-dwarf=false ./names": "symbols true locals false",
+		"run -ldflags=-s ./names":           "symbols false locals false",
 	} {
-		args := linkWithDWARF(append([]string{"-importcfg", c.imports}, strings.Fields(c.flags)...))
-		if got := strings.Join(args[2:], " "); got != c.want {
-			t.Errorf("%s, %s holders: got %s, want %s", c.flags, filepath.Base(c.imports), got, c.want)
+		if got := p.run(p.allochook, strings.Fields(command)...); !strings.Contains(got, want) {
+			t.Errorf("allochook %s printed %q, want %q", command, got, want)
+		}
+	}
+}
+
+func TestOnlyTheGoCommandsOwnStrippingIsUndone(t *testing.T) {
+	for flags, want := range map[string]string{
+		"-s -w -buildmode=exe":       "-compressdwarf=false -buildmode=exe",
+		"-s -w -buildmode=exe -s -w": "-compressdwarf=false -buildmode=exe -s -w",
+		"-buildmode=exe -s -w":       "-buildmode=exe -s -w",
+		"-V=full":                    "-V=full",
+	} {
+		if got := strings.Join(linkWithDWARF(strings.Fields(flags)), " "); got != want {
+			t.Errorf("%s: got %s, want %s", flags, got, want)
 		}
 	}
 }
