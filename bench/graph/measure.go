@@ -34,18 +34,18 @@ func beside(work, step func()) {
 	stepping.Wait()
 }
 
-var latest *item
-
 // longestStall is the longest that a busy worker takes over a step of a
 // microsecond, in which it allocates once.
 func longestStall(work func()) (longest time.Duration) {
 	var last time.Time
+	var latest atomic.Pointer[item]
 	beside(work, func() {
 		now := time.Now()
 		if !last.IsZero() {
 			longest = max(longest, now.Sub(last))
 		}
-		for last, latest = now, new(item); time.Since(now) < time.Microsecond; {
+		latest.Store(new(item))
+		for last = now; time.Since(now) < time.Microsecond; {
 		}
 	})
 	return longest.Round(precision)

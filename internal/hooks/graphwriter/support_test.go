@@ -55,7 +55,7 @@ func metric(name string) uint64 {
 
 type node struct {
 	left, right *node
-	value       int
+	_           int
 }
 
 func tree(levels int) *node {
