@@ -24,7 +24,9 @@ func origin(x *index.Index) []string {
 	default:
 		facts = append(facts, "Rate: unknown")
 	}
-	if x.Duration > 0 {
+	if x.HasHolders() {
+		facts = append(facts, "Window: none (live objects only)")
+	} else if x.Duration > 0 {
 		facts = append(facts, "Window: "+roundDuration(x.Duration))
 	}
 	if x.HasPeak && !x.Start.IsZero() && x.PeakTime.After(x.Start) {

@@ -43,6 +43,17 @@ func testHolders(r reportPage) {
 	r.TypeText(".log")
 	r.WantText("#matches", "8.00 KiB (5.4%) in 1 stack")
 
+	sampled := profiletest.Held(100)
+	sampled.Rate, sampled.Entries[0].Sampling = 4096, stackcollect.Sampling{Samples: 12, AllocVariance: 1e8, LiveVariance: 1e8}
+	r.show(sampled)
+	r.WantText("#total-inuse", "148 KiB231 objects")
+	r.WantText("#total-free", "–not in this profile")
+	r.WantText("#holders-status", "all: 148 KiB, 100.0% of all")
+	r.wantColumn("inuse", "100 KiB", "40.0 KiB", "8.00 KiB")
+	r.Eval(`byID("viewport").scrollIntoView()`)
+	click(middleOf("main.fetch"))
+	r.WantMention("#holders-status", "±")
+
 	hostile := profiletest.Held(1)
 	hostile.Entries[0].Holder = []stackcollect.Step{{Text: profiletest.Hostile, Note: profiletest.Hostile}}
 	r.show(hostile)

@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -27,7 +28,8 @@ var holdersCommand = command{
 RECORDING.graph, without stopping. If the program has ended, it reads the last
 graph there, such as one that ALLOCPROF_HOLDERS_AT saved. GRAPH is such a file.
 HEAPDUMP is a file that debug.WriteHeapDump wrote, in any Go program. These are
-named from their binary. URL is the holders page of package allochttp.
+named from their binary. URL is where allochttp.Handler is mounted, with its last
+slash, or its holders page. A plain build needs ?pause=1.
 The file of -o is a profile: it needs no binary, and has none of the heap's
 contents. 'allocprof top -by holder' reads it back, from .json or .pb.gz.`,
 	example: `allocprof holders server.rec
@@ -116,8 +118,11 @@ func holdersOfRecording(ctx context.Context, path, binary string) (*index.Index,
 	return x, err
 }
 
-func downloadHolders(ctx context.Context, url string) (*index.Index, error) {
-	file, err := load.Read(ctx, url, load.Options{})
+func downloadHolders(ctx context.Context, address string) (*index.Index, error) {
+	if page, err := url.Parse(address); err == nil && strings.HasSuffix(page.Path, "/") {
+		address = page.JoinPath("holders").String()
+	}
+	file, err := load.Read(ctx, address, load.Options{})
 	if err != nil {
 		return nil, err
 	}

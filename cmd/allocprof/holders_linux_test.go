@@ -73,5 +73,7 @@ func TestHoldersOfARecordedProgram(t *testing.T) {
 	server := httptest.NewServer(http.FileServer(http.Dir(dir)))
 	defer server.Close()
 	expect(allocprof(t, "", "holders", server.URL+"/holders.json").succeeds(t), false, "40,999")
+	ok(os.Link(profile, filepath.Join(dir, "holders")))
+	expect(allocprof(t, "", "holders", server.URL+"/?pause=1").succeeds(t), false, "40,999")
 	allocprof(t, "", "holders", server.URL+"/heap.json").fails(t, exitFailure, "has no holders")
 }

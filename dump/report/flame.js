@@ -157,7 +157,8 @@ class FlameGraph {
   // describe returns the node's figures, the main one first.
   describe(node) {
     const { view: { value }, total } = node;
-    const amount = [formatValue(value, total), value.endsWith("_objects") && "objects", formatError(total, sum(varianceOf(value), node.entries))];
+    const isExact = (this === holders?.flame || !node.parent) && isWholeHeap(this.root.entries);
+    const amount = [formatValue(value, total), value.endsWith("_objects") && "objects", !isExact && formatError(total, sum(varianceOf(value), node.entries))];
     const share = node.parent || !isSigned(value)
       ? `${formatShare(total, this.root.weight)} of all${data.isDiff ? " changes" : ""}`
       : `the net of ${formatAmount(value, node.weight)} up and down`;

@@ -34,7 +34,8 @@ if (isSampled && (data.isDiff ? !hasRecent : !isSigned("free_space"))) {
 const measures = [
   {
     key: "inuse", title: "Live", caption: "still in use",
-    meaning: "is what was allocated while recording and is still in use: on the Go heap, what the last collection found reachable.",
+    meaning: data.holders ? "is all that the program could reach when its heap was read, however old."
+      : "is what was allocated while recording and is still in use: on the Go heap, what the last collection found reachable.",
   },
   hasRecent && {
     key: "recent", title: "Recent", caption: "live or garbage",
@@ -51,7 +52,10 @@ const measures = [
 // A value, such as "inuse_space", is a measure's key and a unit.
 const measureOf = (value) => measures.find(({ key }) => value.startsWith(key + "_"));
 const unitOf = (value) => value.split("_")[1];
-const isRecorded = (key) => key !== "peak" || data.hasPeak;
+const isRecorded = (key) => (data.holders ? key === "inuse" : key !== "peak" || data.hasPeak);
+
+// Samples only divide a holder's memory among stacks, so its sum over all of them has no error.
+const isWholeHeap = (entries) => Boolean(data.holders) && entries.length === data.count;
 
 // varianceOf names the figure that holds a value's variance. Only bytes have one.
 const varianceOf = (value) => value.replace("_space", "_variance").replace("_objects", "_none");

@@ -21,7 +21,7 @@ function measureTotal(key, entries) {
   if (!isRecorded(key)) return [element("strong", {}, "–"), span("muted", "not in this profile")];
   const bytes = sum(key + "_space", entries), objects = sum(key + "_objects", entries);
   return [
-    element("strong", {}, span("", formatValue(key + "_space", bytes)), span("error", formatError(bytes, sum(key + "_variance", entries)))),
+    element("strong", {}, span("", formatValue(key + "_space", bytes)), span("error", isWholeHeap(entries) ? "" : formatError(bytes, sum(key + "_variance", entries)))),
     span("muted", objects || !bytes ? (data.isDiff && objects > 0 ? "+" : "") + plural(objects, "object") : "objects not counted"),
   ];
 }

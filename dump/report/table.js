@@ -82,6 +82,7 @@ class Table {
   // screen shows only those whose role is "name" or "main".
   makeColumns() {
     const { title, grouping, value, whole } = this.view, totals = this.totals, shown = measureOf(value);
+    const isExact = grouping === holders?.grouping && isWholeHeap(this.view.entries);
     const flat = (name) => (row) => totals.flat(name)?.[row] ?? 0;
     const cell = (...content) => element("td", {}, ...content);
     const signClass = (value, n) => (!n ? "muted" : !isSigned(value) ? "" : n > 0 ? "positive" : "negative");
@@ -93,7 +94,7 @@ class Table {
       const name = `${key}_${unitOf(value)}`, amount = flat(name), variance = varianceOf(name);
       columns.push({
         key, title, role: key === shown.key ? "main" : "other", rank: amount, signed: isSigned(name),
-        cell: (row) => cell(amountText(name, amount(row)), figures.has(variance) && span("error", formatError(amount(row), flat(variance)(row)))),
+        cell: (row) => cell(amountText(name, amount(row)), figures.has(variance) && !isExact && span("error", formatError(amount(row), flat(variance)(row)))),
       });
     }
     const amount = flat(value);
