@@ -38,6 +38,8 @@ var (
 	reportHoldersPage string
 	//go:embed report/timeline.js
 	reportTimeline string
+	//go:embed report/process.js
+	reportProcess string
 	//go:embed report/main.js
 	reportMain string
 )
@@ -55,7 +57,7 @@ func writeHTML(w *bufio.Writer, x *index.Index, c *config) error {
 	writeReport(w, x, c)
 	for _, part := range []string{
 		between, reportElements, reportAddress, reportModel, reportSearch, reportTree,
-		reportFlame, reportLifetimes, reportTable, reportSummary, reportHoldersPage, reportTimeline, reportMain, tail,
+		reportFlame, reportLifetimes, reportTable, reportSummary, reportHoldersPage, reportTimeline, reportProcess, reportMain, tail,
 	} {
 		_, _ = w.WriteString(part)
 	}

@@ -27,6 +27,8 @@ type report struct {
 	IsDiff  bool     `json:"isDiff"`
 	Ages    []string `json:"ages"`
 
+	Process *processView `json:"process,omitempty"`
+
 	Functions     []string `json:"functions,omitempty"`
 	FrameFunction []int    `json:"frameFunction,omitempty"`
 	FramePlace    []string `json:"framePlace,omitempty"`
@@ -47,6 +49,7 @@ type reportWriter struct {
 // escapes "<", so nothing in that text can end the script element.
 func writeReport(w *bufio.Writer, x *index.Index, c *config) {
 	r := report{Facts: origin(x), Notes: c.caveats(x), Value: c.value.String(), HasPeak: x.HasPeak, IsDiff: x.IsDiff, Ages: index.LifetimeLabels[:], Omitted: -1}
+	r.Process = viewOf(&x.Process)
 	if len(x.Mappings) > 0 {
 		_, file := filepath.Split(x.Mappings[0].File)
 		r.Program = display.Safe(file)

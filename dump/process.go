@@ -6,40 +6,74 @@ import (
 	"github.com/allocprof/allocprof/internal/index"
 )
 
-// processLine returns the account as a line of "name: size (change)" fields, or
-// "" if there is none.
-func (c *config) processLine(p *index.Process, separator string) string {
+// processView is the figures of an account that are worth showing.
+type processView struct {
+	Size        processFigure   `json:"size"`
+	Limit       *processFigure  `json:"limit,omitempty"`
+	Parts       []processFigure `json:"parts"`
+	NotResident *processFigure  `json:"notResident,omitempty"`
+}
+
+type processFigure struct {
+	Name   string `json:"name"`
+	Bytes  int64  `json:"bytes"`
+	Change int64  `json:"change,omitempty"`
+	Kind   int    `json:"kind"` // of a part
+}
+
+// viewOf returns nil if there is no account.
+func viewOf(p *index.Process) *processView {
 	if !p.Known() {
-		return ""
+		return nil
 	}
-	field := func(name string, start, end int64) string {
-		text := name + ": " + c.size(end)
-		switch change := end - start; {
-		case p.Start == index.Account{} || index.Magnitude(change) <= p.End.Size()/100:
-			return text
-		case change > 0:
-			return text + " (+" + c.size(change) + ")"
-		default:
-			return text + " (" + c.size(change) + ")"
+	least := p.End.Size() / 100
+	figure := func(name string, start, end int64, part index.Part) processFigure {
+		if p.Start == (index.Account{}) || index.Magnitude(end-start) <= least {
+			start = end
 		}
+		return processFigure{name, end, end - start, int(part)}
 	}
-	fields := []string{field(sizeName(p), p.Start.Size(), p.End.Size())}
+	v := &processView{Size: figure("Process RSS", p.Start.Size(), p.End.Size(), 0), Parts: []processFigure{}}
+	if p.End.RSS == 0 {
+		v.Size.Name = "Process (Go's parts only)"
+	}
 	if limit, name := p.Limit(); limit > 0 {
-		fields = append(fields, name+": "+c.size(limit))
+		v.Limit = &processFigure{Name: name, Bytes: limit}
 	}
 	start, end := p.Start.Parts(), p.End.Parts()
 	for _, part := range p.ShownParts() {
-		fields = append(fields, field(part.String(), start[part], end[part]))
+		v.Parts = append(v.Parts, figure(part.String(), start[part], end[part], part))
 	}
-	if p.End.NotResident > p.End.Size()/100 {
-		fields = append(fields, field("less not resident", p.Start.NotResident, p.End.NotResident))
+	if p.End.NotResident > least {
+		v.NotResident = new(figure("less not resident", p.Start.NotResident, p.End.NotResident, 0))
 	}
-	return strings.Join(fields, separator) + "\n"
+	return v
 }
 
-func sizeName(p *index.Process) string {
-	if p.End.RSS == 0 {
-		return "Process (Go's parts only)"
+// processLine returns the account as a line of "name: size (change)" fields, or
+// "" if there is none.
+func (c *config) processLine(p *index.Process, separator string) string {
+	v := viewOf(p)
+	if v == nil {
+		return ""
 	}
-	return "Process RSS"
+	var fields []string
+	add := func(f *processFigure) {
+		switch {
+		case f == nil:
+		case f.Change > 0:
+			fields = append(fields, f.Name+": "+c.size(f.Bytes)+" (+"+c.size(f.Change)+")")
+		case f.Change < 0:
+			fields = append(fields, f.Name+": "+c.size(f.Bytes)+" ("+c.size(f.Change)+")")
+		default:
+			fields = append(fields, f.Name+": "+c.size(f.Bytes))
+		}
+	}
+	add(&v.Size)
+	add(v.Limit)
+	for i := range v.Parts {
+		add(&v.Parts[i])
+	}
+	add(v.NotResident)
+	return strings.Join(fields, separator) + "\n"
 }

@@ -51,7 +51,7 @@ func TestProgramsLinkLittle(t *testing.T) {
 // import only from its own folder and from those before it.
 var layers = []string{
 	"internal/display", "internal/atomicfile", "internal/index", "stackcollect", "internal/index/boundary", "internal/growth",
-	"internal/names", "internal/account", "internal/session/selfmap", "internal/heapgraph/graphfile",
+	"internal/names", "internal/hooks/table", "internal/account", "internal/session/selfmap", "internal/heapgraph/graphfile",
 	"internal/hooks", "internal/format", "dump",
 	"internal/engine", "internal/live", "internal/session", "internal/heapgraph", "sampler",
 	"sampler/internal", "sampler/holders", "sampler/alloctest", "sampler/allochttp",

@@ -185,5 +185,6 @@ const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 prefersDark.onchange = () => setTheme(prefersDark.matches);
 setTheme(prefersDark.matches);
 showHeader();
+showProcess();
 addControls();
 render();

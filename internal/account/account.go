@@ -23,6 +23,12 @@ type Reading struct {
 
 func (r *Reading) heap() int64 { return r.Objects + r.Unused + r.Free + r.Stacks }
 
+// IsPlausible refuses the figures of a damaged file, which could overflow a sum.
+func (r *Reading) IsPlausible() bool {
+	all := r.Anonymous | r.Files | r.HeapResident | r.Marked | r.Objects | r.Unused | r.Free | r.Stacks | r.Runtime | r.Profiler | r.Goroutines
+	return uint64(all) < 1<<52
+}
+
 // Account returns parts that are never negative, and add up to RSS if it is known.
 func (r *Reading) Account() index.Account {
 	live := min(r.Marked, r.Objects)

@@ -1,8 +1,6 @@
 package account
 
 import (
-	"bytes"
-	"encoding/binary"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -54,27 +52,5 @@ func TestWritableRun(t *testing.T) {
 		if start, limit := writableRun(maps, address); [2]uint64{start, limit} != want {
 			t.Errorf("around %#x: got %#x-%#x, want %#x", address, start, limit, want)
 		}
-	}
-}
-
-func TestCountPages(t *testing.T) {
-	// The pattern's period is that of the stretches of the larger count.
-	const pages, period = 4 * maxProbes * probePages, 4 * probePages
-	pagemap := make([]byte, 0, entryBytes*pages)
-	for page := range pages {
-		pagemap = binary.NativeEndian.AppendUint64(pagemap, [4]uint64{1<<63 | 1<<56, 1 << 63, 0, 1 << 62}[page%period/probePages])
-	}
-	count := func(limit int64) (int64, int64) {
-		return countPages(bytes.NewReader(pagemap), 0, limit, make([]byte, entryBytes*probePages))
-	}
-	if present, exclusive := count(10*period + 3); present != 5*period+3 || exclusive != 10*probePages+3 {
-		t.Errorf("a whole count has %d present and %d exclusive", present, exclusive)
-	}
-	// A probe's share has a sigma under 1/2, so that of the mean is under 1/64.
-	if present, _ := count(pages); index.Magnitude(present-pages/2) > 4*pages/64 {
-		t.Errorf("an estimate has %d present of %d, want half", present, pages)
-	}
-	if present, _ := count(2 * pages); present != 0 {
-		t.Errorf("a pagemap that is cut short gives %d pages", present)
 	}
 }

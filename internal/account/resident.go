@@ -1,13 +1,12 @@
 package account
 
 import (
-	"encoding/binary"
-	"io"
 	"os"
 	"strings"
 	"sync"
 	"unsafe"
 
+	"github.com/allocprof/allocprof/internal/hooks/table"
 	"github.com/allocprof/allocprof/internal/names/procmaps"
 )
 
@@ -19,14 +18,8 @@ var heap struct {
 	sync.Mutex
 	mapped       int64
 	start, limit uint64
-	entries      []byte // a buffer, and an address in the heap
+	entries      []uint64 // a buffer, and an address in the heap
 }
-
-const (
-	entryBytes = 8
-	probePages = 256
-	maxProbes  = 1024
-)
 
 // heapResident returns the resident bytes of the Go heap, or 0 if it cannot tell.
 // The heap has mapped bytes, and at most slack more for the collector's buffers.
@@ -34,7 +27,7 @@ func heapResident(mapped, slack, anonymous int64) int64 {
 	heap.Lock()
 	defer heap.Unlock()
 	if heap.entries == nil {
-		heap.entries = make([]byte, entryBytes*probePages)
+		heap.entries = make([]uint64, table.ProbePages)
 	}
 	if heap.mapped != mapped {
 		maps, _ := os.ReadFile("/proc/self/maps")
@@ -52,13 +45,17 @@ func heapResident(mapped, slack, anonymous int64) int64 {
 	}
 	defer pagemap.Close()
 	page := int64(os.Getpagesize())
-	present, exclusive := countPages(pagemap, int64(heap.start)/page, int64(heap.limit)/page, heap.entries)
-	// A page that was only ever read is present but not exclusive, and not in RSS.
-	// After a fork the same bits mean a page that is.
-	if present*page > anonymous {
-		return exclusive * page
+	first, limit := int64(heap.start)/page, int64(heap.limit)/page
+	var count table.PageCount
+	if !count.Add(first, limit, limit-first, func(page, pages int64) []uint64 {
+		if _, err := pagemap.ReadAt(unsafe.Slice((*byte)(unsafe.Pointer(&heap.entries[0])), 8*pages), 8*page); err != nil {
+			return nil
+		}
+		return heap.entries[:pages]
+	}) {
+		return 0
 	}
-	return present * page
+	return count.Resident(page, anonymous)
 }
 
 // writableRun returns the adjoining writable regions of a map around an address.
@@ -77,29 +74,4 @@ func writableRun(maps string, address uint64) (start, limit uint64) {
 		return 0, 0
 	}
 	return start, limit
-}
-
-// countPages counts all pages from first to limit, or estimates from one probe in
-// each of maxProbes equal stretches. It returns 0 if the pagemap cannot be read.
-func countPages(pagemap io.ReaderAt, first, limit int64, entries []byte) (present, exclusive int64) {
-	const presentBit, exclusiveBit = 63, 56
-	stretch := max((limit-first+maxProbes-1)/maxProbes, probePages)
-	for at := first; at < limit; at += stretch {
-		pages := min(stretch, limit-at)
-		probed := min(pages, probePages)
-		// A fixed place in the stretch could fall in step with objects of one size.
-		offset := int64(uint64(at) * 0x9e3779b97f4a7c15 >> 33 % uint64(pages-probed+1))
-		if _, err := pagemap.ReadAt(entries[:entryBytes*probed], entryBytes*(at+offset)); err != nil {
-			return 0, 0
-		}
-		var isPresent, isExclusive uint64
-		for i := range probed {
-			entry := binary.NativeEndian.Uint64(entries[entryBytes*i:])
-			isPresent += entry >> presentBit
-			isExclusive += entry >> presentBit & (entry >> exclusiveBit)
-		}
-		present += int64(isPresent) * pages / probed
-		exclusive += int64(isExclusive) * pages / probed
-	}
-	return present, exclusive
 }

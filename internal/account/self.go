@@ -2,6 +2,7 @@ package account
 
 import (
 	"os"
+	"runtime"
 	"runtime/metrics"
 	"strconv"
 	"strings"
@@ -41,15 +42,16 @@ func readRuntime() (r Reading, heapMapped int64) {
 	samples := [...]metrics.Sample{
 		{Name: "/gc/heap/live:bytes"}, {Name: classes + "heap/objects:bytes"}, {Name: classes + "heap/unused:bytes"},
 		{Name: classes + "heap/free:bytes"}, {Name: classes + "heap/stacks:bytes"}, {Name: classes + "profiling/buckets:bytes"},
-		{Name: "/sched/goroutines:goroutines"}, {Name: classes + "heap/released:bytes"}, {Name: classes + "total:bytes"},
+		{Name: classes + "heap/released:bytes"}, {Name: classes + "total:bytes"},
 	}
 	metrics.Read(samples[:])
 	var released, total int64
-	for i, figure := range [...]*int64{&r.Marked, &r.Objects, &r.Unused, &r.Free, &r.Stacks, &r.Profiler, &r.Goroutines, &released, &total} {
+	for i, figure := range [...]*int64{&r.Marked, &r.Objects, &r.Unused, &r.Free, &r.Stacks, &r.Profiler, &released, &total} {
 		if samples[i].Value.Kind() == metrics.KindUint64 {
 			*figure = max(int64(samples[i].Value.Uint64()), 0)
 		}
 	}
+	r.Goroutines = int64(runtime.NumGoroutine())
 	r.Runtime = max(total-released-r.heap()-r.Profiler, 0)
 	return r, r.heap() + released
 }

@@ -25,12 +25,6 @@ func (x *Index) processCaveats() (caveats []string) {
 	return caveats
 }
 
-// Unlisted returns the part that the caveats name as the cause, if they do.
-func (x *Index) Unlisted() (part Part, isNamed bool) {
-	part, _, finding := x.unlisted()
-	return part, finding != ""
-}
-
 // unlisted finds the largest part, of the growth or else of the whole, where the
 // entries have under half. The finding is "" if there is nothing to say.
 func (x *Index) unlisted() (part Part, bytes int64, finding string) {
@@ -96,11 +90,11 @@ func (p *Process) explain(part Part) string {
 	case PartRecent:
 		return "garbage, or objects that no collection has judged yet. The value alloc_space shows who makes them; a lower GOGC or GOMEMLIMIT collects sooner."
 	case PartUnused:
-		return "unused room in spans that a few survivors keep in use (fragmentation). Allocate the survivors apart, or copy them; a session on the hooked build (allochook) names their lines."
+		return "unused room in spans that a few survivors keep in use (fragmentation). Allocate the survivors apart, or copy them; the hooked build (allochook) names their lines."
 	case PartFree:
 		return "freed heap that Go has not yet returned to the system. The value alloc_space shows who used it; a lower GOGC or GOMEMLIMIT keeps less."
 	case PartStacks:
-		return "goroutine stacks, of " + display.Count(p.End.Goroutines) + " goroutines in all. A session lists those that grow in its window; runtime/pprof's goroutine profile lists all."
+		return "goroutine stacks, of " + display.Count(p.End.Goroutines) + " goroutines in all. A session lists those that begin in its window, and the heap page of allochttp.Handler lists all; in a recording, the entries of type runtime.g have their go statements."
 	case PartRuntime:
 		return "the runtime's own tables, which grow with the largest that the heap has been. The value alloc_space shows what made it large."
 	case PartProfiler:

@@ -11,6 +11,7 @@ import (
 
 	"github.com/allocprof/allocprof/internal/account"
 	"github.com/allocprof/allocprof/internal/engine"
+	"github.com/allocprof/allocprof/internal/engine/goroutines"
 	"github.com/allocprof/allocprof/internal/engine/hooked"
 	"github.com/allocprof/allocprof/internal/engine/offheap"
 	"github.com/allocprof/allocprof/internal/index"
@@ -37,6 +38,7 @@ type Session struct {
 	sources  []engine.Source // nil once stopped
 	builder  *index.Builder  // lasts as long, so that nothing is named twice
 	follower engine.Follower // or nil
+	stacks   *goroutines.Window
 }
 
 // DefaultConfig returns the settings of a session without options.
@@ -57,7 +59,7 @@ func Start(config engine.Config) (*Session, error) {
 	if OpenC != nil {
 		sources = append(sources, OpenC(config, Engine(), builder))
 	}
-	s := &Session{config: config, start: time.Now(), before: before, sources: sources, builder: builder}
+	s := &Session{config: config, start: time.Now(), before: before, sources: sources, builder: builder, stacks: goroutines.Open(config, heap, builder)}
 	if config.NewFollower != nil {
 		s.follower = config.NewFollower()
 		go s.follower.Follow(s.start, s.locked)
@@ -128,7 +130,7 @@ func (s *Session) close() {
 	if s.follower != nil {
 		s.follower.Stop()
 	}
-	s.sources, s.builder, s.follower = nil, nil, nil
+	s.sources, s.builder, s.follower, s.stacks = nil, nil, nil, nil
 }
 
 func (s *Session) inspect(collect, stop bool, use func(*index.Index)) error {
@@ -153,6 +155,9 @@ func (s *Session) inspect(collect, stop bool, use func(*index.Index)) error {
 	if err := read(); err != nil {
 		return fmt.Errorf("allocprof: %w", err)
 	}
+	// A listing of many goroutines would itself show in the account.
+	process := account.Since(s.before, hooked.TableBytes())
+	s.stacks.Read(collect || stop)
 	if s.mappings == nil {
 		for _, m := range selfmap.Mappings() {
 			s.mappings = append(s.mappings, index.Mapping(m))
@@ -160,7 +165,10 @@ func (s *Session) inspect(collect, stop bool, use func(*index.Index)) error {
 	}
 	x := s.builder.Index()
 	x.Start, x.Duration, x.AsOfLastGC, x.Mappings = s.start, duration, !collect, s.mappings
-	x.SetProcess(account.Since(s.before, hooked.TableBytes()))
+	x.SetProcess(process)
+	if watcher, ok := s.sources[0].(engine.SpanWatcher); ok {
+		watcher.NoteFragmentation()
+	}
 	// The collections above may find the peak, but what they find was live by then.
 	if end := s.start.Add(duration); x.PeakTime.After(end) {
 		x.PeakTime = end

@@ -27,7 +27,9 @@ const (
 // GrowthConfig says when [DumpOnGrowth] writes a profile. It needs Bytes or
 // ShareOfLimit; with both, the lower counts.
 type GrowthConfig struct {
-	// Bytes is a size of the live heap.
+	// Gauge is the figure to watch, LiveHeap by default.
+	Gauge Gauge
+	// Bytes is a size of that figure.
 	Bytes int64
 	// ShareOfLimit, above 0 and up to 1, is a share of GOMEMLIMIT or of the
 	// cgroup's memory limit, whichever is lower at the time.
@@ -47,8 +49,8 @@ type GrowthConfig struct {
 }
 
 // DumpOnGrowth records from now until Stop, and sends the whole window to a
-// destination when a collection finds the live heap past a threshold, and again
-// after each cool-down while it stays there.
+// destination when the live heap, or another [Gauge], is past a threshold, and
+// again after each cool-down while it stays there.
 //
 // On the plain build without ForceGC, a profile lags a collection behind the
 // one that set it off. It is sent at once, since the process may not last, and
@@ -67,7 +69,7 @@ func DumpOnGrowth(to dump.Dumper, config GrowthConfig) (*Exporter, error) {
 	}
 	go e.run(growthPoll, func(bool) {
 		followUp := g.cause != ""
-		reason := g.due(time.Now(), readHeap())
+		reason := g.due(time.Now(), config.Gauge.read())
 		if reason == "" {
 			return
 		}
@@ -90,9 +92,9 @@ func DumpOnGrowth(to dump.Dumper, config GrowthConfig) (*Exporter, error) {
 	return e, nil
 }
 
-// heapState is what the last collection found.
+// heapState is a gauge's figure, and how many collections there had been.
 type heapState struct {
-	live        int64
+	size        int64
 	collections uint64
 }
 
@@ -115,6 +117,10 @@ type growth struct {
 
 func (g *growth) check() error {
 	switch c := g.config; {
+	case c.Gauge < 0 || int(c.Gauge) >= len(gaugeNames):
+		return fmt.Errorf("the Gauge is %d: want LiveHeap, RSS or CgroupUsage", c.Gauge)
+	case c.Gauge != LiveHeap && c.Gauge.read().size == 0:
+		return fmt.Errorf("%s cannot be read on this system: watch LiveHeap", gaugeNames[c.Gauge])
 	case c.Bytes < 0:
 		return fmt.Errorf("the threshold Bytes is negative: %d", c.Bytes)
 	case !(0 <= c.ShareOfLimit && c.ShareOfLimit <= 1):
@@ -153,11 +159,11 @@ func (g *growth) due(now time.Time, heap heapState) (reason string) {
 		return ""
 	}
 	threshold, name := g.threshold()
-	if threshold == 0 || heap.live < threshold {
+	if threshold == 0 || heap.size < threshold {
 		return ""
 	}
 	g.quietUntil = now.Add(cmp.Or(g.config.CoolDown, defaultCoolDown))
-	cause := fmt.Sprintf("the live heap reached %s, past %s", display.Bytes(heap.live), name)
+	cause := fmt.Sprintf("%s reached %s, past %s", gaugeNames[g.config.Gauge], display.Bytes(heap.size), name)
 	if !g.lags {
 		return "Dumped because " + cause + "."
 	}

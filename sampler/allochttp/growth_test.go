@@ -40,6 +40,7 @@ func TestWhenADumpIsDue(t *testing.T) {
 			{0, heapState{799, 1}, ""},
 			{1, heapState{800, 2}, "past 80% of GOMEMLIMIT (1000 B)"},
 		}},
+		"another gauge":     {growth{config: GrowthConfig{Gauge: CgroupUsage, Bytes: 7}}, []step{{0, heapState{9, 0}, "because the cgroup's usage reached 9 B"}}},
 		"the size is lower": {growth{config: GrowthConfig{Bytes: 700, ShareOfLimit: 0.8}, limit: limit}, []step{{0, heapState{700, 1}, "past 700 B"}}},
 	} {
 		for _, s := range c.steps {
@@ -53,7 +54,7 @@ func TestWhenADumpIsDue(t *testing.T) {
 func TestADumpNamesWhatFilledTheHeap(t *testing.T) {
 	const count = 16 << 10
 	runtime.GC()
-	threshold := readHeap().live + count*blockSize/2
+	threshold := readHeap().size + count*blockSize/2
 	defer debug.SetMemoryLimit(debug.SetMemoryLimit(4 * threshold))
 	defer debug.SetGCPercent(debug.SetGCPercent(-1))
 	in := &inbox{}
@@ -85,6 +86,7 @@ func TestGrowthMisuse(t *testing.T) {
 		"Bytes is negative":   {Bytes: -1},
 		"ShareOfLimit is 80":  {ShareOfLimit: 80},
 		"ShareOfLimit is NaN": {ShareOfLimit: math.NaN()},
+		"the Gauge is 3":      {Bytes: 1, Gauge: 3},
 		"CoolDown":            {Bytes: 1, CoolDown: -1},
 	} {
 		_, err := DumpOnGrowth(&inbox{}, config)

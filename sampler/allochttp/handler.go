@@ -1,6 +1,6 @@
 // Package allochttp profiles long-running services: [Handler] serves profiles
 // on request, [Export] sends one every interval, and [DumpOnGrowth] writes one
-// when the heap grows too large.
+// when the heap or the process grows too large.
 //
 // The defaults suit production. No collection is forced, and
 // runtime.MemProfileRate is left as it is. Stacks keep 128 frames.
@@ -44,6 +44,8 @@ var openWindows = make(chan struct{}, maxWindows)
 //	                 top=, gc=0, and for scrapers delta=0, types=1
 //	PREFIX/holders   what holds the live heap: format=pprof, top=, seconds=0, and
 //	                 on the plain build, which must stop the program, pause=1
+//	PREFIX/heap      the heap since the process began, at once: format=pprof,
+//	                 depth=128, top=, gc=0
 //	PREFIX/live      the stream of "allocprof watch": interval=1s, by=type, rate=
 //
 // A bad parameter gets status 400, a rate that cannot be had now 409, and a
@@ -93,18 +95,20 @@ func (h *handler) route(w http.ResponseWriter, r *http.Request) error {
 		return nil
 	case "profile":
 		return h.serveProfile(w, r)
+	case "heap":
+		return serveHeap(w, r)
 	case "holders":
 		return h.serveHolders(w, r)
 	case "live":
 		return h.serveLive(w, r)
 	}
-	return statusError{http.StatusNotFound, errors.New("no such page: there are profile, holders, live, and an index at the prefix, which ends in a slash")}
+	return statusError{http.StatusNotFound, errors.New("no such page: there are profile, heap, holders, live, and an index at the prefix, which ends in a slash")}
 }
 
 // pageOf overlooks a slash after a page's name if there are parameters. Without
 // any, that may be the index under a prefix such as /profile/.
 func pageOf(u *url.URL) string {
-	if page := lastElement(strings.TrimSuffix(u.Path, "/")); u.RawQuery != "" && (page == "profile" || page == "holders" || page == "live") {
+	if page := lastElement(strings.TrimSuffix(u.Path, "/")); u.RawQuery != "" && (page == "profile" || page == "heap" || page == "holders" || page == "live") {
 		return page
 	}
 	return lastElement(u.Path)
@@ -118,13 +122,10 @@ func (h *handler) record(w http.ResponseWriter, r *http.Request, opts []sampler.
 	if err := discardBody(w, r); err != nil {
 		return statusError{http.StatusBadRequest, fmt.Errorf("the request has a body, which is not needed and could not be read: %w", err)}
 	}
-	select {
-	case openWindows <- struct{}{}:
-		defer func() { <-openWindows }()
-	default:
-		w.Header().Set("Retry-After", "5")
-		return statusError{http.StatusTooManyRequests, fmt.Errorf("%d windows are open already, which is the most", maxWindows)}
+	if err := takeWindow(w); err != nil {
+		return err
 	}
+	defer func() { <-openWindows }()
 	window, err := sampler.Start(opts...)
 	if errors.Is(err, sampler.ErrBusy) && session.Engine().OwnSampler { // the program's own sessions count too
 		return statusError{http.StatusTooManyRequests, err}
@@ -141,6 +142,17 @@ func (h *handler) record(w http.ResponseWriter, r *http.Request, opts []sampler.
 	_ = control.SetReadDeadline(time.Time{})
 	_ = control.SetWriteDeadline(time.Time{})
 	return use(ctx, window)
+}
+
+// takeWindow puts a token in openWindows, for the caller to remove.
+func takeWindow(w http.ResponseWriter) error {
+	select {
+	case openWindows <- struct{}{}:
+		return nil
+	default:
+		w.Header().Set("Retry-After", "5")
+		return statusError{http.StatusTooManyRequests, fmt.Errorf("%d windows are open already, which is the most", maxWindows)}
+	}
 }
 
 // discardBody reads a request to its end. Only from then on does an HTTP/1 server

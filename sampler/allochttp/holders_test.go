@@ -78,7 +78,7 @@ func TestHoldersPage(t *testing.T) {
 func TestHoldersOnGrowth(t *testing.T) {
 	needsHolders(t)
 	in := new(inbox)
-	e := must(DumpOnGrowth(in, GrowthConfig{Bytes: readHeap().live + 8<<20, Holders: true, ForceGC: true, Options: []sampler.Option{sampler.Rate(1)}}))
+	e := must(DumpOnGrowth(in, GrowthConfig{Bytes: readHeap().size + 8<<20, Holders: true, ForceGC: true, Options: []sampler.Option{sampler.Rate(1)}}))
 	defer func() { _ = e.Stop() }()
 	hoard = makeBlocks(500)
 	ballast := make([]byte, 32<<20)

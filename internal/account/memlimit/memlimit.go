@@ -16,6 +16,9 @@ import (
 // see. On Amazon ECS, that of the task may be the only one.
 const statFile = "memory.stat"
 
+// For no limit, version 2 says "max", and version 1 a number near 2^63.
+const unlimited = 1 << 62
+
 // Limits reads the limits anew each time, since both kinds can change while a
 // process runs.
 type Limits struct {
@@ -62,8 +65,6 @@ func (l Limits) Lowest() (bytes int64, kind string) {
 
 // Cgroup returns the lowest limit of the control groups, or 0 if there is none.
 func (l Limits) Cgroup() (lowest int64) {
-	// For no limit, version 2 says "max", and version 1 a number near 2^63.
-	const unlimited = 1 << 62
 	for _, file := range l.files {
 		limit, err := parseLimit(path.Base(file), l.read(file))
 		if err == nil && limit > 0 && limit < unlimited && (lowest == 0 || limit < lowest) {
@@ -75,8 +76,7 @@ func (l Limits) Cgroup() (lowest int64) {
 
 func parseLimit(file, text string) (int64, error) {
 	if file == statFile {
-		_, rest, _ := strings.Cut("\n"+text, "\nhierarchical_memory_limit ")
-		text, _, _ = strings.Cut(rest, "\n")
+		text = statValue(text, "hierarchical_memory_limit")
 	}
 	return strconv.ParseInt(strings.TrimSpace(text), 10, 64)
 }

@@ -61,3 +61,24 @@ func TestTheLowerLimitCounts(t *testing.T) {
 		}
 	}
 }
+
+func TestUsage(t *testing.T) {
+	for name, c := range map[string]struct {
+		limits Limits
+		want   int64
+	}{
+		"none":      {machine("", "", nil), 0},
+		"version 2": {machine("0::/\n", version2, map[string]string{"memory.current": "900", "memory.stat": "active_file 7\ninactive_file 200"}), 700},
+		"no limit":  {machine("0::/a\n", version2, map[string]string{"a/memory.current": "10", "memory.current": "900"}), 10},
+		"limited ancestor": {machine("0::/a/b\n", version2, map[string]string{
+			"a/b/memory.max": "3000", "a/b/memory.current": "10", "a/memory.max": "2000", "a/memory.current": "50", "memory.current": "900",
+		}), 50},
+		"hybrid": {machine("0::/\n4:memory:/docker/c1\n", version2+version1, map[string]string{
+			"memory/memory.usage_in_bytes": "400", "memory/memory.stat": "inactive_file 1\ntotal_inactive_file 100",
+		}), 300},
+	} {
+		if got := c.limits.Usage(); got != c.want {
+			t.Errorf("%s: got %d, want %d", name, got, c.want)
+		}
+	}
+}

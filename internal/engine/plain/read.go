@@ -103,7 +103,7 @@ func (w *window) nameNew(records *records) error {
 
 func (w *window) name(stack []uintptr, cut bool, size int64) namedRecord {
 	record, cleaned := namedRecord{named: true}, w.cleaner.Clean(stack, cut)
-	if cleaned.Own || cleaned.Bookkeeping && w.config.NoBookkeeping {
+	if cleaned.Own || cleaned.BareGoroutine || cleaned.Bookkeeping && w.config.NoBookkeeping {
 		return record
 	}
 	marks := marker.Read(stack)

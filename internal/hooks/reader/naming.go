@@ -26,7 +26,8 @@ func (r *Reader) name(view *table.View, s *table.Site) (index.RowID, siteState) 
 		return 0, damaged
 	}
 	cleaned := r.cleaner.Clean(r.logical, s.Flags&table.SiteCut != 0)
-	if cleaned.Own || cleaned.Bookkeeping && r.NoBookkeeping {
+	// Version 1 has no other sign of goroutines.
+	if cleaned.Own || cleaned.BareGoroutine && view.Header.Version > 1 || cleaned.Bookkeeping && r.NoBookkeeping {
 		return 0, leftOut
 	}
 	allocation := alloctype.Allocation{Stack: r.logical, Size: size}

@@ -139,6 +139,8 @@ const (
 	SectionTimeline SectionKind = 3
 	// SectionC holds C's allocations: see package ctable.
 	SectionC SectionKind = 4
+	// SectionPins holds the unused room in spans that each site is to blame for.
+	SectionPins SectionKind = 5
 )
 
 const (

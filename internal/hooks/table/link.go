@@ -55,6 +55,9 @@ type Hooks struct {
 	// Expand appends an address for each call at a return address: inlined
 	// ones are added and wrappers left out, as in runtime.Callers.
 	Expand func(calls []uintptr, pc uintptr) []uintptr
+	// Goroutine describes the goroutine with a number, from 0, if it began after
+	// the table was opened or the handle is 0. It returns false past the last.
+	Goroutine func(handle uintptr, number int, into *GoroutineRecord) (more bool)
 }
 
 // CLink joins the runtime and the hooks on C's malloc. Those give it a value, and

@@ -69,6 +69,9 @@ type Cleaned struct {
 	// Bookkeeping says that the runtime made it for a table or a cache of its
 	// own, on behalf of whichever goroutine came by.
 	Bookkeeping bool
+	// BareGoroutine says that it is a goroutine's record, with no line of the
+	// user's. The entries of goroutines' stacks say more.
+	BareGoroutine bool
 }
 
 // Clean drops the frames of the allocator and of the library from pcs, which
@@ -97,7 +100,8 @@ func (c *Cleaner) Clean(pcs []uintptr, cut bool) Cleaned {
 		}
 	}
 	c.kept = kept
-	return Cleaned{Stack: kept[:min(len(kept), c.depth)], Truncated: cut || len(kept) > c.depth, Bookkeeping: cause == bookkeeper}
+	bare := cause == bookkeeper && len(kept) > 0 && c.into.Index().Frames[kept[0]].Function == "runtime.malg"
+	return Cleaned{Stack: kept[:min(len(kept), c.depth)], Truncated: cut || len(kept) > c.depth, Bookkeeping: cause == bookkeeper, BareGoroutine: bare}
 }
 
 // leaf returns the index of the first frame outside the runtime. Where the

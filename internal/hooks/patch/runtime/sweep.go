@@ -57,6 +57,7 @@ func allocprofNextCycle() {
 		}
 		atomic.Store(&h.Cycle, h.Cycle+1)
 		h.CycleTime = allocprofNow()
+		t.clearPins()
 	}
 }
 
@@ -140,6 +141,7 @@ func (t *allocprofTable) sweep(span *mspan, list *allocprofList) {
 		atomic.Xadd64(&t.header.CycleBytes, grown)
 	}
 	if kept = allocprofDropBareBirth(entries, kept); kept > 0 {
+		t.chargeUnused(span, entries[:kept])
 		*list = allocprofMakeList(list.block(), list.class(), uint32(kept), allocprofSwept)
 	} else {
 		t.freeBlock(list.block(), list.class())

@@ -23,6 +23,7 @@ var allocprofLink = &allocprofHooks{
 	SetContext: allocprofSetContext,
 	Labels:     allocprofLabels,
 	Expand:     allocprofExpand,
+	Goroutine:  allocprofReadGoroutine,
 }
 
 // These change only with the world stopped. The hooks cannot be preempted, so
@@ -40,6 +41,7 @@ type allocprofTable struct {
 
 	position           int // in allocprofTables
 	openedWhileMarking bool
+	lastOldGoroutine   uint64 // by id
 
 	memory     []byte
 	header     *allocprofHeader
@@ -127,6 +129,7 @@ func allocprofOpen(config allocprofConfig) (handle uintptr, memory []byte, probl
 		config.MaxSites = min(config.MaxSites, 1<<16)
 	}
 	header := allocprofPlan(&config, config.Depth+allocprofSpareFrames+8, chunks)
+	allocprofPlanPins(&header)
 	_, _, _, _, size := header.Offsets()
 	mapping := allocprofMap(uintptr(size))
 	if mapping == nil {
@@ -165,6 +168,7 @@ func allocprofClose(handle uintptr) {
 func (t *allocprofTable) attach() {
 	allocprofSigpanic, allocprofGopanic = abi.FuncPCABIInternal(sigpanic), abi.FuncPCABIInternal(gopanic)
 	t.openedWhileMarking = writeBarrier.enabled
+	t.markGoroutines()
 	allocprofTables[allocprofOpenTables] = t
 	allocprofOpenTables++
 	allocprofTablesChanged()

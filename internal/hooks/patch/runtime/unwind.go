@@ -76,6 +76,7 @@ func (cache *allocprofCache) unwindByTables(depth int) allocprofStack {
 	const ownFrames = 5 // this one, unwind or newSite, site, record and allocprofSample
 	frames := cache.frames[:depth+allocprofSpareFrames+allocprofRuntimeFrames]
 	stack := allocprofStack{frames: callers(ownFrames, frames), flags: allocprofSiteExpanded}
+	stack.frames += allocprofCreatorFrames(frames[:stack.frames], frames[stack.frames:])
 	if stack.frames == len(frames) {
 		stack.flags |= allocprofSiteCut
 	}

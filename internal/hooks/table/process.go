@@ -1,0 +1,94 @@
+package table
+
+// Like layout.go, this file is also compiled into the hooked runtime.
+
+// Reading is account.Reading, which documents it.
+type Reading struct {
+	Anonymous, Files, HeapResident        int64
+	Marked, Objects, Unused, Free, Stacks int64
+	Runtime, Profiler, Goroutines         int64
+}
+
+// Tick is the process at one moment.
+type Tick struct {
+	Time                 int64
+	Reading              Reading
+	CgroupLimit, GoLimit int64
+	Sanitized            uint64
+	_                    [17]uint64 // for later fields
+}
+
+// Ticks is the content of SectionAccount. The runtime fills one tick while the
+// other stands, so a kill leaves a whole one.
+type Ticks struct {
+	Count uint64 // Last[Count%2] is the latest, unless this is 0
+	Last  [2]Tick
+}
+
+// Pins is the content of SectionPins: the room that each site's sampled survivors
+// kept unused, in spans that were under half full. A span's room is shared out
+// among all its survivors. Collection n has the half n%2, so that a sweep under
+// way leaves the last one's figures alone. Each half is a hash table of words with
+// a site above PinBits bits of bytes. A site that finds no room is left out, and
+// those with the most spans are the likeliest to come early.
+type Pins [2][PinSlots]uint64
+
+// The sizes of [Pins].
+const (
+	PinSlots = 4096
+	PinBits  = 44
+)
+
+// GoroutineRecord describes a goroutine at the moment when it was suspended.
+type GoroutineRecord struct {
+	Context     Context
+	StackBytes  uintptr
+	GoStatement uintptr // a return address, or 0 for the main goroutine
+	Frames      int     // 0 if there is no goroutine to report
+	Stack       [FrameLimit]uintptr
+}
+
+// A probe reads the entries of so many pages from /proc/self/pagemap. A count of
+// the heap's pages takes about MaxProbes of them at the most.
+const (
+	ProbePages = 256
+	MaxProbes  = 1024
+)
+
+// PageCount counts pages that are in memory.
+type PageCount struct{ Present, Exclusive int64 }
+
+// Add counts the pages from first to limit, which are among total pages that are
+// to be counted. If that is too many, it estimates from a probe in each stretch.
+// It reports false if a probe fails, which probe says by returning nil.
+func (c *PageCount) Add(first, limit, total int64, probe func(page, pages int64) []uint64) bool {
+	const presentBit, exclusiveBit = 63, 56
+	stretch := max((total+MaxProbes-1)/MaxProbes, ProbePages)
+	for at := first; at < limit; at += stretch {
+		pages := min(stretch, limit-at)
+		probed := min(pages, ProbePages)
+		// A fixed place in the stretch could fall in step with objects of one size.
+		entries := probe(at+int64(uint64(at)*0x9e3779b97f4a7c15>>33%uint64(pages-probed+1)), probed)
+		if entries == nil {
+			return false
+		}
+		var present, exclusive uint64
+		for _, entry := range entries {
+			present += entry >> presentBit
+			exclusive += entry >> presentBit & (entry >> exclusiveBit)
+		}
+		c.Present += int64(present) * pages / probed
+		c.Exclusive += int64(exclusive) * pages / probed
+	}
+	return true
+}
+
+// Resident returns the bytes that count toward a process's anonymous RSS. A page
+// that was only ever read is present but not exclusive, and does not count. After
+// a fork the same bits mean a page that does.
+func (c *PageCount) Resident(pageBytes, anonymous int64) int64 {
+	if c.Present*pageBytes > anonymous {
+		return c.Exclusive * pageBytes
+	}
+	return c.Present * pageBytes
+}

@@ -1,0 +1,36 @@
+package session
+
+import (
+	"time"
+
+	"github.com/allocprof/allocprof/internal/account"
+	"github.com/allocprof/allocprof/internal/engine"
+	"github.com/allocprof/allocprof/internal/engine/goroutines"
+	"github.com/allocprof/allocprof/internal/engine/hooked"
+	"github.com/allocprof/allocprof/internal/engine/plain"
+	"github.com/allocprof/allocprof/internal/index"
+	"github.com/allocprof/allocprof/internal/session/selfmap"
+	"github.com/allocprof/allocprof/internal/session/settle"
+)
+
+// WholeHeap returns the heap and the goroutines since the process began, from the
+// runtime's own profile. It heeds the config's Depth, MaxStacks and NoGC.
+func WholeHeap(config engine.Config) (*index.Index, error) {
+	defer hooked.Unmute(hooked.Mute())
+	if !config.NoGC {
+		settle.Heap()
+	}
+	builder := index.NewBuilder(config.MaxStacks)
+	if err := plain.ReadWhole(config, builder); err != nil {
+		return nil, err
+	}
+	process := account.Since(index.Account{}, hooked.TableBytes())
+	goroutines.ReadAll(config, hooked.AllGoroutines(), builder)
+	x := builder.Index()
+	x.Start, x.AsOfLastGC = time.Now(), config.NoGC
+	for _, m := range selfmap.Mappings() {
+		x.Mappings = append(x.Mappings, index.Mapping(m))
+	}
+	x.SetProcess(process)
+	return x, nil
+}
