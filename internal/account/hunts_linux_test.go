@@ -135,6 +135,9 @@ func TestHunts(t *testing.T) {
 		t.Run(engine, func(t *testing.T) {
 			program := filepath.Join(dir, engine)
 			check(t, gocommand.Build(tool, "internal/account/testdata/hunts", program))
+			if engine == index.EngineHooked {
+				t.Run("recorded", func(t *testing.T) { testRecordings(t, program) })
+			}
 			for _, hunts := range []map[string]func(hunt){wholeHunts, sessionHunts} {
 				for name, judge := range hunts {
 					t.Run(name, func(t *testing.T) {

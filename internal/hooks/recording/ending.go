@@ -11,7 +11,8 @@ import (
 // lastSeen is the time of the program's end, or else of its last sign of life.
 func (r *Recording) lastSeen() time.Time {
 	h := r.view.Header
-	return time.Unix(0, max(h.Start, h.CycleTime, h.End.Time))
+	tick, _ := r.view.LastTick()
+	return time.Unix(0, max(h.Start, h.CycleTime, h.End.Time, tick.Time))
 }
 
 // Ending says which program ran, from when to when, and how it ended. It is

@@ -147,6 +147,7 @@ func (r *Recording) Read() (*index.Index, error) {
 	}
 	p := r.builder.Index()
 	p.Start, p.AsOfLastGC, p.Mappings = time.Unix(0, r.view.Header.Start), true, r.program.mappings
+	r.addProcess(p)
 	if r.program.missing != "" {
 		p.Note(r.program.missing)
 	}

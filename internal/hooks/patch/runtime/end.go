@@ -28,6 +28,9 @@ func allocprofEnding(cause allocprofCause, status int32) {
 	if t == nil || !t.endNoted.CompareAndSwap(0, 1) {
 		return
 	}
+	if cause == allocprofExited {
+		allocprofLastTick()
+	}
 	end := &t.header.End
 	end.Status = status
 	atomic.Storeint64(&end.Time, allocprofNow())

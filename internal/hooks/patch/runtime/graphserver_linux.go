@@ -78,7 +78,7 @@ func allocprofListen() {
 	// Whatever else must happen at intervals, with no P, belongs in this loop.
 	for s := &allocprofServer; ; {
 		asked := atomic.Load(&s.mailbox.Asked)
-		allocprofSharedSleep(&s.mailbox.Asked, asked, min(s.serve(asked), allocprofLongestSleep))
+		allocprofSharedSleep(&s.mailbox.Asked, asked, min(allocprofTickIfDue(), s.serve(asked), allocprofLongestSleep))
 	}
 }
 

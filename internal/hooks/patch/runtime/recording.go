@@ -5,6 +5,7 @@ package runtime
 import (
 	"internal/strconv"
 	"internal/stringslite"
+	"unsafe"
 )
 
 // A recording takes about 64 MiB of disk.
@@ -34,6 +35,8 @@ func allocprofStartRecording() {
 	header := allocprofPlan(&config, allocprofRecordingFrames, allocprofRecordingChunks)
 	header.AddSection(allocprofSectionGraph, allocprofSectionAlign)
 	allocprofPlanC(&header)
+	header.AddSection(allocprofSectionAccount, uint32(unsafe.Sizeof(allocprofTicks{})))
+	allocprofPlanPins(&header)
 	t, path, problem := allocprofCreateRecording(pattern, config, header)
 	if t == nil {
 		print("allocprof: not recording to ", allocprofPrintable(path), ": ", problem, "\n")

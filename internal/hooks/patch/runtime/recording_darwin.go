@@ -5,3 +5,5 @@ package runtime
 func allocprofCreateRecording(pattern string, _ allocprofConfig, _ allocprofHeader) (t *allocprofTable, path, problem string) {
 	return nil, pattern, "ALLOCPROF_RECORD works on Linux only"
 }
+
+func allocprofLastTick() {}

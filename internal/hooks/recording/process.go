@@ -1,0 +1,32 @@
+package recording
+
+import (
+	"time"
+
+	"github.com/allocprof/allocprof/internal/account"
+	"github.com/allocprof/allocprof/internal/index"
+)
+
+// AccountTime returns when the account of the last Read was taken, or the zero
+// time if the recording has none.
+func (r *Recording) AccountTime() time.Time {
+	if tick, ok := r.view.LastTick(); ok {
+		return time.Unix(0, tick.Time)
+	}
+	return time.Time{}
+}
+
+// addProcess gives x the account of the program's last tick. The window began
+// with the process, so there is none for its start.
+func (r *Recording) addProcess(x *index.Index) {
+	tick, ok := r.view.LastTick()
+	reading := account.Reading(tick.Reading)
+	if !ok || !reading.IsPlausible() {
+		return
+	}
+	x.SetProcess(index.Process{
+		ID: r.view.Header.Start / 1000, End: reading.Account(),
+		CgroupLimit: max(tick.CgroupLimit, 0), GoLimit: max(tick.GoLimit, 0), Sanitized: tick.Sanitized != 0,
+	})
+	r.reader.NoteFragmentation(r.view)
+}
