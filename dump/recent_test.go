@@ -1,6 +1,7 @@
 package dump_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/allocprof/allocprof/dump"
@@ -37,4 +38,15 @@ func TestRecentMemoryRanksUntilAGCHasRun(t *testing.T) {
 	requireText(t, dumped(t, dump.Folded, p), "(recent);main.main;main.log 80\n")
 	parsed := parsedPprof(t, p)
 	requireText(t, sampleTypes(parsed)+" "+parsed.DefaultSampleType, goSampleTypes+" alloc_space")
+}
+
+func TestPlainLiveWithNoForcedCollectionSaysWhatItIncludes(t *testing.T) {
+	const caveat = "what was allocated while that collection ran counts as live"
+	p := profiletest.Sized()
+	for engine, wanted := range map[string]bool{"plain": true, "hooked": false} {
+		p.Engine = engine
+		if got := dumped(t, dump.Table, p); strings.Contains(got, caveat) != wanted {
+			t.Errorf("the %s engine's table:\n%s", engine, got)
+		}
+	}
 }

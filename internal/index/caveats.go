@@ -32,6 +32,7 @@ func (x *Index) Caveats() []string {
 	sayIf(x.IsInterval, "Allocations are those of one interval, and live memory is what remains of all intervals so far: frees are only the difference, and may be negative.")
 	sayIf(x.LiveIsNet, "Live is net growth: frees of objects older than the window count against it.")
 	sayIf(x.AsOfLastGC && !x.BeforeFirstGC, "Live is as of the last collection; none was forced.")
+	sayIf(lags && !x.BeforeFirstGC && !empty, "On the plain build, what was allocated while that collection ran counts as live, so a line that makes garbage fast may rank high. A forced collection, or allochook, tells them apart.")
 	sayIf(x.BeforeFirstGC, "No collection has finished in the window, so nothing is known to be live yet.")
 	sayIf(x.Total.MuchIsRecent() && !x.IsDiff, display.Bytes(x.Total.RecentBytes)+" is recent, and not in live: no collection has yet told whether it is garbage. The value recent_space ranks by it.")
 	sayIf(x.Engine == EnginePlain && !x.HasHolders(), "Peak and lifetimes need the hooked build (allochook).")
