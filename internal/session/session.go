@@ -23,10 +23,6 @@ import (
 // ErrStopped is the result of using a session after Stop.
 var ErrStopped = errors.New("allocprof: the session is already stopped")
 
-// OpenC opens the source of C's allocations. Package sampler/cmalloc sets it at
-// start-up, so no other program links that source.
-var OpenC func(engine.Config, *engine.Engine, *index.Builder) engine.Source
-
 // Session is an open window. It is safe for concurrent use.
 type Session struct {
 	config   engine.Config

@@ -94,14 +94,14 @@ func (s *search) round(runs int) error {
 	s.roundTime = 0
 	for allowance := int64(mostRoundBytes); ; allowance *= 2 {
 		began := time.Now()
-		runs = s.run(runs, before.heap+allowance)
+		runs = s.run(runs, before.memory+allowance)
 		for runs == 0 && s.canLengthen(s.runsSoFar-before.runs, time.Since(began), runtime.NumGoroutine()-goroutines) {
-			runs = s.run((roundFactor-1)*(s.runsSoFar-before.runs), before.heap+allowance)
+			runs = s.run((roundFactor-1)*(s.runsSoFar-before.runs), before.memory+allowance)
 		}
 		s.roundTime += time.Since(began)
 		now, err := s.read()
 		// A parallel test, or what f holds only while it runs, can also be the cause.
-		if err != nil || runs == 0 || now.heap-before.heap >= mostRoundBytes/2 && s.mostGrowth(before, now) >= mostRoundBytes/4 {
+		if err != nil || runs == 0 || now.memory-before.memory >= mostRoundBytes/2 && s.mostGrowth(before, now) >= mostRoundBytes/4 {
 			s.history = append(s.history, now)
 			return err
 		}

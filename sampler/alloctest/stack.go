@@ -18,7 +18,11 @@ const shownInner, shownOuter = 5, 3
 // terminals know how to follow those. It leaves out the callers of the check.
 func formatStack(at *site, checkCallers []stackcollect.Frame) (calls []string) {
 	call := func(prefix string, f stackcollect.Frame) {
-		calls = append(calls, fmt.Sprintf("    %s%s\n        %s:%d\n", prefix, display.Safe(shortName(f.Name())), display.Safe(f.File), f.Line))
+		place := display.Safe(f.File)
+		if f.Line != 0 { // a C frame has only its library
+			place += fmt.Sprintf(":%d", f.Line)
+		}
+		calls = append(calls, fmt.Sprintf("    %s%s\n        %s\n", prefix, display.Safe(shortName(f.Name())), place))
 	}
 	stack := slices.Clone(withoutCallers(withoutHarness(at.stack), checkCallers))
 	// Recursion would print one leak as many.

@@ -31,11 +31,12 @@ func (s *site) inGoHeap() bool { return !s.offHeap && s.entryPoint == "" }
 
 // reading is what was reachable at one moment.
 type reading struct {
-	runs  int // of f, so far
-	live  map[*site]stackcollect.Usage
-	made  map[*site]int64 // objects allocated so far, freed or not
-	heap  int64           // live bytes of the whole process
-	alone bool            // no goroutine was at work but the check's
+	runs   int // of f, so far
+	live   map[*site]stackcollect.Usage
+	made   map[*site]int64 // objects allocated so far, freed or not
+	heap   int64           // live bytes of the whole process
+	memory int64           // those, and C's since the check began
+	alone  bool            // no goroutine was at work but the check's
 }
 
 func (r reading) add(s *site, objects, bytes int64) {
@@ -63,7 +64,7 @@ func newWatcher(f func(), c *config) (*watcher, error) {
 	return &watcher{config: c, windows: opened, f: f, sites: map[string]*site{}, sum: &site{}}, nil
 }
 
-// run calls f n times, or until the live heap exceeds a limit that is not 0.
+// run calls f n times, or until live memory exceeds a limit that is not 0.
 // It returns how many runs are left.
 func (w *watcher) run(n int, heapLimit int64) int {
 	heap := liveHeapSample()
@@ -71,7 +72,7 @@ func (w *watcher) run(n int, heapLimit int64) int {
 	padTinyBlock(tinyBlock)
 	for done := 1; done <= n; done++ {
 		w.runOnce()
-		if heapLimit != 0 && (done < 16 || done%16 == 0) && readLiveHeap(heap) > heapLimit {
+		if heapLimit != 0 && (done < 16 || done%16 == 0) && readLiveHeap(heap)+w.all.LiveInC() > heapLimit {
 			return n - done
 		}
 	}
@@ -104,6 +105,7 @@ func (w *watcher) takeReading() (reading, error) {
 	if w.wholeHeap {
 		r.add(w.site("heap", site{typeName: "the whole heap"}), 0, r.heap)
 	}
+	r.memory = r.heap + w.all.LiveInC()
 	w.addGoroutines(&r)
 	return r, nil
 }

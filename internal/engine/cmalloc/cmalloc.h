@@ -190,6 +190,8 @@ struct window;
 // allocprof_open starts filling a table whose header Go has written. It returns
 // NULL if there are too many windows, or memory is short.
 struct window *allocprof_open(void *table, uint32_t c_frames, uint32_t go_frames, uint32_t owner, bool only_scoped);
+// allocprof_live_bytes adds up the sampled blocks, unweighted.
+int64_t allocprof_live_bytes(const struct window *);
 void allocprof_end(struct window *);
 void allocprof_close(struct window *);
 bool allocprof_watch_forks(void);

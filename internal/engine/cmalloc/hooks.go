@@ -60,6 +60,8 @@ func attach(memory []byte, r request) (h hooks, ok bool) {
 func (h hooks) end()    { C.allocprof_end(h.window) }
 func (h hooks) detach() { C.allocprof_close(h.window) }
 
+func (h hooks) liveBytes() int64 { return int64(C.allocprof_live_bytes(h.window)) }
+
 // mapTable returns memory that costs nothing until it is touched, or nil.
 func mapTable(bytes int) []byte {
 	memory, _ := syscall.Mmap(-1, 0, bytes, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_PRIVATE|syscall.MAP_ANON|syscall.MAP_NORESERVE)

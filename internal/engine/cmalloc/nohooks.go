@@ -23,5 +23,6 @@ type hooks struct{}
 func attach([]byte, request) (hooks, bool) { return hooks{}, false }
 func (hooks) end()                         {}
 func (hooks) detach()                      {}
+func (hooks) liveBytes() int64             { return 0 }
 func mapTable(int) []byte                  { return nil }
 func unmapTable([]byte)                    {}

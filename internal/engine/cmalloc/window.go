@@ -85,6 +85,9 @@ func Open(config engine.Config, heap *engine.Engine, into *index.Builder) engine
 
 func (w *window) End() { w.hooks.end() }
 
+// SampledLiveBytes is for Session.LiveInC.
+func (w *window) SampledLiveBytes() int64 { return w.hooks.liveBytes() }
+
 func (w *window) Read() error {
 	w.reader.Read(w.memory)
 	return nil

@@ -25,6 +25,7 @@ struct window {
 	struct sites sites;
 	struct {
 		struct blocks blocks;
+		int64_t bytes;
 	} __attribute__((aligned(64))) stripes[STRIPES];
 };
 
@@ -108,7 +109,22 @@ static void count(const struct window *w, struct totals *totals, size_t size, in
 	ADD(totals->samples, sign);
 }
 
-static void count_free(const struct window *w, struct block b, int64_t sign) { count(w, &w->sites.list[b.site].freed, b.size, sign); }
+static void adjust_live(struct window *w, struct block b, int64_t sign) {
+	int64_t *bytes = &w->stripes[stripe_of(b.address)].bytes;
+	STORE(*bytes, *bytes + sign * (int64_t)b.size);
+}
+
+static void count_free(struct window *w, struct block b, int64_t sign) {
+	count(w, &w->sites.list[b.site].freed, b.size, sign);
+	adjust_live(w, b, -sign);
+}
+
+int64_t allocprof_live_bytes(const struct window *w) {
+	int64_t bytes = 0;
+	for (int i = 0; i < STRIPES; i++)
+		bytes += LOAD(w->stripes[i].bytes);
+	return bytes;
+}
 
 static void adjust_filter(uintptr_t address, int change) {
 	uint32_t *slot = &allocprof_filter[filter_slot(address)];
@@ -152,8 +168,10 @@ static void record(uintptr_t address, size_t size, uintptr_t caller, struct thre
 		struct window *w = windows[i];
 		if (wants(w, &context, size, self)) {
 			struct block b = {address, size, allocprof_site(&w->sites, &stack, &context)};
-			if (follow(w, b))
+			if (follow(w, b)) {
 				count(w, &w->sites.list[b.site].made, b.size, 1);
+				adjust_live(w, b, 1);
+			}
 		}
 	}
 	pthread_mutex_unlock(lock);

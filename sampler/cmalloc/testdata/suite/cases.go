@@ -249,6 +249,12 @@ func assertions(t *testing.T) {
 	if !strings.Contains(leaky.failure, "11 B") || !strings.Contains(leaky.failure, "main.length") {
 		t.Errorf("NoLeak said of a leaked C.CString: %q", leaky.failure)
 	}
+	// The blocks are never written, so a check that ran on would take no RAM.
+	large, runs := &verdict{TB: t}, 0
+	alloctest.NoLeak(large, func() { outer(4 << 20); runs++ })
+	if !strings.Contains(large.failure, "4,194,304 B") || runs > 128 {
+		t.Errorf("NoLeak took %d runs of 4 MiB, and said: %q", runs, large.failure)
+	}
 	over := &verdict{}
 	t.Run("MaxLive", func(t *testing.T) {
 		over.TB = t
