@@ -68,7 +68,8 @@ func ExampleTimeline() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	live := profile.Timeline.Total.Live
-	fmt.Println(len(live) == len(profile.Timeline.Moments), live[len(live)-1] == profile.Total.LiveBytes())
+	timeline := profile.Timeline
+	last := len(timeline.Moments) - 1
+	fmt.Println(timeline.Moments[last].Elapsed == profile.Duration, len(timeline.Total.Live) == last+1)
 	// Output: true true
 }

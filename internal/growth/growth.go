@@ -161,12 +161,18 @@ func (j *judge) judgeParts() {
 	if f, ok := find("RSS", func(a *index.Account) int64 { return a.RSS }); ok {
 		j.Process = &f
 	}
-	inEntries := j.explained()
+	inEntries, offHeap := j.explained(), 0.0
+	for _, f := range j.Findings {
+		if f.Entry != nil && f.Entry.OffHeap {
+			offHeap += f.Rate
+		}
+	}
 	// Garbage and free pages come and go with each collection, and follow the live heap.
 	for _, part := range []index.Part{index.PartOutside, index.PartStacks, index.PartFiles, index.PartUnused, index.PartRuntime, index.PartProfiler} {
 		f, ok := find("("+part.String()+")", func(a *index.Account) int64 { return a.Parts()[part] })
 		isOverhead := part == index.PartUnused || part == index.PartRuntime || part == index.PartProfiler
-		if ok && (!isOverhead || f.Rate > inEntries/2) {
+		isListed := part == index.PartOutside && offHeap > f.Rate/2
+		if ok && !isListed && (!isOverhead || f.Rate > inEntries/2) {
 			j.Findings = append(j.Findings, f)
 		}
 	}

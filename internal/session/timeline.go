@@ -89,25 +89,37 @@ func collections() int64 {
 
 // take keeps the largest rows of x.
 func (m *moment) take(x *index.Index) {
-	var largest table.Largest
-	var rows int
-	for row := range index.RowID(x.RowCount()) {
-		if bytes := x.RowStats(row).LiveBytes(); bytes > 0 {
-			largest.Count(bytes)
-			rows++
+	eachLive := func(use func(row index.RowID, bytes int64)) {
+		for _, e := range x.Entries() {
+			// Goroutines are listed only on request. The account has their stacks.
+			if e.OffHeap && e.Type == index.GoroutineStack {
+				continue
+			}
+			for row := range x.Rows(e) {
+				if bytes := x.RowStats(row).LiveBytes(); bytes > 0 {
+					use(row, bytes)
+				}
+			}
 		}
 	}
+	var largest table.Largest
+	var rows int
+	eachLive(func(_ index.RowID, bytes int64) {
+		largest.Count(bytes)
+		rows++
+	})
 	largest.Cut()
-	m.Collection, m.rest, m.live = collections(), x.Total.LiveBytes(), make([]liveRow, 0, min(rows, table.MomentSites))
+	m.Collection, m.rest, m.live = collections(), 0, make([]liveRow, 0, min(rows, table.MomentSites))
 	if x.BeforeFirstGC {
 		m.Collection = 0
 	}
-	for row := range index.RowID(x.RowCount()) {
-		if bytes := x.RowStats(row).LiveBytes(); bytes > 0 && largest.Admits(bytes) {
+	eachLive(func(row index.RowID, bytes int64) {
+		if largest.Admits(bytes) {
 			m.live = append(m.live, liveRow{row, float32(x.Figures(row).Sampling.LiveVariance), bytes})
-			m.rest -= bytes
+		} else {
+			m.rest += bytes
 		}
-	}
+	})
 }
 
 // Complete ends the timeline with x itself. That moment is not kept, so that a

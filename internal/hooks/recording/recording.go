@@ -135,6 +135,14 @@ func (r *Recording) refresh() error {
 // Read returns all that the program has recorded since it started. The result
 // changes with the next Read.
 func (r *Recording) Read() (*index.Index, error) {
+	x, err := r.readPresent()
+	if err == nil {
+		r.reader.ReadTimeline(r.view)
+	}
+	return x, err
+}
+
+func (r *Recording) readPresent() (*index.Index, error) {
 	// Asking first means that the header of a program that has ended is final.
 	r.ended = !r.Running()
 	if err := r.refresh(); err != nil {
@@ -161,9 +169,9 @@ func (r *Recording) Read() (*index.Index, error) {
 // Unnamed says why entries have no stacks or types, or is empty if they do.
 func (r *Recording) Unnamed() string { return r.program.missing }
 
-// Inspect calls use with the result of Read.
+// Inspect calls use with the result of Read, less its timeline.
 func (r *Recording) Inspect(use func(*index.Index)) error {
-	x, err := r.Read()
+	x, err := r.readPresent()
 	if err == nil {
 		use(x)
 	}

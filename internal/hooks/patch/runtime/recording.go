@@ -10,7 +10,7 @@ import (
 
 // A recording takes about 64 MiB of disk.
 const (
-	allocprofRecordingSites  = 120 << 10
+	allocprofRecordingSites  = 117 << 10
 	allocprofRecordingFrames = 41
 	allocprofRecordingChunks = 2048
 )
@@ -36,6 +36,7 @@ func allocprofStartRecording() {
 	header.AddSection(allocprofSectionGraph, allocprofSectionAlign)
 	allocprofPlanC(&header)
 	header.AddSection(allocprofSectionAccount, uint32(unsafe.Sizeof(allocprofTicks{})))
+	header.AddSection(allocprofSectionTimeline, uint32(unsafe.Sizeof(allocprofTimeline{})))
 	allocprofPlanPins(&header)
 	t, path, problem := allocprofCreateRecording(pattern, config, header)
 	if t == nil {

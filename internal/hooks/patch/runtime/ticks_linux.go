@@ -57,6 +57,7 @@ func allocprofTickNow() {
 		r.HeapResident = allocprofHeapResident(r.Anonymous)
 	}
 	atomic.Store64(&ticks.Count, ticks.Count+1)
+	allocprofRecording.addMoment(tick)
 	allocprofTicker.busy.Store(0)
 }
 

@@ -1,0 +1,25 @@
+package table
+
+import (
+	"cmp"
+	"slices"
+	"unsafe"
+)
+
+// Moments returns the whole moments in a copy of a recording, oldest first.
+func (v *View) Moments() (moments []*Moment) {
+	section := v.Section(SectionTimeline)
+	if len(section) < int(unsafe.Sizeof(Timeline{})) {
+		return nil
+	}
+	timeline, sites := (*Timeline)(unsafe.Pointer(&section[0])), uint32(len(v.Sites()))
+	for i := range timeline {
+		// A moment may be newer than the copy's list of sites.
+		m := &timeline[i]
+		if m.Checksum == m.Hash() && m.Sites <= MomentSites && !slices.ContainsFunc(m.Live[:m.Sites], func(s SiteSamples) bool { return s.Site >= sites }) {
+			moments = append(moments, m)
+		}
+	}
+	slices.SortFunc(moments, func(a, b *Moment) int { return cmp.Compare(a.Elapsed, b.Elapsed) })
+	return moments
+}
