@@ -21,7 +21,7 @@ of a session with sampler.Timeline that was saved as JSON. A directory or a list
 of snapshots of one process, Go's own heap profiles too, is read as a timeline.
 A cache that has filled, a sawtooth and a spike are not listed.`,
 	example: `allocprof growth app.rec
-allocprof growth -by type ./profiles
+allocprof growth -by type -mine ./profiles
 allocprof growth heap1.pb.gz heap2.pb.gz heap3.pb.gz heap4.pb.gz`,
 	setup: setupGrowth,
 }
@@ -30,7 +30,7 @@ allocprof growth heap1.pb.gz heap2.pb.gz heap3.pb.gz heap4.pb.gz`,
 const mostRuns = 5
 
 func setupGrowth(flags *flag.FlagSet) action {
-	by := flags.String("by", string(index.ByFunction), "group by `KEY`: line, func, stack, package, type, tag or label:NAME")
+	by := flags.String("by", string(index.ByLine), "group by `KEY`: line, func, stack, package, type, tag or label:NAME")
 	rows := flags.Int("n", 20, "show `N` rows; 0 shows all")
 	source := declareInputFlags(flags)
 	return func(ctx context.Context, std streams, args []string) error {
@@ -38,6 +38,8 @@ func setupGrowth(flags *flag.FlagSet) action {
 		switch {
 		case err != nil:
 			return usageError{err}
+		case key == index.ByHolder:
+			return usagef("a timeline has no holders: 'allocprof holders' shows what holds memory now")
 		case *rows < 0:
 			return usagef("-n must not be negative")
 		case source.base != "":
@@ -53,8 +55,16 @@ func setupGrowth(flags *flag.FlagSet) action {
 		if err != nil {
 			return err
 		}
+		if runs, err = filterRuns(runs, in.filters); err != nil {
+			return err
+		}
+		filter := in.filters.filter
+		opts := growth.Options{
+			By: key, TypeApart: key == index.ByLine,
+			NoParts: filter.Focus != nil || filter.Type != nil || filter.Tag != nil,
+		}
 		for i, run := range runs[:min(len(runs), mostRuns)] {
-			text := growth.Text(run, growth.Options{By: key, TypeApart: key == index.ByFunction}, *rows)
+			text := growth.Text(run, opts, *rows)
 			if i > 0 {
 				text = "\nAn earlier or parallel process:\n" + text
 			}
@@ -67,6 +77,19 @@ func setupGrowth(flags *flag.FlagSet) action {
 		}
 		return err
 	}
+}
+
+// filterRuns fails only if nothing matches in any run.
+func filterRuns(runs []*index.Index, filters *filterFlags) (kept []*index.Index, err error) {
+	for _, run := range runs {
+		if run, err = filters.apply(run); err == nil {
+			kept = append(kept, run)
+		}
+	}
+	if len(kept) == 0 {
+		return nil, err
+	}
+	return kept, nil
 }
 
 // runsWithTimelines keeps processes apart, since a restart would look like a sawtooth.

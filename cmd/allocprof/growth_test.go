@@ -47,7 +47,7 @@ func exportRun(t *testing.T, dir string, start time.Time, seconds, leakStart int
 	}
 }
 
-var sessionRow = regexp.MustCompile(`5.00 MiB/s +0% +20.0 MiB +4.0s  2026-03-01 12:00:04 UTC  main.Session  main.main`)
+var sessionRow = regexp.MustCompile(`5.00 MiB/s +10% +20.0 MiB +4.0s  2026-03-01 12:00:04 UTC  main.Session  main.main main.go:35`)
 
 func TestGrowthOfADirectoryOfExports(t *testing.T) {
 	dir := t.TempDir()
@@ -61,6 +61,18 @@ func TestGrowthOfADirectoryOfExports(t *testing.T) {
 	if again := allocprof(t, "", "growth", saved).succeeds(t); again != out {
 		t.Errorf("from JSON, growth printed\n%s\nand from the directory\n%s", again, out)
 	}
+}
+
+func TestGrowthTakesTheFilters(t *testing.T) {
+	dir := t.TempDir()
+	exportRun(t, dir, histories.Start, 8, 4)
+	if out := allocprof(t, "", "growth", "-type", "Session", dir).succeeds(t); !sessionRow.MatchString(out) || !strings.Contains(out, "UTC: 20.0 MiB live") {
+		t.Errorf("for the leak alone, growth printed\n%s", out)
+	}
+	if out := allocprof(t, "", "growth", "-type", "Scratch", dir).succeeds(t); !strings.Contains(out, "Nothing keeps growing") {
+		t.Errorf("without the leak, growth printed\n%s", out)
+	}
+	allocprof(t, "", "growth", "-tag", "absent", dir).fails(t, exitFailure, "-tag 'absent'")
 }
 
 func TestGrowthKeepsARestartApart(t *testing.T) {

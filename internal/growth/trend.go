@@ -163,7 +163,9 @@ func (c *curve) growsFrom(from int) (trend, bool) {
 	least = max(least, min(wandersInRise*s.wander, s.quarters[0]))
 	ok := s.rise >= max(least, c.sigmas*uncertainty, swingsInRise*s.swing) &&
 		s.isSteady() && !s.hasStopped() && !s.isOneStep() && !s.hasBeenAsHigh()
-	return trend{from, s.rise / s.duration, max(uncertainty, s.swing) / s.duration}, ok
+	// Each end was found by a collection at some time since the point before it.
+	timing := 0.4 * s.rise / float64(len(c.bytes)-from-1)
+	return trend{from, s.rise / s.duration, math.Hypot(max(uncertainty, s.swing), timing) / s.duration}, ok
 }
 
 // samplingError is that of the rise. A sample that lives through the whole stretch

@@ -46,6 +46,9 @@ func (x *Index) Filter(f Filter) *Index {
 		kept.Total.Add(sum.Stats)
 		kept.Peak.Add(sum.Peak)
 	}
+	if kept.Len() < x.Len() {
+		kept.retotalTimeline()
+	}
 	return &kept
 }
 
