@@ -29,6 +29,7 @@ const (
 	collector      // the ways into the garbage collector
 	runtimeCode
 	bookkeeper // runtime code that allocates for its own tables and caches
+	lister     // the goroutine profile, which copies each stack
 	goexit
 	library
 	callUser
@@ -108,7 +109,7 @@ func (c *Cleaner) Clean(pcs []uintptr, cut bool) Cleaned {
 // runtime allocates for itself, it is the first frame outside the allocator.
 // cause is collector, bookkeeper or user.
 func (c *Cleaner) leaf(pcs []uintptr) (at int, cause role) {
-	afterAllocator, cause := 0, user
+	afterAllocator, cause, listing := 0, user, false
 	for i, pc := range pcs {
 		switch c.call(pc).role {
 		case allocator:
@@ -117,10 +118,16 @@ func (c *Cleaner) leaf(pcs []uintptr) (at int, cause role) {
 			return i, collector
 		case bookkeeper:
 			cause = bookkeeper
+		case lister:
+			listing = true
 		case runtimeCode, goexit:
 		default:
 			return i, cause
 		}
+	}
+	if listing {
+		// The plain engine lists goroutines, and sees this only up to the system stack.
+		return 0, collector
 	}
 	return afterAllocator, cause
 }
@@ -160,6 +167,8 @@ func roleOf(f index.Frame) role {
 		return collector
 	case hasAnyPrefix(name, "runtime.mallocgc", "runtime.newobject", "runtime.newarray", "runtime.makeslice", "runtime.growslice", "runtime.allocprof"):
 		return allocator
+	case name == "runtime.saveg":
+		return lister
 	case hasAnyPrefix(name, bookkeepers...):
 		return bookkeeper
 	case hasAnyPrefix(name, "runtime.", "internal/runtime/"):

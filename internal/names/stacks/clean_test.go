@@ -19,6 +19,8 @@ func TestClean(t *testing.T) {
 		{"runtime for itself", "runtime.mallocgc runtime.newobject runtime.malg runtime.newproc1", false, "runtime.malg runtime.newproc1"},
 		{"collector on a user's goroutine", "runtime.newobject runtime.acquireSudog runtime.gcStart runtime.mallocgc main.f", false, "own"},
 		{"collector's worker", "runtime.newobject runtime.gcBgMarkWorker runtime.goexit", false, "own"},
+		{"goroutine profile", "runtime.makeslice runtime.saveg runtime.systemstack", false, "own"},
+		{"a user's goroutine profile", "runtime.makeslice runtime.saveg runtime.systemstack main.f", false, "main.f"},
 		{"library", "runtime.mallocgc bytes.Clone @dump.Text main.main", false, "own"},
 		{"scope", "main.f @internal/names/stacks.CallUser @internal/engine/marker.spell @sampler.Scope main.main", false, "main.f main.main"},
 		{"library in a scope", "@sampler.Start main.f @internal/names/stacks.CallUser @sampler.Scope main.main", false, "own"},
