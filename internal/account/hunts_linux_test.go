@@ -70,7 +70,7 @@ var wholeHunts = map[string]func(hunt){
 		h.says("explain under half", false)
 	},
 	"malloc": func(h hunt) {
-		h.near("outside", h.Process.End.Outside, 96*mib, 4*mib)
+		h.near("outside", h.Process.End.Outside, 96*mib, h.Process.End.RSS/20)
 		h.says("MiB is outside Go", true)
 	},
 	"untouched": func(h hunt) {

@@ -71,13 +71,16 @@ func main() {
 		log.Fatal(err)
 	}
 	hunts[os.Args[1]]()
-	var profile strings.Builder
-	if err := session.StopWith(dump.JSON(&profile), 0); err != nil {
+	profile, err := session.Stop()
+	if err != nil {
 		log.Fatal(err)
 	}
+	// At once, since the runtime is giving freed memory back meanwhile.
 	readTruth()
 	_ = json.NewEncoder(os.Stdout).Encode(truth)
-	fmt.Print(profile.String())
+	if err := dump.JSON(os.Stdout).Dump(profile); err != nil {
+		log.Fatal(err)
+	}
 }
 
 func readTruth() {
