@@ -18,6 +18,9 @@ func (x *Index) processCaveats() (caveats []string) {
 	}
 	if part, bytes, finding := x.unlisted(); finding != "" {
 		caveats = append(caveats, finding+display.Bytes(bytes)+" is "+p.explain(part))
+		if p.End.RSS > 0 && bytes > p.End.RSS {
+			caveats[0] += " Not all of that part is resident."
+		}
 	}
 	if absent := p.End.NotResident; absent >= worthNoting && absent > p.End.RSS {
 		caveats = append(caveats, "Go holds more than RSS: "+display.Bytes(absent)+" was allocated but never written, or is swapped out. It counts toward GOMEMLIMIT and the next collection, and takes RAM once it is written.")

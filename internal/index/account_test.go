@@ -30,6 +30,7 @@ func TestTheNoteNamesThePart(t *testing.T) {
 		"listed C":          {small, Account{Outside: 199 * mib, ListedOutside: 190 * mib}, "", nil},
 		"stacks":            {small, Account{Stacks: 187 * mib, NotResident: 40 * mib, Goroutines: 3000}, "", []string{"187 MiB is goroutine stacks, of 3,000"}},
 		"fragments":         {small, Account{Live: 3 * mib, Unused: 180 * mib, ListedHeap: 3 * mib}, "", []string{"180 MiB is unused room"}},
+		"sparse":            {small, Account{Unused: 180 * mib, NotResident: 80 * mib}, "", []string{"Not all of that part is resident"}},
 		"older":             {Account{Live: 500 * mib}, Account{Live: 501 * mib, ListedHeap: mib}, "", []string{"process's 501 MiB: 500 MiB is live heap from before"}},
 		"older, in a test":  {Account{Live: 500 * mib}, Account{Live: 500 * mib}, "/tmp/a.test", nil},
 		"growth goes first": {Account{Recent: 500 * mib}, Account{Live: 500 * mib, Outside: 50 * mib}, "", []string{"50.0 MiB is outside Go"}},

@@ -55,6 +55,10 @@ func allocprofTickNow() {
 		r.HeapResident = last.Reading.HeapResident
 	} else {
 		r.HeapResident = allocprofHeapResident(r.Anonymous)
+		// Pages that the heap gave back during the count would pass for C's.
+		if later, _ := allocprofResident(); later > 0 {
+			r.Anonymous = min(r.Anonymous, later)
+		}
 	}
 	atomic.Store64(&ticks.Count, ticks.Count+1)
 	allocprofRecording.addMoment(tick)
