@@ -171,7 +171,7 @@ func read(t *testing.T, path, binary string) *index.Index {
 func liveStacks(x *index.Index) map[int64]string {
 	live := map[int64]string{}
 	for _, e := range x.Entries() {
-		if bytes := x.Stats(e).LiveBytes(); e.OffHeap && bytes > 0 {
+		if bytes := x.Stats(e).LiveBytes(); e.OffHeap && e.Type == "" && bytes > 0 {
 			live[bytes] = e.Tag + ":"
 			for _, frame := range e.Stack {
 				live[bytes] += " " + x.Frames[frame].Function

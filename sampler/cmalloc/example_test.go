@@ -20,7 +20,7 @@ func Example() {
 		log.Fatal(err)
 	}
 	for _, e := range profile.Entries {
-		if e.OffHeap && e.LiveBytes() > 0 {
+		if e.OffHeap && e.Type == "" && e.LiveBytes() > 0 {
 			fmt.Println(e.LiveBytes(), "bytes are live from", e.Stack[0].Function)
 		}
 	}

@@ -49,7 +49,7 @@ func main() {
 	if session == nil {
 		return
 	}
-	c := must(session.Stop()).Filter(func(e *stackcollect.Entry) bool { return e.OffHeap })
+	c := must(session.Stop()).Filter(func(e *stackcollect.Entry) bool { return e.OffHeap && e.Type == "" })
 	fmt.Println("allocations:", c.Total.Allocs)
 	if *leak {
 		fmt.Println("live:", c.Total.LiveBytes(), c.Total.LiveObjects())

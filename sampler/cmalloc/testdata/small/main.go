@@ -22,7 +22,7 @@ func main() {
 		log.Fatal(err)
 	}
 	for _, e := range p.Entries {
-		if e.OffHeap && e.LiveBytes() > 0 {
+		if e.OffHeap && e.Type == "" && e.LiveBytes() > 0 {
 			fmt.Println("live:", e.LiveBytes(), e.Stack[0].Function, e.Stack[1].Function)
 		}
 	}

@@ -60,7 +60,7 @@ func start(opts ...sampler.Option) *sampler.Session {
 }
 
 func stop(s *sampler.Session) *stackcollect.Profile {
-	return check(s.Stop()).Filter(func(e *stackcollect.Entry) bool { return e.OffHeap })
+	return check(s.Stop()).Filter(func(e *stackcollect.Entry) bool { return e.OffHeap && e.Type == "" })
 }
 
 // window returns C's allocations during f.
