@@ -31,6 +31,7 @@ type curve struct {
 	// stretch that is a small part of the run.
 	least, leastSudden float64
 
+	cycle  float64   // for a floor, how far the curve rises above it
 	jitter float64   // the standard deviation from one point to the next
 	actual []float64 // what bytes is the floor of, or else bytes itself
 }
@@ -60,7 +61,7 @@ func (c *curve) grows() (trend, bool) {
 	if tallest < 6*math.Sqrt(c.jitter*c.jitter+c.variancePerByte*median(c.bytes)) {
 		return trend{}, false
 	}
-	floor.least = max(c.least, tallest/2)
+	floor.least, floor.cycle = max(c.least, tallest/2), tallest
 	return floor.growsFromSomePoint()
 }
 
@@ -180,12 +181,14 @@ func (s *stretch) isSteady() bool {
 	q, mean := &s.quarters, s.rise/4
 	first, second, last := q[1]-q[0], q[2]-q[1], q[3]-q[2]
 	chance := math.Sqrt(s.variancePerByte*mean) + s.swing/2
+	// A floor rises in steps, one for each cycle.
+	chance += s.cycle / 2
 	slowest := 0.55
 	if s.from > 0 && s.bytes[s.from]-slices.Min(s.bytes[:s.from]) > s.rise {
 		// After a larger rise, this may be the tail of a cache that fills ever more slowly.
 		slowest, chance = 0.8, chance/2
 	}
-	return min(first, second, last) >= mean/4 && last >= slowest*max(first, second)-chance
+	return min(first, second, last) >= mean/4-min(s.cycle/2, mean/5) && last >= slowest*max(first, second)-chance
 }
 
 // hasStopped reports whether the end has fallen back, or has been level for longer
@@ -215,14 +218,17 @@ func (s *stretch) isOneStep() bool {
 }
 
 func (s *stretch) hasBeenAsHigh() bool {
-	var high float64
+	var high, longest float64
 	halfway := (s.quarters[1] + s.quarters[2]) / 2
 	for i := range s.from {
 		if s.actual[i] >= halfway {
 			high += (s.seconds[i+1] - s.seconds[max(i-1, 0)]) / 2
+		} else {
+			high = 0
 		}
+		longest = max(longest, high)
 	}
-	return high >= s.duration/4
+	return longest >= s.duration/4
 }
 
 // at interpolates.
