@@ -43,6 +43,8 @@ type Config struct {
 	NoGC       bool  // never force a collection
 	// NoBookkeeping omits the runtime's own allocations, such as goroutines and itabs.
 	NoBookkeeping bool
+	// NoAccount leaves out the account of the process, which takes system calls at each reading.
+	NoAccount bool
 
 	// If ChooseLabels is set, only the pprof labels with LabelKeys are kept.
 	ChooseLabels bool

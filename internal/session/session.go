@@ -45,7 +45,10 @@ func DefaultConfig() engine.Config {
 // Start opens a window.
 func Start(config engine.Config) (*Session, error) {
 	defer hooked.Unmute(hooked.Mute())
-	before := account.Read(hooked.TableBytes())
+	var before index.Account
+	if !config.NoAccount {
+		before = account.Read(hooked.TableBytes())
+	}
 	builder := index.NewBuilder(config.MaxStacks)
 	heap, err := Engine().Open(config, builder)
 	if err != nil {
@@ -152,7 +155,10 @@ func (s *Session) inspect(collect, stop bool, use func(*index.Index)) error {
 		return fmt.Errorf("allocprof: %w", err)
 	}
 	// A listing of many goroutines would itself show in the account.
-	process := account.Since(s.before, hooked.TableBytes())
+	var process index.Process
+	if !s.config.NoAccount {
+		process = account.Since(s.before, hooked.TableBytes())
+	}
 	s.stacks.Read(collect || stop)
 	if s.mappings == nil {
 		for _, m := range selfmap.Mappings() {

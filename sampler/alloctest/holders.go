@@ -22,12 +22,12 @@ const (
 // addHolders says, for each item in the Go heap, what keeps it reachable. It
 // reads the whole heap, so only a check that has failed may call it. window must
 // be open, and have recorded the items.
-func (f *finding) addHolders(window *session.Session) {
+func (f *finding) addHolders(window *session.Session, closeWindows func()) {
 	if !slices.ContainsFunc(f.items, func(it item) bool { return it.stackKey != "" }) {
 		return
 	}
 	var err error
-	f.held, err = aside(func() (*index.Index, error) { return self.Holders(window) })
+	f.held, err = aside(func() (*index.Index, error) { return self.HoldersThen(window, closeWindows) })
 	f.noteIf(err != nil, fmt.Sprint("What holds it is not known: ", err))
 }
 

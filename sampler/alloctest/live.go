@@ -103,7 +103,7 @@ func (c *liveCheck) finish(t testing.TB) {
 		t.Logf("alloctest.MaxLive cannot tell this subtest from others that run %s in parallel, as allochook test would. Together:\n%s", shortName(c.function), found)
 		return
 	}
-	found.addHolders(c.window)
+	found.addHolders(c.window, c.discard)
 	found.fail(t)
 }
 

@@ -51,7 +51,7 @@ func findLeak(f func(), c *config) (*finding, error) {
 	}
 	found := s.finding()
 	if found.bytesPerRun() > float64(c.fatalAbove) {
-		found.addHolders(w.all)
+		found.addHolders(w.all, w.discard)
 	}
 	runtime.KeepAlive(f) // what it captured may be the only holder
 	return found, nil

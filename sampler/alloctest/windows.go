@@ -61,7 +61,7 @@ func openWindows(wanted coverage) (*windows, error) {
 
 func (w *windows) start(wanted coverage) (err error) {
 	config := session.DefaultConfig()
-	config.Rate, config.Depth, config.NoBookkeeping = 1, engine.MaxDepth, true
+	config.Rate, config.Depth, config.NoBookkeeping, config.NoAccount = 1, engine.MaxDepth, true, true
 	if wanted&allWork != 0 {
 		w.all, err = session.Start(config)
 	}

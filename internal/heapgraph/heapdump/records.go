@@ -55,6 +55,8 @@ const (
 	windowSize = 128 << 10
 	textLimit  = windowSize / 2
 	stackLimit = 1 << 12
+	// knownLimit bounds the bytes of texts that are kept to be used again.
+	knownLimit = 4 << 20
 )
 
 // record is valid until the next is read.
@@ -98,11 +100,14 @@ type scanner struct {
 	window
 	at, size uint64
 	record
+	// The profile's stacks spell out every frame, so most texts are repeats.
+	known      map[string]string
+	knownBytes int
 }
 
 // eachRecord reads the whole dump, and stops at the first error.
 func eachRecord(file io.ReaderAt, size int64, visit func(*record) error) error {
-	s := &scanner{window: window{file: file}, size: uint64(size), at: uint64(len(Magic))}
+	s := &scanner{window: window{file: file}, size: uint64(size), at: uint64(len(Magic)), known: map[string]string{}}
 	if head := s.from(0, s.at); !bytes.HasPrefix(head, []byte(Magic)) {
 		return cmp.Or(s.err, errors.New("not a Go heap dump"))
 	}
@@ -174,7 +179,14 @@ func (s *scanner) number() uint64 {
 func (s *scanner) text() {
 	size := s.number()
 	data := s.from(s.at, min(size, textLimit))
-	s.texts = append(s.texts, string(data[:min(size, textLimit, uint64(len(data)))]))
+	data = data[:min(size, textLimit, uint64(len(data)))]
+	text, isKnown := s.known[string(data)]
+	if !isKnown {
+		if text = string(data); s.knownBytes < knownLimit {
+			s.known[text], s.knownBytes = text, s.knownBytes+len(text)
+		}
+	}
+	s.texts = append(s.texts, text)
 	s.skip(size)
 }
 
