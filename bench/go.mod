@@ -12,7 +12,9 @@ require (
 
 require (
 	github.com/cespare/xxhash/v2 v2.1.2 // indirect
+	github.com/ianlancetaylor/demangle v0.0.0-20240312041847-bd984b5ce465 // indirect
 	github.com/klauspost/compress v1.20.2 // indirect
+	golang.org/x/sys v0.6.0 // indirect
 )
 
 replace github.com/allocprof/allocprof => ../

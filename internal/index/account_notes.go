@@ -108,5 +108,5 @@ func (p *Process) explain(part Part) string {
 	if p.Sanitized {
 		return "outside Go, where this build's race detector or sanitizer keeps its own memory. Measure a build without it."
 	}
-	return "outside Go: C's malloc, mmap, or C threads' stacks. Import sampler/cmalloc to record malloc, or report an allocator of your own with sampler.RecordAlloc."
+	return "outside Go: C's malloc, mmap, or C threads' stacks. Import sampler/cmalloc to record malloc, or report an allocator of your own with sampler.RecordAlloc. Neither sees blocks older than the window, or what malloc keeps after a free."
 }
