@@ -126,7 +126,7 @@ func (s *Session) inspect(use func(*index.Index)) error {
 // windowOf serves the search for holders, and is no part of the API.
 //
 //go:linkname windowOf
-func windowOf(s *Session) (*session.Session, error) {
+func windowOf(s *Session) (*session.Session, error) { //nolint:unused // package held links to it
 	if s.window == nil {
 		return nil, errNoSession
 	}

@@ -33,7 +33,11 @@ var standIn = sync.OnceValue(func() *gobinary.Binary {
 const outOfRange = 1 << 63
 
 func sample(t testing.TB, version int) []byte {
-	packed, err := os.ReadFile(fmt.Sprintf("testdata/version%d.rec.gz", version))
+	return unpack(t, fmt.Sprintf("testdata/version%d.rec.gz", version))
+}
+
+func unpack(t testing.TB, path string) []byte {
+	packed, err := os.ReadFile(path)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -104,6 +108,24 @@ func TestEveryVersionOpens(t *testing.T) {
 		if !p.HasPeak || p.Peak.Bytes < p.Total.LiveBytes() || len(p.Notes) != 1 || !strings.Contains(p.Notes[0], want.ending) {
 			t.Errorf("version %d: peak %+v, notes %q", version, p.Peak, p.Notes)
 		}
+	}
+}
+
+func TestEverySectionOfVersion2Opens(t *testing.T) {
+	p, err := parse(unpack(t, "testdata/sections.rec.gz"), outOfRange)
+	check(t, err)
+	leak := p.Filter(func(e *stackcollect.Entry) bool { return e.AllocBytes == 6<<20 }).Entries[0]
+	if got := slices.Compact(slices.Clone(leak.History.Live)); !slices.Equal(got, []int64{1 << 20, 2 << 20, 3 << 20, 4 << 20, 5 << 20, 6 << 20}) {
+		t.Errorf("the leak's history is %v", got)
+	}
+	if inC := p.Filter(func(e *stackcollect.Entry) bool { return e.OffHeap && e.Allocs == 6 }); inC.Total.LiveBytes() != 6000 {
+		t.Errorf("C has %+v", inC.Total)
+	}
+	if end := p.Process.End; end.RSS>>20 != 47 || end.Unused>>20 != 63 {
+		t.Errorf("the account is %+v", end)
+	}
+	if notes := strings.Join(p.Notes, "\n"); !strings.Contains(notes, "keep the most in use: 63.0 MiB by") {
+		t.Errorf("no fragmentation in:\n%s", notes)
 	}
 }
 
