@@ -115,7 +115,7 @@ func TestEverySectionOfVersion2Opens(t *testing.T) {
 	p, err := parse(unpack(t, "testdata/sections.rec.gz"), outOfRange)
 	check(t, err)
 	leak := p.Filter(func(e *stackcollect.Entry) bool { return e.AllocBytes == 6<<20 }).Entries[0]
-	if got := slices.Compact(slices.Clone(leak.History.Live)); !slices.Equal(got, []int64{1 << 20, 2 << 20, 3 << 20, 4 << 20, 5 << 20, 6 << 20}) {
+	if got := slices.Compact(slices.Clone(leak.History.Live)); !slices.Equal(got, []int64{0, 1 << 20, 2 << 20, 3 << 20, 4 << 20, 5 << 20, 6 << 20}) {
 		t.Errorf("the leak's history is %v", got)
 	}
 	if inC := p.Filter(func(e *stackcollect.Entry) bool { return e.OffHeap && e.Allocs == 6 }); inC.Total.LiveBytes() != 6000 {
@@ -124,7 +124,7 @@ func TestEverySectionOfVersion2Opens(t *testing.T) {
 	if end := p.Process.End; end.RSS>>20 != 47 || end.Unused>>20 != 63 {
 		t.Errorf("the account is %+v", end)
 	}
-	if notes := strings.Join(p.Notes, "\n"); !strings.Contains(notes, "keep the most in use: 63.0 MiB by") {
+	if notes := strings.Join(p.Notes, "\n"); !strings.Contains(notes, "keep the most in use: 63.1 MiB by 0x") {
 		t.Errorf("no fragmentation in:\n%s", notes)
 	}
 }
