@@ -2,11 +2,12 @@ package main
 
 import (
 	"fmt"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/allocprof/allocprof/internal/testkit/gocommand"
 )
 
 const programToEdit = `package main
@@ -38,7 +39,7 @@ func main() {
 
 func TestADiffOfTwoRealBuildsHasOnlyWhatChanged(t *testing.T) {
 	profileOf := func(source string) string {
-		run := exec.CommandContext(t.Context(), "go", "run", "main.go")
+		run := gocommand.Command("go", "run", "main.go")
 		run.Dir = filepath.Dir(inputFile(t, "main.go", source)) // each in a checkout of its own
 		profile, err := run.Output()
 		if err != nil {

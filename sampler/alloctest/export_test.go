@@ -6,3 +6,10 @@ func WholeHeap() Option {
 }
 
 const RaceEnabled = raceEnabled
+
+// FindHolders says whether failures look for holders, until restore is called.
+func FindHolders(on bool) (restore func()) {
+	was := findsHolders
+	findsHolders = on
+	return func() { findsHolders = was }
+}

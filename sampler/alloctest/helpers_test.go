@@ -1,6 +1,7 @@
 package alloctest_test
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"runtime"
@@ -24,6 +25,9 @@ func TestMain(m *testing.M) {
 	for _, name := range []string{"TMPDIR", "TMP"} {
 		_ = os.Setenv(name, dir)
 	}
+	flag.Parse()
+	// Each failure reads the whole heap, which takes seconds under the race detector.
+	alloctest.FindHolders(!testing.Short())
 	m.Run()
 }
 

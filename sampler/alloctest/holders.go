@@ -19,11 +19,14 @@ const (
 	lesserHolder = 10
 )
 
+// findsHolders is turned off only by tests.
+var findsHolders = true
+
 // addHolders says, for each item in the Go heap, what keeps it reachable. It
 // reads the whole heap, so only a check that has failed may call it. window must
 // be open, and have recorded the items.
 func (f *finding) addHolders(window *session.Session, closeWindows func()) {
-	if !slices.ContainsFunc(f.items, func(it item) bool { return it.stackKey != "" }) {
+	if !findsHolders || !slices.ContainsFunc(f.items, func(it item) bool { return it.stackKey != "" }) {
 		return
 	}
 	var err error

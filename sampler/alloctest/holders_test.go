@@ -18,7 +18,9 @@ var registered *registry
 //go:noinline
 func register() {
 	if registered == nil {
-		registered = &registry{name: "test", entries: map[int]*node{}}
+		// A heap dump gives a sample only its line, so each allocation has its own.
+		registered = &registry{name: "test"}
+		registered.entries = map[int]*node{}
 	}
 	registered.entries[len(registered.entries)] = new(node)
 }
@@ -30,6 +32,7 @@ func TestFailuresSayWhatHoldsIt(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("holders are named from an ELF file")
 	}
+	defer alloctest.FindHolders(true)()
 	defer func() { registered = nil }()
 	if failure := leakFailure(t, register); !heldByRegistry.MatchString(failure) {
 		t.Errorf("NoLeak said:\n%s", failure)
