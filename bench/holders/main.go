@@ -130,7 +130,7 @@ func (r *report) cost() error {
 
 	ratio := float64(took) / float64(collections[1])
 	r.row("request to answer, against one collection", fmt.Sprintf("%.1f× (%v)", ratio, took.Round(time.Millisecond)), "8×", ratio <= 8 || self.Pauses())
-	perObject := (after.TotalAlloc - before.TotalAlloc) / uint64(result.Objects)
+	perObject := (after.TotalAlloc - before.TotalAlloc + uint64(result.Mapped)) / uint64(result.Objects)
 	r.row("all that the analysis allocates", fmt.Sprintf("%d B an object", perObject), "64 B", perObject <= 64)
 	reached := 100 * float64(result.Index.Total.LiveBytes()) / float64(result.Walk.LiveBytes)
 	r.row("reachable bytes, of the runtime's live heap", fmt.Sprintf("%.3f%% of %s", reached, display.Bytes(int64(result.Walk.LiveBytes))), "±1%", math.Abs(reached-100) <= 1)

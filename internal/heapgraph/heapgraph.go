@@ -32,6 +32,7 @@ type Result struct {
 
 	Named   int64 // bytes on paths with no unknown step
 	Objects int   // in the graph, garbage and stack objects included
+	Mapped  int64 // bytes that the analysis took outside the Go heap
 	Walk    graphfile.GraphSummary
 	// Compared counts the samples that have a type both from their path and from
 	// the allocator, and Contradicted those where the two differ in size.
@@ -52,6 +53,7 @@ func Analyze(graph io.ReaderAt, program *Program, options Options) (*Result, err
 	if err != nil {
 		return nil, err
 	}
+	defer g.Close()
 	b := index.NewBuilder(0)
 	sites := newSites(program, g.Sites, &options, b)
 	s := newSearch(g, program, func(site uint32) *alloctype.Type { return sites.at(site).layout })
@@ -59,7 +61,7 @@ func Analyze(graph io.ReaderAt, program *Program, options Options) (*Result, err
 	holdings := s.addUp(sites)
 	s.explain(holdings)
 
-	r := &Result{Index: b.Index(), Named: s.fill(b, holdings, sites), Objects: g.Len(), Walk: g.Summary}
+	r := &Result{Index: b.Index(), Named: s.fill(b, holdings, sites), Objects: g.Len(), Mapped: g.MappedBytes(), Walk: g.Summary}
 	r.Compared, r.Contradicted = s.compareTypes(sites)
 	x := r.Index
 	if x.Engine = index.EngineHooked; g.Summary.Stopped {

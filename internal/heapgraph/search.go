@@ -61,7 +61,7 @@ type arrival struct {
 func newSearch(g *objects.Graph, n names, siteType func(uint32) *alloctype.Type) *search {
 	s := &search{
 		graph: g, shapes: newShapes(n, g.Program.WordSize), paths: newPaths(), siteType: siteType,
-		classes: []*class{nil}, classIndex: map[classKey]*class{}, states: make([]state, g.Len()),
+		classes: []*class{nil}, classIndex: map[classKey]*class{}, states: objects.Array[state](g, g.Len()),
 		sampled: newBitset(g.Len()), owned: newBitset(g.Len()), weakEdges: newBitset(len(g.Edges)),
 		sharers:   map[[2]pathID]int64{},
 		variables: map[objects.ID]*class{}, pins: pins{has: newBitset(g.Len()), used: map[objects.ID]uint64{}},

@@ -55,9 +55,10 @@ func (x *addressIndex) build(spans []span) {
 	}
 }
 
-func (x *addressIndex) find(address uint64) (id ID, offset uint64) {
+// spanAt returns the only span that the address can be in, or nil.
+func (x *addressIndex) spanAt(address uint64) *span {
 	if address < x.low || len(x.sorted) == 0 {
-		return None, 0
+		return nil
 	}
 	bucket := min((address-x.low)>>x.shift, uint64(len(x.buckets)-2))
 	after, end := x.buckets[bucket], x.buckets[bucket+1]
@@ -68,9 +69,17 @@ func (x *addressIndex) find(address uint64) (id ID, offset uint64) {
 			end = middle
 		}
 	}
-	s := &x.sorted[after-1]
-	if address-s.base >= s.bytes {
-		return None, 0
+	return &x.sorted[after-1]
+}
+
+// find first tries the span in likely, and leaves there the one that it found.
+func (x *addressIndex) find(address uint64, likely **span) (id ID, offset uint64) {
+	s := *likely
+	if s == nil || address-s.base >= s.bytes {
+		if s = x.spanAt(address); s == nil || address-s.base >= s.bytes {
+			return None, 0
+		}
+		*likely = s
 	}
 	var index uint64
 	if s.bytes <= math.MaxUint32 { // a division of half the width is several times as fast

@@ -104,6 +104,7 @@ type Graph struct {
 	spans     []span   // by first object
 	spanNear  []uint32 // the span of every objectsPerHint-th object
 	types     []uint64 // of the objects in typed spans
+	mapped    [][]byte
 }
 
 const objectsPerHint = 32

@@ -19,7 +19,7 @@ import (
 // Limit is how many objects, and how many pointers, a graph may have.
 const Limit = 1<<31 - 1
 
-// Load reads a graph twice. code and types are where the program had those.
+// Load reads a graph twice, and the caller must close it. code and types are where the program had those.
 func Load(file io.ReaderAt, code, types gobinary.Range) (*Graph, error) {
 	g := new(Graph)
 	c := &counter{graph: g, siteIndex: map[uint64]uint32{}}
@@ -35,11 +35,12 @@ func Load(file io.ReaderAt, code, types gobinary.Range) (*Graph, error) {
 	for _, stack := range c.stacks {
 		slices.SortFunc(stack, func(a, b StackObject) int { return cmp.Compare(a.Address, b.Address) })
 	}
-	g.Edges = make([]Edge, c.objectEdges+c.rootEdges)
-	g.firstEdge = make([]uint32, c.objects+1)
+	g.Edges = Array[Edge](g, int(c.objectEdges+c.rootEdges))
+	g.firstEdge = Array[uint32](g, int(c.objects)+1)
 	g.firstEdge[c.objects] = uint32(c.objectEdges)
 	g.Samples = make([]Sample, 0, c.samples)
 	if err := loadParts(file, loader{counted: c, Graph: g, code: code, types: types, detailsLock: new(sync.Mutex)}); err != nil {
+		g.Close()
 		return nil, err
 	}
 	// A tiny block can have a sample for each object in it.
@@ -60,6 +61,12 @@ func loadParts(file io.ReaderAt, blank loader) error {
 	var loaders sync.WaitGroup
 	for n := range errs {
 		loaders.Go(func() {
+			// The caller could not recover it, and may be the program under study.
+			defer func() {
+				if cause := recover(); cause != nil {
+					errs[n] = fmt.Errorf("reading the heap graph failed, which is a bug in allocprof: %v", cause)
+				}
+			}()
 			l := blank
 			for i := 0; n == 0 && errs[n] == nil && i < len(parts)-1; i++ {
 				if !parts[i].onlySpans {
@@ -99,6 +106,9 @@ type loader struct {
 	stack                                    []StackObject // that slots may point to
 	previous                                 graphfile.GraphSlot
 
+	// One field of neighbouring objects mostly leads into one span.
+	likelySpans [8]*span
+
 	detailsLock   *sync.Mutex
 	recentDetails [1 << 11]knownDetail
 }
@@ -136,7 +146,7 @@ func (l *loader) Slot(s graphfile.GraphSlot) {
 
 func (l *loader) addEdge(next *uint32, s graphfile.GraphSlot) (index uint32) {
 	e, d := Edge{Word: uint32(s.Word)}, Detail{Type: s.Type, Length: s.Length}
-	if e.To, d.Offset = l.find(s.Target); e.To == None {
+	if e.To, d.Offset = l.find(s.Target, s.Word); e.To == None {
 		if d = (Detail{}); l.inGlobals || s.Word == 0 && l.code.Holds(s.Target) {
 			d = Detail{Offset: s.Target, Type: s.Type}
 		}
@@ -166,7 +176,7 @@ func (l *loader) intern(d Detail) uint32 {
 
 // find looks at the stack of the current goroutine alone. Stacks are read at
 // different moments, so two may have had the same addresses.
-func (l *loader) find(address uint64) (id ID, offset uint64) {
+func (l *loader) find(address, word uint64) (id ID, offset uint64) {
 	if len(l.stack) > 0 {
 		if i := sort.Search(len(l.stack), func(i int) bool { return l.stack[i].Address > address }) - 1; i >= 0 {
 			if o := l.stack[i]; address-o.Address < o.Size {
@@ -174,7 +184,7 @@ func (l *loader) find(address uint64) (id ID, offset uint64) {
 			}
 		}
 	}
-	return l.counted.index.find(address)
+	return l.counted.index.find(address, &l.likelySpans[word%8])
 }
 
 func (l *loader) rootEdge(target uint64) uint32 {
@@ -194,7 +204,7 @@ func (l *loader) Globals(address, size uint64) {
 func (l *loader) Goroutine(g graphfile.GraphGoroutine) {
 	l.Goroutines = append(l.Goroutines, Goroutine{GraphGoroutine: g})
 	added := l.goroutine()
-	added.Object, _ = l.counted.index.find(g.Address)
+	added.Object, _ = l.counted.index.find(g.Address, &l.likelySpans[0])
 	added.ContextEdge = l.rootEdge(g.Context)
 }
 
@@ -222,7 +232,7 @@ func (l *loader) StackObject(address, size uint64) {
 
 func (l *loader) Defer(address, closure, pc uint64) {
 	g := l.goroutine()
-	record, _ := l.counted.index.find(address)
+	record, _ := l.counted.index.find(address, &l.likelySpans[0])
 	g.Defers = append(g.Defers, Defer{record, l.rootEdge(closure), pc})
 }
 
@@ -232,7 +242,7 @@ func (l *loader) Root(r graphfile.GraphRoot) {
 }
 
 func (l *loader) Sample(address, site uint64) {
-	id, _ := l.counted.index.find(address)
+	id, _ := l.counted.index.find(address, &l.likelySpans[0])
 	if index, known := l.counted.siteIndex[site]; known && id != None {
 		l.Samples = append(l.Samples, Sample{id, index})
 	}
