@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	_ "unsafe" // for go:linkname
 
 	"github.com/allocprof/allocprof/internal/engine"
 	"github.com/allocprof/allocprof/internal/session"
@@ -97,4 +98,15 @@ func configure(opts []Option) (engine.Config, error) {
 		}
 	}
 	return config, nil
+}
+
+// forIntervals makes each reading cheaper for a caller that cuts the window into
+// intervals. Package allochttp links to it.
+//
+//go:linkname forIntervals
+func forIntervals(withAccount bool) Option {
+	return Option{func(c *engine.Config) error {
+		c.NoPeak, c.NoAccount = true, !withAccount
+		return nil
+	}}
 }

@@ -46,7 +46,7 @@ func Watch(ctx context.Context, w io.Writer, config WatchConfig, opts ...Option)
 	case config.Count < 0 || config.Width < 0:
 		return fmt.Errorf("allocprof: Count %d or Width %d is negative", config.Count, config.Width)
 	}
-	session, err := Start(append([]Option{NoGC()}, opts...)...)
+	session, err := Start(append([]Option{NoGC(), forIntervals(config.Live)}, opts...)...)
 	if err != nil {
 		return err
 	}

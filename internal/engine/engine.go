@@ -45,6 +45,8 @@ type Config struct {
 	NoBookkeeping bool
 	// NoAccount leaves out the account of the process, which takes system calls at each reading.
 	NoAccount bool
+	// NoPeak leaves out the peak and lifetimes, which an interval does not have.
+	NoPeak bool
 
 	// If ChooseLabels is set, only the pprof labels with LabelKeys are kept.
 	ChooseLabels bool

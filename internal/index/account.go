@@ -113,15 +113,15 @@ const GoroutineStack = "goroutine stack"
 // SetProcess gives a whole window its account, and notes in it how much the
 // entries hold. A filter changes the totals, but not what the profiler saw.
 func (x *Index) SetProcess(p Process) {
-	for _, e := range x.Entries() {
-		stats := x.Stats(e)
-		switch bytes := stats.LiveBytes() + stats.RecentBytes; {
-		case !e.OffHeap:
-			p.End.ListedHeap += bytes
-		case e.Type == GoroutineStack:
-			p.End.ListedStacks += bytes
-		default:
-			p.End.ListedOutside += bytes
+	p.End.ListedHeap += x.Total.LiveBytes() + x.Total.RecentBytes
+	for i := range x.entries {
+		if e := &x.entries[i]; e.OffHeap {
+			stats, listed := x.Stats(e), &p.End.ListedOutside
+			if e.Type == GoroutineStack {
+				listed = &p.End.ListedStacks
+			}
+			*listed += stats.LiveBytes() + stats.RecentBytes
+			p.End.ListedHeap -= stats.LiveBytes() + stats.RecentBytes
 		}
 	}
 	x.Process = p

@@ -54,6 +54,7 @@ func Export(to dump.Dumper, config ExportConfig) (*Exporter, error) {
 	if interval < minInterval {
 		return nil, fmt.Errorf("allocprof: the export interval %v is under %v", interval, minInterval)
 	}
+	config.Options = append([]sampler.Option{forIntervals(true)}, config.Options...)
 	e, err := newExporter(to, config, interval)
 	if err != nil {
 		return nil, err

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"strings"
 	"time"
+	_ "unsafe" // for go:linkname
 
 	"github.com/allocprof/allocprof/internal/index"
 	"github.com/allocprof/allocprof/internal/index/boundary"
@@ -39,7 +40,7 @@ func (h *handler) serveLive(w http.ResponseWriter, r *http.Request) error {
 		return d, err == nil
 	})
 	by, opts := cmp.Or(index.Key(query.values.Get("by")), index.ByType), query.options()
-	opts = append(opts, sampler.Depth(liveDepth))
+	opts = append(opts, sampler.Depth(liveDepth), forIntervals(ofLive))
 	if session.Engine().OwnSampler && query.values.Get("rate") == "" {
 		opts = append(opts, sampler.Rate(hookedLiveRate))
 	}
@@ -76,3 +77,6 @@ func canFlush(w http.ResponseWriter) bool {
 	}
 	return false
 }
+
+//go:linkname forIntervals github.com/allocprof/allocprof/sampler.forIntervals
+func forIntervals(withAccount bool) sampler.Option

@@ -27,8 +27,8 @@ type Program struct {
 
 // Reader reads one table, any number of times.
 type Reader struct {
-	// NoBookkeeping is as in engine.Config. Set it before the first Read.
-	NoBookkeeping bool
+	// These are as in engine.Config. Set them before the first Read.
+	NoBookkeeping, NoPeak bool
 
 	program Program
 	into    *index.Builder
@@ -93,14 +93,14 @@ func (r *Reader) Read(view *table.View) {
 	r.counts, found = view.Count(r.counts, len(sites))
 	r.nameNew(view, sites)
 	// The runtime ranks collections by all its sites, the ones left out here too.
-	if found.Last != found.Peak && r.liveExceedsPeak(view.Header) {
+	if !r.NoPeak && found.Last != found.Peak && r.liveExceedsPeak(view.Header) {
 		found.Peak = found.Last
 		for i := range r.counts {
 			r.counts[i].Peak = r.counts[i].Live
 		}
 	}
 	facts := &r.into.Index().Facts
-	facts.Engine, facts.Rate, facts.HasPeak = index.EngineHooked, int(view.Header.Rate), true
+	facts.Engine, facts.Rate, facts.HasPeak = index.EngineHooked, int(view.Header.Rate), !r.NoPeak
 	facts.BeforeFirstGC = found.Last.Cycle == 0
 	if found.Peak.Cycle != 0 {
 		facts.PeakTime = time.Unix(0, found.Peak.Time)
@@ -139,7 +139,7 @@ func (r *Reader) addCounts(h *table.Header, sites []table.Site) (flaws flaws) {
 	for i := range r.counts {
 		c, site := &r.counts[i], &r.sites[i]
 		var ages table.Ages
-		if c.AgedFrees != 0 {
+		if c.AgedFrees != 0 && !r.NoPeak {
 			ages = sites[i].Ages(c)
 		}
 		if site.state == damaged || site.isCounted() && !plausible(c, &ages, site.size, h.Rate) {
@@ -149,10 +149,10 @@ func (r *Reader) addCounts(h *table.Header, sites []table.Site) (flaws flaws) {
 		if !site.isCounted() {
 			continue
 		}
-		o := index.Observed{Size: site.size, Allocs: int64(c.Allocs), Frees: int64(c.Frees()), PeakObjects: int64(c.Peak)}
+		o := index.Observed{Size: site.size, Allocs: int64(c.Allocs), Frees: int64(c.Frees())}
 		o.Recent = o.Allocs - o.Frees - int64(c.Live)
-		o.Lifetimes.Freed[0], o.Lifetimes.AgeSum = int64(c.YoungFrees), int64(ages.Sum)
-		if c.AgedFrees != 0 {
+		if !r.NoPeak {
+			o.PeakObjects, o.Lifetimes.Freed[0], o.Lifetimes.AgeSum = int64(c.Peak), int64(c.YoungFrees), int64(ages.Sum)
 			for age, n := range &ages.Freed {
 				o.Lifetimes.Freed[1+age] = int64(n)
 			}
