@@ -38,8 +38,8 @@ type GrowthConfig struct {
 	CoolDown time.Duration
 	// Holders sends a second profile after each dump: the whole live heap by what
 	// holds it, as from holders.Find. On the plain build that STOPS THE PROGRAM for
-	// some seconds for each GiB. The analysis takes about 24 bytes for each object,
-	// so leave room for it below the limit.
+	// some seconds for each GiB, and can, rarely, abort it. The analysis takes about
+	// 40 bytes for each object, so leave room for it below the limit.
 	Holders bool
 
 	// ForceGC, Options and ErrorLog are as in [ExportConfig].
