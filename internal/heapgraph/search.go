@@ -154,6 +154,9 @@ func (s *search) expand(v visit) {
 			continue
 		}
 		word, r := s.locate(c.shape, uint64(v.start), uint64(v.length), uint64(e.Word))
+		if r == pastLength && s.graph.IsYoung(e.To) {
+			r = inUse // appended after the length was read
+		}
 		l := s.linkAt(c, word, r, s.graph.Detail(e).Type)
 		if l.slot.countsEntry {
 			path := &s.paths.nodes[c.path]

@@ -250,3 +250,39 @@ func TestSharesOfSitesAddUpExactly(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatIsAppendedDuringTheWalkIsNotPastTheLength(t *testing.T) {
+	const array, old, young = testHeap, testHeap + 0x2000, testHeap + 0x4000
+	var file bytes.Buffer
+	w := graphfile.NewWriter(&file, &graphfile.GraphProgram{WordSize: 8})
+	w.Span(array, 24, 1, graphfile.GraphSpanPointers)
+	w.Object(0, 0)
+	for word, target := range []uint64{old, old + 8, young} {
+		w.Slot(graphfile.GraphSlot{Word: uint64(word), Target: target})
+	}
+	w.EndSlots()
+	w.EndSpan()
+	w.Span(old, 8, 2, 0)
+	w.Object(0, 0)
+	w.Object(1, 0)
+	w.EndSpan()
+	w.Span(young, 8, 1, graphfile.GraphSpanYoung)
+	w.Object(0, 0)
+	w.EndSpan()
+	check(t, w.Close(&graphfile.GraphSummary{}))
+	g, err := objects.Load(bytes.NewReader(file.Bytes()), gobinary.Range{}, gobinary.Range{})
+	check(t, err)
+
+	s := newSearch(g, noNames{}, nil)
+	element := pointerTo(&alloctype.Type{Name: "int", Kind: reflect.Int, Size: 8})
+	s.own(0, s.classOf(s.paths.child(0, index.Step{Text: "list"}), s.shapes.of(formArray, element), nil))
+	s.expand(visit{object: 0, length: 1 + 1}) // a length of 1
+	s.finishEdges()
+	var paths []string
+	for _, st := range s.states[1:] {
+		paths = append(paths, s.paths.text(s.classes[st.class].path))
+	}
+	if want := []string{"list[i]", "list[len:cap]", "list[i]"}; !slices.Equal(paths, want) {
+		t.Errorf("got %q, want %q", paths, want)
+	}
+}

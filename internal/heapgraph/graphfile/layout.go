@@ -55,6 +55,7 @@ const (
 	GraphSpanPointers = 1 << iota // its objects have slots
 	GraphSpanTyped                // the allocator keeps each object's type
 	GraphSpanHeader               // the first 8 bytes of each object are the allocator's
+	GraphSpanYoung                // its objects were made during the walk
 )
 
 // GraphSlot is a word that points somewhere. Nil pointers are left out.

@@ -134,11 +134,7 @@ func (g *Graph) Object(id ID) (o Object) {
 
 // Describe is Object without the copy.
 func (g *Graph) Describe(id ID, o *Object) {
-	i := g.spanNear[id/objectsPerHint]
-	for g.spans[i].end <= id {
-		i++
-	}
-	s := &g.spans[i]
+	s := g.spanOf(id)
 	o.Edges, o.Size, o.OnStack, o.Header, o.Type = g.EdgesOf(id), s.size, s.flags&spanOnStack != 0, 0, 0
 	if s.flags&graphfile.GraphSpanHeader != 0 {
 		o.Header = 8
@@ -146,6 +142,19 @@ func (g *Graph) Describe(id ID, o *Object) {
 	if s.flags&graphfile.GraphSpanTyped != 0 {
 		o.Type = g.types[s.firstType+id-s.first]
 	}
+}
+
+// IsYoung reports whether an object was made while the heap was being read.
+func (g *Graph) IsYoung(id ID) bool {
+	return id != None && g.spanOf(id).flags&graphfile.GraphSpanYoung != 0
+}
+
+func (g *Graph) spanOf(id ID) *span {
+	i := g.spanNear[id/objectsPerHint]
+	for g.spans[i].end <= id {
+		i++
+	}
+	return &g.spans[i]
 }
 
 // Detail returns the rest of an edge.

@@ -65,7 +65,7 @@ func (w *allocprofWalker) writeOldObjects(span *mspan) {
 	for ahead := uintptr(64); ahead <= 256; ahead += 64 {
 		sys.Prefetch(span.base() + (span.npages+1)*pageSize - ahead)
 	}
-	w.beginSpan(span)
+	w.beginSpan(span, 0)
 	for i := first; i < count; i++ {
 		if allocprofExists(span, i, filled) {
 			w.writeObject(span, i)
@@ -74,7 +74,7 @@ func (w *allocprofWalker) writeOldObjects(span *mspan) {
 	w.encoder.EndSpan()
 }
 
-func (w *allocprofWalker) beginSpan(span *mspan) {
+func (w *allocprofWalker) beginSpan(span *mspan, age uint64) {
 	var flags uint64
 	switch {
 	case span.spanclass.noscan():
@@ -85,7 +85,7 @@ func (w *allocprofWalker) beginSpan(span *mspan) {
 	default:
 		flags = allocprofGraphSpanPointers | allocprofGraphSpanTyped | allocprofGraphSpanHeader
 	}
-	w.encoder.Span(uint64(span.base()), uint64(span.elemsize), uint64(span.nelems), flags)
+	w.encoder.Span(uint64(span.base()), uint64(span.elemsize), uint64(span.nelems), flags|age)
 }
 
 func (w *allocprofWalker) writeObject(span *mspan, index uintptr) {

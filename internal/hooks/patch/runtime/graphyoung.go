@@ -157,7 +157,7 @@ func (w *allocprofWalker) writeYoungObjects() {
 			continue // past the end of a large object, whose span was being set up
 		}
 		if index := span.objIndex(address); w.objects < limit && allocprofExists(span, index, allocprofFilled(span)) {
-			w.beginSpan(span)
+			w.beginSpan(span, allocprofGraphSpanYoung)
 			w.writeObject(span, index)
 			w.encoder.EndSpan()
 		} else {
