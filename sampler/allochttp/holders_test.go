@@ -78,6 +78,9 @@ func TestHoldersPage(t *testing.T) {
 func TestHoldersOnGrowth(t *testing.T) {
 	needsHolders(t)
 	in := new(inbox)
+	// The last collection may have come in the middle of another test's analysis.
+	runtime.GC()
+	runtime.GC()
 	e := must(DumpOnGrowth(in, GrowthConfig{Bytes: readHeap().size + 8<<20, Holders: true, ForceGC: true, Options: []sampler.Option{sampler.Rate(1)}}))
 	defer func() { _ = e.Stop() }()
 	hoard = makeBlocks(500)
