@@ -58,7 +58,7 @@ func profile() map[stackKey]*group {
 // Goroutines implements [engine.Census].
 func (e *estimate) Goroutines(visit func(*engine.Goroutines)) {
 	groups := grown(e.before, profile())
-	fitSizes(groups, stackBytes()-e.bytesBefore, metric("/gc/stack/starting-size:bytes"))
+	fitSizes(groups, stackBytes()-e.bytesBefore, engine.Metric("/gc/stack/starting-size:bytes"))
 	for i := range groups {
 		visit(&groups[i])
 	}

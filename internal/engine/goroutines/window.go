@@ -4,7 +4,6 @@ package goroutines
 
 import (
 	"runtime"
-	"runtime/metrics"
 	"time"
 
 	"github.com/allocprof/allocprof/internal/engine"
@@ -120,12 +119,4 @@ func (w *Window) list() {
 	})
 }
 
-func stackBytes() int64 { return metric("/memory/classes/heap/stacks:bytes") }
-
-func metric(name string) int64 {
-	sample := []metrics.Sample{{Name: name}}
-	if metrics.Read(sample); sample[0].Value.Kind() != metrics.KindUint64 {
-		return 0
-	}
-	return int64(sample[0].Value.Uint64())
-}
+func stackBytes() int64 { return engine.Metric("/memory/classes/heap/stacks:bytes") }

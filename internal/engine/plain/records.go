@@ -4,9 +4,10 @@ import (
 	"errors"
 	"os"
 	"runtime"
-	"runtime/metrics"
 	"strconv"
 	"strings"
+
+	"github.com/allocprof/allocprof/internal/engine"
 )
 
 // records are the runtime's heap records. The runtime keeps one for each stack
@@ -86,19 +87,10 @@ func (all tallies) check(records *records) error {
 	return nil
 }
 
-func collections() int64 { return readMetric("/gc/cycles/total:gc-cycles") }
+func collections() int64 { return engine.Metric("/gc/cycles/total:gc-cycles") }
 
 // packedTinyObjects counts the objects that were put in a block begun by another.
-func packedTinyObjects() int64 { return readMetric("/gc/heap/tiny/allocs:objects") }
-
-func readMetric(name string) int64 {
-	sample := []metrics.Sample{{Name: name}}
-	metrics.Read(sample)
-	if sample[0].Value.Kind() != metrics.KindUint64 {
-		return 0
-	}
-	return int64(sample[0].Value.Uint64())
-}
+func packedTinyObjects() int64 { return engine.Metric("/gc/heap/tiny/allocs:objects") }
 
 // runtimeDepth is how many frames the runtime keeps of a sample.
 var runtimeDepth = profStackDepth(os.Getenv("GODEBUG"))
