@@ -60,8 +60,8 @@ func PeakAndLifetimes() Option { return func(c *config) { c.peakTypes = true } }
 // duration, and would then add up their live memory too.
 func Delta() Option { return func(c *config) { c.delta = true } }
 
-// NoStackLabel makes [Pprof] leave out the label "stack", for a server that
-// keeps a series for each label. A truncated stack gets the root frame (cut).
+// NoStackLabel makes [Pprof] leave out the labels "stack" and "made_by", for a
+// server that keeps a series for each label. A truncated stack gets the root frame (cut).
 func NoStackLabel() Option { return func(c *config) { c.noStackLabel = true } }
 
 // FormatTag replaces how [Text] prints a tag. An entry outside every scope has

@@ -20,7 +20,7 @@ import (
 // As in Go's own, a stack has a sample for each size of object. Samples carry
 // labels for pprof's -tagfocus and -tagroot: "type", "tag", "memory" (off-heap),
 // "stack" (cut, overflow, or omitted for the one sample that stands for what Top
-// left out), the numeric "bytes" (the size of each object, where it is known),
+// left out), "made_by" (append, make and so on), the numeric "bytes" (the size of each object, where it is known),
 // and the program's own pprof labels. One of those that has a name of ours is
 // written with "user." before it, so that neither is lost.
 //
@@ -181,6 +181,9 @@ func (w *pprofWriter) labelsOf(a *index.Attributes) protobuf.Message {
 		return labels
 	}
 	labels = w.appendTextLabel(w.appendTextLabel(nil, pproflabel.Type, a.Type), pproflabel.Tag, a.Tag)
+	if w.withStackLabel {
+		labels = w.appendTextLabel(labels, pproflabel.MadeBy, a.Request.String())
+	}
 	if a.OffHeap {
 		labels = w.appendTextLabel(labels, pproflabel.Memory, pproflabel.OffHeap)
 	}

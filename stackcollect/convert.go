@@ -27,7 +27,7 @@ func indexOf(p *Profile) *index.Index {
 			stack = append(stack, frames.number((*index.Frame)(&e.Stack[depth])))
 		}
 		attributes := index.Attributes{Type: e.Type, Tag: e.Tag, Labels: e.Labels, Truncated: e.Truncated, OffHeap: e.OffHeap, Overflow: e.Overflow}
-		attributes.Exclusive = e.Exclusive
+		attributes.Exclusive, attributes.Request = e.Exclusive, e.request
 		for _, step := range e.Holder {
 			attributes.Holder = b.Holder(attributes.Holder, index.Step(step))
 		}
@@ -47,6 +47,7 @@ func indexOf(p *Profile) *index.Index {
 		IsInterval: p.IsInterval, WindowStart: p.WindowStart,
 		UnplacedObjects: p.UnplacedObjects, Notes: slices.Clip(p.Notes), Timeline: indexTimeline(p.Timeline),
 	}
+	x.Program = p.program
 	for _, m := range p.Mappings {
 		x.Mappings = append(x.Mappings, index.Mapping(m))
 	}
@@ -92,6 +93,7 @@ func profileOf(x *index.Index) *Profile {
 		IsInterval: x.IsInterval, WindowStart: x.WindowStart,
 		UnplacedObjects: x.UnplacedObjects, Notes: slices.Clone(x.Notes), Timeline: timelineOf(x.Timeline),
 	}
+	p.program = x.Program
 	for _, m := range x.Mappings {
 		p.Mappings = append(p.Mappings, Mapping(m))
 	}
@@ -106,7 +108,7 @@ func profileOf(x *index.Index) *Profile {
 			Stats: sum.Stats, Recent: sum.Recent, Peak: sum.Peak, Lifetimes: sum.Lifetimes, Sampling: sum.Sampling,
 			Stack: stackOf(x, e.Stack), Type: e.Type, Tag: e.Tag, Labels: maps.Clone(e.Labels),
 			Truncated: e.Truncated, OffHeap: e.OffHeap, Overflow: e.Overflow, bySize: rowsOf(x, e),
-			Holder: paths[e.Holder], Exclusive: e.Exclusive,
+			Holder: paths[e.Holder], Exclusive: e.Exclusive, request: e.Request,
 		})
 		if x.Timeline != nil {
 			p.Entries[len(p.Entries)-1].History = (*History)(e.History)

@@ -94,7 +94,8 @@ type Entry struct {
 	Holder    []Step
 	Exclusive int
 
-	bySize []index.Row // the figures for each object size, where sizes are known
+	bySize  []index.Row // the figures for each object size, where sizes are known
+	request index.Request
 }
 
 // Sum returns the entry's figures without its identity.
@@ -155,4 +156,6 @@ type Profile struct {
 	UnplacedObjects int64
 	// Notes are further facts that a reader needs, one sentence each.
 	Notes []string
+
+	program index.Program
 }

@@ -33,7 +33,7 @@ func (f *filterFlags) declare(flags *flag.FlagSet) {
 		f.filter.Tag, f.given = func(other string) bool { return other == tag }, append(f.given, fmt.Sprintf("-tag '%s'", tag))
 		return nil
 	})
-	flags.BoolVar(&f.filter.Mine, "mine", false, "charge each allocation to the nearest frame outside the standard library and dependencies")
+	flags.BoolVar(&f.filter.Mine, "mine", false, "charge each allocation to the nearest frame of the main module")
 }
 
 // apply returns x filtered, with a note that says so.

@@ -71,6 +71,7 @@ func Analyze(graph io.ReaderAt, program *Program, options Options) (*Result, err
 		x.Start = time.Unix(0, int64(process.Time))
 	}
 	x.Mappings = []index.Mapping{{Start: text.Start, Limit: text.End, File: program.Path, BuildID: program.binary.GNUBuildID}}
+	x.Program = index.Program{Module: program.binary.Module, GoVersion: program.binary.GoVersion}
 	r.describeSamples(g.Sites)
 	r.describe(program)
 	return r, nil

@@ -182,6 +182,9 @@ func (b *Builder) intern(a *Attributes) *Attributes {
 func (a *Attributes) hash() uint64 {
 	pair := func(x, y string) uint64 { return maphash.Comparable(seed, [2]string{x, y}) }
 	hash := pair(a.Type, a.Tag)*31 + uint64(a.flags())
+	if a.Request.Op != "" {
+		hash += maphash.Comparable(seed, a.Request)
+	}
 	if a.Holder != nil {
 		hash += maphash.Comparable(seed, a.Holder) + uint64(a.Exclusive)
 	}
@@ -194,7 +197,7 @@ func (a *Attributes) hash() uint64 {
 }
 
 func (a *Attributes) equal(other *Attributes) bool {
-	return a.Type == other.Type && a.Tag == other.Tag && a.flags() == other.flags() &&
+	return a.Type == other.Type && a.Tag == other.Tag && a.Request == other.Request && a.flags() == other.flags() &&
 		a.Holder == other.Holder && a.Exclusive == other.Exclusive &&
 		(len(a.Labels)+len(other.Labels) == 0 || maps.Equal(a.Labels, other.Labels))
 }

@@ -1,9 +1,6 @@
 package index
 
-import (
-	"slices"
-	"strings"
-)
+import "slices"
 
 // Filter chooses entries, and the frames of theirs to show. A nil field
 // accepts everything.
@@ -14,7 +11,7 @@ type Filter struct {
 	// what they allocated to their callers.
 	Hide      func(string) bool
 	Type, Tag func(string) bool
-	// Mine drops frames from the leaf up to the first of the program's own, if the
+	// Mine drops frames from the leaf up to the first of the main module, if the
 	// stack has one.
 	Mine bool
 }
@@ -29,7 +26,7 @@ func (x *Index) Filter(f Filter) *Index {
 	accepts := func(test func(string) bool, text string) bool { return test == nil || test(text) }
 	mine := make([]bool, len(x.Frames))
 	for i := range x.Frames {
-		mine[i] = f.Mine && x.Frames[i].isMine()
+		mine[i] = f.Mine && x.Program.IsMine(&x.Frames[i])
 	}
 	for i := range x.Len() {
 		e := &kept.entries[x.Position(i)]
@@ -60,12 +57,4 @@ func (x *Index) framesThat(test func(string) bool) func(frame uint32) bool {
 		passes[i] = test != nil && (test(f.Name()) || f.File != "" && test(f.File))
 	}
 	return func(frame uint32) bool { return passes[frame] }
-}
-
-// isMine reports whether a frame is Go code that is neither the standard
-// library's nor a dependency's. A profile does not name its main module, but the
-// go command puts "@version" in every other module's paths, with -trimpath too.
-func (f *Frame) isMine() bool {
-	isDependency := strings.Contains(f.File, "@v") || strings.Contains(f.File, "/vendor/")
-	return !isDependency && !IsStandard(f.Function) && packageOf(f.Function) != UnknownName && !strings.Contains(f.Function, "._Cfunc_")
 }

@@ -80,6 +80,7 @@ type Mapping struct {
 type Attributes struct {
 	Type, Tag string
 	Labels    map[string]string
+	Request   Request
 
 	Truncated, OffHeap bool
 	// Overflow stands for stacks that found no room. The entry keeps their
@@ -114,6 +115,7 @@ type Facts struct {
 	Start    time.Time
 	Duration time.Duration
 	Mappings []Mapping
+	Program  Program
 	Process  Process
 	Timeline *Timeline
 

@@ -75,6 +75,7 @@ type combiner struct {
 	*Builder
 	facts    Facts
 	single   bool
+	isDiff   bool
 	lines    map[Frame]uint32
 	listedIn map[RowID]listing // by an entry's first row
 }
@@ -84,7 +85,7 @@ type listing struct{ added, subtracted bool }
 // combine adds so many of the profiles, and subtracts the rest. Those of one
 // build are matched with the result together, or they might disagree on a line.
 func combine(all []*Index, added int) *combiner {
-	c := &combiner{Builder: NewBuilder(0), single: len(all) == 1 && added == 1, lines: map[Frame]uint32{}, listedIn: map[RowID]listing{}}
+	c := &combiner{Builder: NewBuilder(0), single: len(all) == 1 && added == 1, isDiff: added < len(all), lines: map[Frame]uint32{}, listedIn: map[RowID]listing{}}
 	type build struct {
 		profiles []*Index
 		signs    []int64
@@ -97,7 +98,7 @@ func combine(all []*Index, added int) *combiner {
 		}
 		if i == 0 {
 			c.Expect(x.Len())
-			c.facts = Facts{Engine: x.Engine, Rate: x.Rate, BeforeFirstGC: x.BeforeFirstGC, WindowStart: x.WindowStart}
+			c.facts = Facts{Engine: x.Engine, Rate: x.Rate, Program: x.Program, BeforeFirstGC: x.BeforeFirstGC, WindowStart: x.WindowStart}
 		}
 		c.facts.combineProcess(&x.Facts, sign, i == 0)
 		c.addFacts(&x.Facts, sign)
@@ -148,7 +149,11 @@ func (c *combiner) add(x *Index, sign int64, renamed map[Frame]Frame) {
 	var stack []uint32
 	for _, e := range x.Entries() {
 		stack = c.renumber(stack[:0], x, e, numbersUp, renamed)
-		combined := c.admit(stack, *e.Attributes)
+		a := *e.Attributes
+		if c.isDiff { // a line is the same line whatever it now asks for, and in files that do not say
+			a.Request = Request{}
+		}
+		combined := c.admit(stack, a)
 		for row := range x.Rows(e) {
 			var sum Sum
 			if sum.add(new(x.Figures(row)), sign); !c.single {
@@ -190,6 +195,9 @@ func (c *combiner) addFacts(f *Facts, sign int64) {
 	}
 	if r.Engine != f.Engine {
 		r.Engine = "mixed"
+	}
+	if r.Program.Module != f.Program.Module && f.Program.Module != "" {
+		r.Program = Program{}
 	}
 	if r.Rate != f.Rate {
 		r.Rate = 0

@@ -167,6 +167,7 @@ func (s *Session) inspect(collect, stop bool, use func(*index.Index)) error {
 	}
 	x := s.builder.Index()
 	x.Start, x.Duration, x.AsOfLastGC, x.Mappings = s.start, duration, !collect, s.mappings
+	x.Program = selfmap.Program()
 	x.SetProcess(process)
 	if watcher, ok := s.sources[0].(engine.SpanWatcher); ok {
 		watcher.NoteFragmentation()

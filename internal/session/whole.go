@@ -31,6 +31,7 @@ func WholeHeap(config engine.Config) (*index.Index, error) {
 	for _, m := range selfmap.Mappings() {
 		x.Mappings = append(x.Mappings, index.Mapping(m))
 	}
+	x.Program = selfmap.Program()
 	x.SetProcess(process)
 	return x, nil
 }

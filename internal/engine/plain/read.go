@@ -109,7 +109,9 @@ func (w *window) name(stack []uintptr, cut bool, size int64) namedRecord {
 	marks := marker.Read(stack)
 	record.tooDeep = cut && marker.Used() && (!marks.HasTag || w.config.Owner != 0 && !marks.HasOwner)
 	if record.counted = w.config.Admits(marks.Tag, marks.Owner); record.counted {
-		record.row = w.into.Row(cleaned.Stack, index.Attributes{Type: typeOf(stack, size), Tag: marks.Tag, Truncated: cleaned.Truncated}, size)
+		attributes := describe(stack, size)
+		attributes.Tag, attributes.Truncated = marks.Tag, cleaned.Truncated
+		record.row = w.into.Row(cleaned.Stack, attributes, size)
 	}
 	return record
 }

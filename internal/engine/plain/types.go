@@ -3,6 +3,7 @@ package plain
 import (
 	"sync"
 
+	"github.com/allocprof/allocprof/internal/index"
 	"github.com/allocprof/allocprof/internal/names/alloctype"
 )
 
@@ -12,11 +13,13 @@ var namer struct {
 	*alloctype.Namer
 }
 
-func typeOf(stack []uintptr, size int64) string {
+// describe returns the attributes that the call site tells.
+func describe(stack []uintptr, size int64) index.Attributes {
 	namer.Lock()
 	defer namer.Unlock()
 	if namer.Namer == nil {
 		namer.Namer = alloctype.NewNamer(alloctype.Self())
 	}
-	return namer.Name(alloctype.Allocation{Stack: stack, Size: size})
+	a := alloctype.Allocation{Stack: stack, Size: size}
+	return index.Attributes{Type: namer.Name(a), Request: namer.Request(a)}
 }

@@ -204,6 +204,7 @@ func (e *entry) rows() ([]index.Row, error) {
 
 func (a *attributes) decode() index.Attributes {
 	decoded := index.Attributes{Type: string(a.Type), Tag: string(a.Tag), Labels: map[string]string{}, Truncated: a.Truncated, OffHeap: a.OffHeap, Overflow: a.Overflow}
+	decoded.Request = index.ParseRequest(string(a.MadeBy))
 	for _, l := range a.Labels {
 		decoded.Labels[string(l.Key)] = string(l.Value)
 	}
@@ -262,7 +263,7 @@ func (d *decoder) finish() (*index.Index, error) {
 		b.SetHistory((*index.History)(e.History))
 	}
 	b.Index().Facts = index.Facts{
-		Total: index.Stats(h.Total), Omitted: h.Omitted,
+		Total: index.Stats(h.Total), Omitted: h.Omitted, Program: index.Program{Module: string(h.Module), GoVersion: string(h.GoVersion)},
 		Engine: string(h.Engine), Rate: h.Rate, Start: h.Start.UTC(), Duration: h.Duration, Mappings: d.mappings,
 		HasPeak: h.HasPeak, Peak: index.Usage(h.Peak), PeakTime: h.PeakTime.UTC(),
 		LiveIsNet: h.LiveIsNet, AsOfLastGC: h.AsOfLastGC, BeforeFirstGC: h.BeforeFirstGC, IsDiff: h.IsDiff,

@@ -61,7 +61,7 @@ func marshal[T text | mapping | frame | attributes | holder](item T) []byte {
 
 func encodeHeader(f *index.Facts) header {
 	h := header{
-		Format: formatName, Version: 1,
+		Format: formatName, Version: 1, Module: text(f.Program.Module), GoVersion: text(f.Program.GoVersion),
 		Engine: text(f.Engine), Rate: f.Rate, Start: f.Start.UTC(), Duration: f.Duration,
 		Total: stats(f.Total), Omitted: f.Omitted,
 		HasPeak: f.HasPeak, Peak: usage(f.Peak), PeakTime: f.PeakTime.UTC(),
@@ -144,7 +144,7 @@ func (w *encoder) holder(h *index.Holder) uint32 {
 // encodeAttributes returns the end of an entry's object.
 func encodeAttributes(a *index.Attributes, holder uint32) []byte {
 	stored := attributes{Type: text(a.Type), Tag: text(a.Tag), Truncated: a.Truncated, OffHeap: a.OffHeap, Overflow: a.Overflow}
-	stored.Holder, stored.Exclusive = holder, a.Exclusive
+	stored.Holder, stored.Exclusive, stored.MadeBy = holder, a.Exclusive, text(a.Request.String())
 	for pair := range slices.Chunk(a.LabelPairs(), 2) {
 		stored.Labels = append(stored.Labels, label{text(pair[0]), text(pair[1])})
 	}

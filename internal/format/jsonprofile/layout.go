@@ -29,6 +29,8 @@ type header struct {
 	Version         int           `json:"version"`
 	Engine          text          `json:"engine,omitempty"`
 	Rate            int           `json:"rate"`
+	Module          text          `json:"module,omitempty"`
+	GoVersion       text          `json:"go_version,omitempty"`
 	Start           time.Time     `json:"start,omitzero"`
 	Duration        time.Duration `json:"duration_ns,omitempty"`
 	Total           stats         `json:"total"`
@@ -115,6 +117,7 @@ type attributes struct {
 	Type      text    `json:"type,omitempty"`
 	Tag       text    `json:"tag,omitempty"`
 	Labels    []label `json:"labels,omitempty"`
+	MadeBy    text    `json:"made_by,omitempty"`
 	Truncated bool    `json:"truncated,omitempty"`
 	OffHeap   bool    `json:"off_heap,omitempty"`
 	Overflow  bool    `json:"overflow,omitempty"`

@@ -191,6 +191,8 @@ func attributesOf(s *profile.Sample) (a index.Attributes) {
 		case pproflabel.IsHolderKey(key):
 		case key == pproflabel.Type:
 			a.Type = value
+		case key == pproflabel.MadeBy:
+			a.Request = index.ParseRequest(value)
 		case key == pproflabel.Tag:
 			a.Tag = value
 		case key == pproflabel.Memory && value == pproflabel.OffHeap:

@@ -31,6 +31,11 @@ func flagsOf(f *index.Facts) []flag {
 // words, and NAME=VALUE with times in nanoseconds.
 func FactsComment(f *index.Facts) string {
 	comment := factsPrefix + " engine=" + strings.Join(strings.Fields(f.Engine), "+")
+	for _, pair := range [][2]string{{"module", f.Program.Module}, {"go", f.Program.GoVersion}} {
+		if words := strings.Fields(pair[1]); len(words) > 0 {
+			comment += " " + pair[0] + "=" + words[0]
+		}
+	}
 	for _, flag := range flagsOf(f) {
 		if *flag.set {
 			comment += " " + flag.word
@@ -63,6 +68,10 @@ func ReadFactsComment(comment string, f *index.Facts) {
 		switch n, err := strconv.ParseInt(value, 10, 64); {
 		case name == "engine":
 			f.Engine = strings.ReplaceAll(value, "+", " ")
+		case name == "module":
+			f.Program.Module = value
+		case name == "go":
+			f.Program.GoVersion = value
 		case err != nil:
 		case name == "duration":
 			f.Duration = time.Duration(max(n, 0))

@@ -9,7 +9,8 @@ const (
 	Tag    = "tag"
 	Memory = "memory"
 	Stack  = "stack"
-	Bytes  = "bytes" // numeric: the mean size of an object
+	MadeBy = "made_by" // an index.Request
+	Bytes  = "bytes"   // numeric: the mean size of an object
 )
 
 // The values of the Memory and Stack labels.
@@ -43,5 +44,5 @@ func collides(key string) bool {
 	for strings.HasPrefix(key, userPrefix) {
 		key = key[len(userPrefix):]
 	}
-	return key == Type || key == Tag || key == Memory || key == Stack || key == Bytes || IsHolderKey(key)
+	return key == Type || key == Tag || key == Memory || key == Stack || key == Bytes || key == MadeBy || IsHolderKey(key)
 }

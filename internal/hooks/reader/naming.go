@@ -38,7 +38,7 @@ func (r *Reader) name(view *table.View, s *table.Site) (index.RowID, siteState) 
 		allocation.Passed = uintptr(s.Type - r.program.Bias)
 	}
 	if r.namer != nil {
-		attributes.Type = r.namer.Name(allocation)
+		attributes.Type, attributes.Request = r.namer.Name(allocation), r.namer.Request(allocation)
 	}
 	attributes.Overflow = s.Flags&table.SiteNoCallers != 0
 	attributes.Truncated = cleaned.Truncated && !attributes.Overflow

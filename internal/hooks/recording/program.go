@@ -21,6 +21,7 @@ import (
 type program struct {
 	reader.Program
 	mappings []index.Mapping
+	source   index.Program
 	name     string // as recorded
 	missing  string // why the binary is not at hand, if so
 }
@@ -99,7 +100,8 @@ func (id *identity) open(path string) (*program, error) {
 }
 
 func newProgram(binary *gobinary.Binary, bias uint64, mapping index.Mapping) *program {
-	return &program{mappings: []index.Mapping{mapping}, Program: reader.Program{
+	source := index.Program{Module: binary.Module, GoVersion: binary.GoVersion}
+	return &program{mappings: []index.Mapping{mapping}, source: source, Program: reader.Program{
 		Bias:  bias,
 		Image: binary,
 		Frame: func(pc uintptr) index.Frame { return index.Frame(binary.Frame(uint64(pc))) },

@@ -155,6 +155,7 @@ func (r *Recording) readPresent() (*index.Index, error) {
 	}
 	p := r.builder.Index()
 	p.Start, p.AsOfLastGC, p.Mappings = time.Unix(0, r.view.Header.Start), true, r.program.mappings
+	p.Program = r.program.source
 	r.addProcess(p)
 	if r.program.missing != "" {
 		p.Note(r.program.missing)

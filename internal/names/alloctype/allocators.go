@@ -1,6 +1,10 @@
 package alloctype
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/allocprof/allocprof/internal/index"
+)
 
 // product is what a runtime function makes of the type that it is given.
 type product uint8
@@ -21,75 +25,81 @@ type allocator struct {
 	// typeArg is the integer register argument that holds the type.
 	typeArg int
 	name    string // of a fixed product
+
+	op index.Operation
+	// countArg, unless 0, holds how many elements are made or appended.
+	countArg int
 }
 
-var allocators = map[string]allocator{
-	"runtime.newobject":               {makes: object},
-	"runtime.convT":                   {makes: object},
-	"runtime.convTnoptr":              {makes: object},
-	"reflect.unsafe_New":              {makes: object},
-	"internal/reflectlite.unsafe_New": {makes: object},
+const oldCapacityArg = 2 // of runtime.growslice
 
-	"runtime.makeslice":           {makes: slice},
-	"runtime.makeslice64":         {makes: slice},
-	"runtime.makeslicecopy":       {makes: slice},
+var allocators = map[string]allocator{
+	"runtime.newobject":               {makes: object, op: index.OpNew},
+	"runtime.convT":                   {makes: object, op: index.OpBox},
+	"runtime.convTnoptr":              {makes: object, op: index.OpBox},
+	"reflect.unsafe_New":              {makes: object, op: index.OpNew},
+	"internal/reflectlite.unsafe_New": {makes: object, op: index.OpNew},
+
+	"runtime.makeslice":           {makes: slice, op: index.OpMake, countArg: 2},
+	"runtime.makeslice64":         {makes: slice, op: index.OpMake},
+	"runtime.makeslicecopy":       {makes: slice, op: index.OpMake, countArg: 1},
 	"runtime.newarray":            {makes: slice},
-	"runtime.moveSlice":           {makes: slice},
-	"runtime.moveSliceNoCap":      {makes: slice},
-	"runtime.growslice":           {makes: slice, typeArg: 4},
-	"runtime.growsliceBuf":        {makes: slice, typeArg: 4},
-	"runtime.growsliceNoAlias":    {makes: slice, typeArg: 4},
-	"runtime.growsliceBufNoAlias": {makes: slice, typeArg: 4},
-	"reflect.unsafe_NewArray":     {makes: slice},
-	"reflect.growslice":           {makes: slice},
+	"runtime.moveSlice":           {makes: slice, op: index.OpMake},
+	"runtime.moveSliceNoCap":      {makes: slice, op: index.OpMake},
+	"runtime.growslice":           {makes: slice, typeArg: 4, op: index.OpAppend, countArg: 3},
+	"runtime.growsliceBuf":        {makes: slice, typeArg: 4, op: index.OpAppend, countArg: 3},
+	"runtime.growsliceNoAlias":    {makes: slice, typeArg: 4, op: index.OpAppend, countArg: 3},
+	"runtime.growsliceBufNoAlias": {makes: slice, typeArg: 4, op: index.OpAppend, countArg: 3},
+	"reflect.unsafe_NewArray":     {makes: slice, op: index.OpMake},
+	"reflect.growslice":           {makes: slice, op: index.OpAppend},
 
 	"runtime.makechan":   {makes: channel},
 	"runtime.makechan64": {makes: channel},
 
-	"runtime.makemap_small":       {makes: mapHeader},
-	"runtime.makemap":             {makes: mapPart},
-	"runtime.makemap64":           {makes: mapPart},
-	"runtime.mapassign":           {makes: mapPart},
-	"runtime.mapassign_fast32":    {makes: mapPart},
-	"runtime.mapassign_fast32ptr": {makes: mapPart},
-	"runtime.mapassign_fast64":    {makes: mapPart},
-	"runtime.mapassign_fast64ptr": {makes: mapPart},
-	"runtime.mapassign_faststr":   {makes: mapPart},
+	"runtime.makemap_small":       {makes: mapHeader, op: index.OpMake},
+	"runtime.makemap":             {makes: mapPart, op: index.OpMake},
+	"runtime.makemap64":           {makes: mapPart, op: index.OpMake},
+	"runtime.mapassign":           {makes: mapPart, op: index.OpInsert},
+	"runtime.mapassign_fast32":    {makes: mapPart, op: index.OpInsert},
+	"runtime.mapassign_fast32ptr": {makes: mapPart, op: index.OpInsert},
+	"runtime.mapassign_fast64":    {makes: mapPart, op: index.OpInsert},
+	"runtime.mapassign_fast64ptr": {makes: mapPart, op: index.OpInsert},
+	"runtime.mapassign_faststr":   {makes: mapPart, op: index.OpInsert},
 	"maps.clone":                  {makes: mapPart},
 
 	// These box every type of one layout, and pass the allocator a stand-in.
-	"runtime.convT16":     {makes: fixed, name: "boxed 2-byte value"},
-	"runtime.convT32":     {makes: fixed, name: "boxed 4-byte value"},
-	"runtime.convT64":     {makes: fixed, name: "boxed 8-byte value"},
-	"runtime.convTstring": {makes: fixed, name: "boxed string"},
-	"runtime.convTslice":  {makes: fixed, name: "boxed slice"},
+	"runtime.convT16":     {makes: fixed, name: "boxed 2-byte value", op: index.OpBox},
+	"runtime.convT32":     {makes: fixed, name: "boxed 4-byte value", op: index.OpBox},
+	"runtime.convT64":     {makes: fixed, name: "boxed 8-byte value", op: index.OpBox},
+	"runtime.convTstring": {makes: fixed, name: "boxed string", op: index.OpBox},
+	"runtime.convTslice":  {makes: fixed, name: "boxed slice", op: index.OpBox},
 
 	// The runtime fills these now and then, at a line that seems not to allocate.
 	"runtime.buildTypeAssertCache":      {makes: fixed, name: "type assertion cache"},
 	"runtime.buildInterfaceSwitchCache": {makes: fixed, name: "type switch cache"},
 
-	"runtime.slicebytetostring":   {makes: fixed, name: "string"},
-	"runtime.slicerunetostring":   {makes: fixed, name: "string"},
-	"runtime.intstring":           {makes: fixed, name: "string"},
+	"runtime.slicebytetostring":   {makes: fixed, name: "string", op: index.OpConvert},
+	"runtime.slicerunetostring":   {makes: fixed, name: "string", op: index.OpConvert},
+	"runtime.intstring":           {makes: fixed, name: "string", op: index.OpConvert},
 	"runtime.rawstring":           {makes: fixed, name: "string"},
 	"runtime.rawstringtmp":        {makes: fixed, name: "string"},
 	"runtime.gostring":            {makes: fixed, name: "string"},
-	"runtime.concatstrings":       {makes: fixed, name: "string"},
-	"runtime.concatstring2":       {makes: fixed, name: "string"},
-	"runtime.concatstring3":       {makes: fixed, name: "string"},
-	"runtime.concatstring4":       {makes: fixed, name: "string"},
-	"runtime.concatstring5":       {makes: fixed, name: "string"},
+	"runtime.concatstrings":       {makes: fixed, name: "string", op: index.OpConcat},
+	"runtime.concatstring2":       {makes: fixed, name: "string", op: index.OpConcat},
+	"runtime.concatstring3":       {makes: fixed, name: "string", op: index.OpConcat},
+	"runtime.concatstring4":       {makes: fixed, name: "string", op: index.OpConcat},
+	"runtime.concatstring5":       {makes: fixed, name: "string", op: index.OpConcat},
 	"runtime.rawbyteslice":        {makes: fixed, name: "[]byte"},
-	"runtime.stringtoslicebyte":   {makes: fixed, name: "[]byte"},
+	"runtime.stringtoslicebyte":   {makes: fixed, name: "[]byte", op: index.OpConvert},
 	"runtime.gobytes":             {makes: fixed, name: "[]byte"},
-	"runtime.concatbytes":         {makes: fixed, name: "[]byte"},
-	"runtime.concatbyte2":         {makes: fixed, name: "[]byte"},
-	"runtime.concatbyte3":         {makes: fixed, name: "[]byte"},
-	"runtime.concatbyte4":         {makes: fixed, name: "[]byte"},
-	"runtime.concatbyte5":         {makes: fixed, name: "[]byte"},
-	"internal/bytealg.MakeNoZero": {makes: fixed, name: "[]byte"},
+	"runtime.concatbytes":         {makes: fixed, name: "[]byte", op: index.OpConcat},
+	"runtime.concatbyte2":         {makes: fixed, name: "[]byte", op: index.OpConcat},
+	"runtime.concatbyte3":         {makes: fixed, name: "[]byte", op: index.OpConcat},
+	"runtime.concatbyte4":         {makes: fixed, name: "[]byte", op: index.OpConcat},
+	"runtime.concatbyte5":         {makes: fixed, name: "[]byte", op: index.OpConcat},
+	"internal/bytealg.MakeNoZero": {makes: fixed, name: "[]byte", op: index.OpMake},
 	"runtime.rawruneslice":        {makes: fixed, name: "[]rune"},
-	"runtime.stringtoslicerune":   {makes: fixed, name: "[]rune"},
+	"runtime.stringtoslicerune":   {makes: fixed, name: "[]rune", op: index.OpConvert},
 }
 
 // isMalloc reports whether the function is mallocgc, one of its variants, or a
@@ -107,7 +117,7 @@ func isMapCode(function string) bool {
 // compiled code calls in place of newobject.
 func allocatorNamed(function string) allocator {
 	if strings.HasPrefix(function, "runtime.mallocgc") && strings.Contains(function, "SC") {
-		return allocator{makes: object, typeArg: 1}
+		return allocator{makes: object, typeArg: 1, op: index.OpNew}
 	}
 	return allocators[function]
 }

@@ -16,6 +16,8 @@ type descriptor struct {
 	kind       reflect.Kind
 	size       uint64
 	comparable bool
+
+	hasPointers bool
 }
 
 const (
@@ -85,6 +87,7 @@ func (d *descriptors) parse(addr uint64) *descriptor {
 		pointerBytes > t.size || pointerBytes%w != 0 {
 		return nil
 	}
+	t.hasPointers = pointerBytes > 0
 	t.name = d.nameAt(d.bounds.start + uint64(d.order.Uint32(header[4*w+8:])))
 	if flags&flagExtraStar != 0 {
 		var starred bool
@@ -131,7 +134,7 @@ func spellsKind(name string, kind reflect.Kind) bool {
 }
 
 // part returns the i-th type that follows t's header: the element of a
-// channel, or the key and the element of a map.
+// channel, or the key, the element and the group of a map.
 func (d *descriptors) part(t *descriptor, i uint64) *descriptor {
 	pointer := d.read(t.addr+d.headerSize()+i*d.wordSize, d.wordSize)
 	if pointer == nil {

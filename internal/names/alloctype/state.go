@@ -11,6 +11,7 @@ type origin uint8
 const (
 	unknown       origin = iota
 	constant             // nothing but the offset
+	number               // the offset, which is no address
 	parameter            // the function's argument number index
 	stackPointer         // as it stands in the body of the function
 	callResult           // of the function's instruction number index
@@ -89,6 +90,8 @@ func (s *state) apply(in *machinecode.Instruction, stack machinecode.Register, a
 		switch e.Op {
 		case machinecode.OpConstant:
 			results[i] = value{origin: constant, offset: e.Offset}
+		case machinecode.OpNumber:
+			results[i] = value{origin: number, offset: e.Offset}
 		case machinecode.OpAdd:
 			results[i] = address
 		case machinecode.OpLoad:
@@ -153,7 +156,7 @@ func (s *state) store(address value, width int64, v value) {
 	s.slots = slices.DeleteFunc(s.slots, func(kept slot) bool {
 		return kept.offset < address.offset+width && address.offset < kept.offset+8
 	})
-	if v.origin != unknown && v.origin != stackPointer && len(s.slots) < maxSlots {
+	if v.origin != unknown && v.origin != stackPointer && v.origin != number && len(s.slots) < maxSlots {
 		s.slots = append(s.slots, slot{address.offset, v})
 	}
 }

@@ -22,6 +22,7 @@ type Binary struct {
 	BuildID    string // as "go tool buildid" prints it; empty after -ldflags=-buildid=
 	GNUBuildID string // in hex, as pprof shows it; may be empty
 	GoVersion  string // as runtime.Version returns it
+	Module     string // the main module's path; may be empty
 
 	arch   string
 	image  *elfimage.Image
@@ -57,7 +58,7 @@ func New(f *elfimage.File) (*Binary, error) {
 	err := elfimage.Guard(func() error {
 		info, err := buildinfo.Read(f.Content)
 		if err == nil {
-			b.GoVersion = info.GoVersion
+			b.GoVersion, b.Module = info.GoVersion, info.Main.Path
 		}
 		return err
 	})

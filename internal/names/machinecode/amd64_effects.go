@@ -9,6 +9,10 @@ func (x *x86Fields) describeOneByte(in *Instruction, next uint64) {
 	}
 	target := next + uint64(x.immediate)
 	switch {
+	case op == 0x31 && size >= 4 && !x.memory && x.reg == x.rm: // XOR with itself
+		in.Effects[0] = Effect{Op: OpNumber, Reg: x.reg}
+	case op >= 0xB8 && op <= 0xBF && size == 4:
+		in.Effects[0] = Effect{Op: OpNumber, Reg: x.extend(op&7, rexB), Offset: int64(uint32(x.immediate))}
 	case op < 0x40: // the eight arithmetic operations, of which CMP is the last
 		switch {
 		case op >= 0x38:

@@ -3,6 +3,7 @@ package machinecode
 import (
 	"encoding/binary"
 	"math"
+	"math/bits"
 )
 
 const (
@@ -84,6 +85,13 @@ func (w armWord) describeArithmetic(in *Instruction, pc uint64) {
 		in.Effects[0] = Effect{Op: OpAdd, Reg: to, Base: from, Offset: offset}
 	case w.is(0xFFE0FFE0, 0xAA0003E0) && to != armSP && w.register(16) != armSP: // MOV
 		in.Effects[0] = Effect{Op: OpAdd, Reg: to, Base: w.register(16)}
+	case w.is(0xFFFFFFE0, 0xAA1F03E0) && to != armSP: // MOV of zero
+		in.Effects[0] = Effect{Op: OpNumber, Reg: to}
+	case w.is(0xFF800000, 0xD2800000) && to != armSP: // MOVZ
+		in.Effects[0] = Effect{Op: OpNumber, Reg: to, Offset: int64(w.bits(5, 16)) << (16 * w.bits(21, 2))}
+	case w.is(0xFFC003E0, 0xB24003E0) && to != armSP: // ORR of zero with one run of ones
+		ones := uint64(1)<<(w.bits(10, 6)+1) - 1
+		in.Effects[0] = Effect{Op: OpNumber, Reg: to, Offset: int64(bits.RotateLeft64(ones, -int(w.bits(16, 6))))}
 	case w.is(0x3F800000, 0x11000000), w.is(0x3FE00000, 0x0B200000),
 		w.is(0x1F800000, 0x12000000) && w.bits(29, 2) != 3: // the forms that can write SP
 		in.clobber(to)

@@ -27,6 +27,7 @@ type Operation uint8
 const (
 	OpNone     Operation = iota
 	OpConstant           // reg = offset
+	OpNumber             // reg = offset, which is no address
 	OpAdd                // reg = base + offset
 	OpLoad               // reg = the word at base + offset
 	OpLoadAt             // reg = the word at the address offset

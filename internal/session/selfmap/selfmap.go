@@ -4,9 +4,11 @@ package selfmap
 import (
 	"os"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"sync"
 
+	"github.com/allocprof/allocprof/internal/index"
 	"github.com/allocprof/allocprof/internal/names/buildid"
 	"github.com/allocprof/allocprof/internal/names/procmaps"
 	"github.com/allocprof/allocprof/stackcollect"
@@ -37,6 +39,17 @@ var loaded = sync.OnceValue(func() []stackcollect.Mapping {
 		mappings[i].BuildID = buildID(path)
 	}
 	return mappings
+})
+
+// Program returns what this binary says of its source.
+func Program() index.Program { return program() }
+
+var program = sync.OnceValue(func() index.Program {
+	p := index.Program{GoVersion: runtime.Version()}
+	if info, ok := debug.ReadBuildInfo(); ok {
+		p.Module = info.Main.Path
+	}
+	return p
 })
 
 // buildID returns the GNU build id of an ELF file in hex, or "" if it has none.
