@@ -9,11 +9,11 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/allocprof/allocprof/dump"
 	"github.com/allocprof/allocprof/internal/format/load"
 	"github.com/allocprof/allocprof/internal/heapgraph"
+	"github.com/allocprof/allocprof/internal/heapgraph/recorded"
 	"github.com/allocprof/allocprof/internal/hooks/recording"
 	"github.com/allocprof/allocprof/internal/index"
 	"github.com/allocprof/allocprof/internal/index/boundary"
@@ -90,32 +90,45 @@ func findHolders(ctx context.Context, name, binary string) (*index.Index, error)
 	if load.IsURL(name) {
 		return downloadHolders(ctx, name)
 	}
+	var result *heapgraph.Result
+	var err error
+	if recording.Matches(headOf(name)) {
+		result, _, err = recorded.Holders(ctx, name, binary)
+	} else {
+		result, err = analyzeGraph(name, binary)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return result.Index, nil
+}
+
+// headOf returns the first bytes of a regular file, or none. It leaves a pipe unread.
+func headOf(name string) []byte {
+	if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	f, err := os.Open(name)
+	if err != nil {
+		return nil
+	}
+	defer f.Close()
+	head := make([]byte, 64)
+	n, _ := f.ReadAt(head, 0)
+	return head[:n]
+}
+
+func analyzeGraph(name, binary string) (*heapgraph.Result, error) {
 	f, err := os.Open(name)
 	if err != nil {
 		return nil, err
 	}
 	defer f.Close()
-	head := make([]byte, 64)
-	if n, _ := f.ReadAt(head, 0); recording.Matches(head[:n]) {
-		return holdersOfRecording(ctx, name, binary)
-	}
 	result, err := heapgraph.AnalyzeFile(f, binary)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	return result.Index, nil
-}
-
-func holdersOfRecording(ctx context.Context, path, binary string) (*index.Index, error) {
-	graph, err := recording.RequestGraph(ctx, path)
-	if err != nil {
-		return nil, err
-	}
-	x, err := findHolders(ctx, graph.Path, binary)
-	if err == nil && graph.Saved {
-		x.Note("The program has ended. This is the last graph that it wrote, at " + graph.Time.Format(time.DateTime+" MST") + ".")
-	}
-	return x, err
+	return result, nil
 }
 
 func downloadHolders(ctx context.Context, address string) (*index.Index, error) {

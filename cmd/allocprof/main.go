@@ -16,7 +16,7 @@ import (
 )
 
 // commands is in the order that "allocprof -h" lists them.
-var commands = []command{topCommand, growthCommand, holdersCommand, convertCommand, mprofCommand, watchCommand, prepareCommand, symbolizeCommand}
+var commands = []command{explainCommand, topCommand, growthCommand, holdersCommand, convertCommand, mprofCommand, watchCommand, prepareCommand, symbolizeCommand}
 
 // command is one subcommand.
 type command struct {

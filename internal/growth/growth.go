@@ -21,7 +21,8 @@ type Finding struct {
 	Name string
 	// Entry is the one that gained the most. It is nil for a part of the process.
 	Entry           *index.Entry
-	Rate, RateError float64 // bytes a second; the error is one standard error
+	Entries         []*index.Entry // all of the group
+	Rate, RateError float64        // bytes a second; the error is one standard error
 	Since           index.Moment
 	Bytes           int64 // at the end
 }
@@ -52,6 +53,9 @@ const (
 	SmallStacks = "(stacks too small to follow, or omitted)"
 	OutsideView = "(live heap that the profile does not cover)"
 )
+
+// PartName returns the name of a finding that is a part of the process.
+func PartName(part index.Part) string { return "(" + part.String() + ")" }
 
 type judge struct {
 	Report
@@ -87,7 +91,7 @@ func (j *judge) judgeHeap(x *index.Index, opts Options) {
 	j.sigmas = max(math.Sqrt(2*math.Log(10*float64(len(groups)+1))), 3)
 	for _, group := range groups {
 		if f, ok := j.inHeap(&group.History, group.Largest.OffHeap); ok {
-			f.Name, f.Entry = group.Name, group.Largest
+			f.Name, f.Entry, f.Entries = group.Name, group.Largest, group.Entries
 			j.Findings = append(j.Findings, f)
 		}
 	}
@@ -169,7 +173,7 @@ func (j *judge) judgeParts() {
 	}
 	// Garbage and free pages come and go with each collection, and follow the live heap.
 	for _, part := range []index.Part{index.PartOutside, index.PartStacks, index.PartFiles, index.PartUnused, index.PartRuntime, index.PartProfiler} {
-		f, ok := find("("+part.String()+")", func(a *index.Account) int64 { return a.Parts()[part] })
+		f, ok := find(PartName(part), func(a *index.Account) int64 { return a.Parts()[part] })
 		isOverhead := part == index.PartUnused || part == index.PartRuntime || part == index.PartProfiler
 		isListed := part == index.PartOutside && offHeap > f.Rate/2
 		if ok && !isListed && (!isOverhead || f.Rate > inEntries/2) {

@@ -1,6 +1,7 @@
 package heapgraph
 
 import (
+	"math/bits"
 	"slices"
 	"strings"
 
@@ -119,36 +120,39 @@ func (all *goroutines) codeOf(f *objects.Frame) *code {
 
 // groupOf goes by the innermost call that is the user's. Failing that, the
 // outermost of the standard library says what the goroutine is for.
-func (all *goroutines) groupOf(g *objects.Goroutine) *group {
+func (all *goroutines) groupOf(g *objects.Goroutine) (*group, stackcollect.Frame) {
 	var at *code
 	for i := range g.Frames {
 		if c := all.codeOf(&g.Frames[i]); at == nil || c.author < at.author || c.author == standardLibrary && at.author == standardLibrary {
 			at = c
 		}
 	}
-	step, function := index.Step{Text: "the runtime's goroutines"}, ""
+	step, f := index.Step{Text: "the runtime's goroutines"}, stackcollect.Frame{}
 	if at != nil && at.author != goRuntime {
-		f := bestCall(at.calls)
-		step, function = index.Step{Text: "goroutines at " + fileAndLine(f), File: f.File, Line: f.Line}, f.Function
+		f = bestCall(at.calls)
+		step = index.Step{Text: "goroutines at " + fileAndLine(f), File: f.File, Line: f.Line}
 	}
 	path := all.paths.child(0, step)
 	if all.groups[path] == nil {
-		all.groups[path] = &group{path, function, 0, tally{}, tally{}, map[uint64]*deferGroup{}, map[localKey]*class{}}
+		all.groups[path] = &group{path, f.Function, 0, tally{}, tally{}, map[uint64]*deferGroup{}, map[localKey]*class{}}
 	}
-	return all.groups[path]
+	return all.groups[path], f
 }
 
 func (all *goroutines) add(g *objects.Goroutine) {
-	in := all.groupOf(g)
+	in, at := all.groupOf(g)
 	in.count++
 	in.statuses[g.Status]++
-	creator := ""
+	creator, stack := "", []stackcollect.Frame{at}
 	if calls := all.codeAt(g.CreatedAt - 1).calls; len(calls) > 0 {
-		creator = "started at " + fileAndLine(bestCall(calls))
+		creator, stack = "started at "+fileAndLine(bestCall(calls)), append(stack, bestCall(calls))
 	}
 	in.creators[creator]++
+	if at.Function != "" {
+		all.addStack(g, stack)
+	}
 
-	itself := all.variableClass(all.paths.child(in.path, index.Step{Text: ": (the goroutine)"}), all.program.structNamed("runtime.g"))
+	itself := all.variableClass(all.paths.child(in.path, index.Step{Text: index.GoroutineStep}), all.program.structNamed("runtime.g"))
 	if all.own(g.Object, itself) && itself.shape.form == formValue {
 		all.later = append(all.later, visit{object: g.Object, start: uint32(all.graph.Object(g.Object).Header / all.shapes.wordSize)})
 	}
@@ -162,6 +166,22 @@ func (all *goroutines) add(g *objects.Goroutine) {
 	for i := len(g.Frames) - 1; i >= 0; i-- {
 		all.addFrame(in, &g.Frames[i])
 	}
+}
+
+// addStack counts the smallest stack that the goroutine's frames fit in.
+func (r *roots) addStack(g *objects.Goroutine, calls []stackcollect.Frame) {
+	const smallest, guard = 2 << 10, 928
+	used := uint64(guard)
+	for i := range g.Frames {
+		used += g.Frames[i].Size
+	}
+	size := max(int64(1)<<bits.Len64(min(used, 1<<40)-1), smallest)
+	var stack []uint32
+	for _, f := range calls {
+		stack = append(stack, r.stacks.Frame(index.Frame(f)))
+	}
+	row := r.stacks.Row(stack, index.Attributes{Type: index.GoroutineStack, OffHeap: true}, size)
+	r.stacks.Add(row, index.Sum{Stats: index.Stats{Allocs: 1, AllocBytes: size}})
 }
 
 func (r *roots) anyClosure() *shape { return r.shapes.get(shapeKey{form: formAnyClosure}) }

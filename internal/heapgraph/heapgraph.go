@@ -29,6 +29,9 @@ type Result struct {
 	// Index counts all that is live as allocated. It needs neither the graph nor
 	// the binary.
 	Index *index.Index
+	// Stacks has the goroutines by where they are and their go statement. Its bytes
+	// are the least that their frames need.
+	Stacks *index.Index
 
 	Named   int64 // bytes on paths with no unknown step
 	Objects int   // in the graph, garbage and stack objects included
@@ -57,11 +60,12 @@ func Analyze(graph io.ReaderAt, program *Program, options Options) (*Result, err
 	b := index.NewBuilder(0)
 	sites := newSites(program, g.Sites, &options, b)
 	s := newSearch(g, program, func(site uint32) *alloctype.Type { return sites.at(site).layout })
-	(&roots{search: s, program: program}).run()
+	stacks := index.NewBuilder(0)
+	(&roots{search: s, program: program, stacks: stacks}).run()
 	holdings := s.addUp(sites)
 	s.explain(holdings)
 
-	r := &Result{Index: b.Index(), Named: s.fill(b, holdings, sites), Objects: g.Len(), Mapped: g.MappedBytes(), Walk: g.Summary}
+	r := &Result{Index: b.Index(), Stacks: stacks.Index(), Named: s.fill(b, holdings, sites), Objects: g.Len(), Mapped: g.MappedBytes(), Walk: g.Summary}
 	r.Compared, r.Contradicted = s.compareTypes(sites)
 	x := r.Index
 	if x.Engine = index.EngineHooked; g.Summary.Stopped {

@@ -13,6 +13,11 @@ import (
 	"github.com/allocprof/allocprof/internal/heapgraph/heapdump"
 )
 
+// Matches reports whether a file that starts with head is for [AnalyzeFile].
+func Matches(head []byte) bool {
+	return strings.HasPrefix(string(head), graphfile.GraphMagic) || strings.HasPrefix(string(head), heapdump.Magic)
+}
+
 // AnalyzeFile reads a heap graph or a heap dump. binary is the program that
 // wrote it; a graph knows where that was.
 func AnalyzeFile(f *os.File, binary string) (*Result, error) {

@@ -32,6 +32,7 @@ const (
 type roots struct {
 	*search
 	program *Program
+	stacks  *index.Builder // for Result.Stacks
 	tiers   [tiers][]arrival
 	later   []visit // owned objects whose edges are all of last resort
 

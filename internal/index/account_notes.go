@@ -6,6 +6,10 @@ import (
 	"github.com/allocprof/allocprof/internal/display"
 )
 
+// PinnedBy is in the note that names the lines to blame for unused room in
+// spans, and is followed by those.
+const PinnedBy = " unused in spans, the survivors of these lines keep the most in use: "
+
 // worthNoting is more than the runtime, the binary and the profiler take in a
 // small process, where no part is news.
 const worthNoting = 32 << 20

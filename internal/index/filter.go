@@ -14,6 +14,8 @@ type Filter struct {
 	// Mine drops frames from the leaf up to the first of the main module, if the
 	// stack has one.
 	Mine bool
+	// SkipStandard is like Mine, but stops at a dependency's frame too.
+	SkipStandard bool
 }
 
 // Filter returns the entries that f keeps, with their own totals. They keep
@@ -26,7 +28,7 @@ func (x *Index) Filter(f Filter) *Index {
 	accepts := func(test func(string) bool, text string) bool { return test == nil || test(text) }
 	mine := make([]bool, len(x.Frames))
 	for i := range x.Frames {
-		mine[i] = f.Mine && x.Program.IsMine(&x.Frames[i])
+		mine[i] = f.Mine && x.Program.IsMine(&x.Frames[i]) || f.SkipStandard && !IsStandard(x.Frames[i].Function)
 	}
 	for i := range x.Len() {
 		e := &kept.entries[x.Position(i)]

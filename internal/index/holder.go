@@ -21,6 +21,9 @@ type Holder struct {
 	depth  int
 }
 
+// GoroutineStep leads from a root of goroutines to the runtime's record of each.
+const GoroutineStep = ": (the goroutine)"
+
 // HolderLimit is the most steps that a reader accepts in a path.
 const HolderLimit = 128
 

@@ -97,6 +97,7 @@ type GroupHistory struct {
 	History
 	// Largest is the entry that has gained the most since its lowest point.
 	Largest *Entry
+	Entries []*Entry
 	gain    int64
 }
 
@@ -127,6 +128,7 @@ func (x *Index) GroupHistories(by Key, apart bool) (groups []*GroupHistory) {
 			found[k], groups = group, append(groups, group)
 		}
 		group.Add(e.History)
+		group.Entries = append(group.Entries, e)
 		var gain int64
 		for _, live := range e.History.Live {
 			gain = max(gain, e.History.Live[len(e.History.Live)-1]-live)

@@ -49,7 +49,7 @@ func (r *Reader) NoteFragmentation(view *table.View) {
 		lines, byLine[most] = append(lines, display.Bytes(bytes)+" by "+lineOf(&x.Frames[most])), 0
 	}
 	if lines != nil {
-		x.Note("Of the " + display.Bytes(unused) + " unused in spans, the survivors of these lines keep the most in use: " + strings.Join(lines, "; ") + ".")
+		x.Note("Of the " + display.Bytes(unused) + index.PinnedBy + strings.Join(lines, "; ") + ".")
 	}
 }
 

@@ -21,21 +21,38 @@ func (r *Recording) Ending() string {
 	if !r.ended {
 		return ""
 	}
-	h := r.view.Header
-	until, how := "to", ""
-	switch end := h.End; {
-	case end.Cause == table.Exited:
-		how = fmt.Sprintf("and exited with status %d", end.Status)
-	case end.Cause == table.Crashed:
-		how = "and crashed, by a panic or a fatal error"
-	case end.Cause == table.Signalled:
-		how = fmt.Sprintf("and died of signal %d", end.Status)
-	case h.Version == 1 || h.Flags&table.InLibrary != 0:
-		until, how = "to at least", "and did not record how it ended"
-	default:
-		until, how = "to at least", "and was killed (unless this is a copy made while it ran)"
+	h, until := r.view.Header, "to"
+	how, isTimed := r.end()
+	if !isTimed {
+		until = "to at least"
 	}
 	const layout = time.DateTime + " MST"
-	return fmt.Sprintf("The program %s (pid %d) ran from %s %s %s, %s.", display.Safe(r.program.name), h.Program.Pid,
+	return fmt.Sprintf("The program %s (pid %d) ran from %s %s %s, and %s.", display.Safe(r.program.name), h.Program.Pid,
 		time.Unix(0, h.Start).Format(layout), until, r.lastSeen().Format(layout), how)
+}
+
+// State says in a few words how long the program has run, and how it ended.
+func (r *Recording) State() string {
+	h := r.view.Header
+	start := time.Unix(0, h.Start)
+	if !r.ended {
+		return fmt.Sprintf("pid %d, has run for %v", h.Program.Pid, time.Since(start).Round(time.Second))
+	}
+	how, _ := r.end()
+	return fmt.Sprintf("pid %d, ran for %v, to %s UTC, and %s", h.Program.Pid, r.lastSeen().Sub(start).Round(time.Second), r.lastSeen().UTC().Format(time.DateTime), how)
+}
+
+// end says how the program ended, and whether it noted when.
+func (r *Recording) end() (how string, isTimed bool) {
+	switch h := r.view.Header; {
+	case h.End.Cause == table.Exited:
+		return fmt.Sprintf("exited with status %d", h.End.Status), true
+	case h.End.Cause == table.Crashed:
+		return "crashed, by a panic or a fatal error", true
+	case h.End.Cause == table.Signalled:
+		return fmt.Sprintf("died of signal %d", h.End.Status), true
+	case h.Version == 1 || h.Flags&table.InLibrary != 0:
+		return "did not record how it ended", false
+	}
+	return "was killed (unless this is a copy made while it ran)", false
 }

@@ -76,6 +76,14 @@ func (m mailbox) explainMissing(ended bool, cause error) error {
 	return fmt.Errorf("the program has ended, and saved no heap graph (%w): run it with ALLOCPROF_HOLDERS_AT=50%% to have one next time", cause)
 }
 
+// OpenGraph opens the graph at path, if the recorded program wrote it.
+func (r *Recording) OpenGraph(path string) (*os.File, error) {
+	if err := (&Graph{Path: path}).check(r.view.Header); err != nil {
+		return nil, err
+	}
+	return os.Open(path)
+}
+
 // check sets the graph's time, if the graph is of the recording's process.
 func (g *Graph) check(recording *table.Header) error {
 	info, err := os.Stat(g.Path)
