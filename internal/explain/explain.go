@@ -1,0 +1,138 @@
+// Package explain answers "why does it use so much memory" from all that is known
+// of a process. It judges nothing by itself, but joins what other queries find:
+//
+//	the account   which part is large     ─┐
+//	the timeline  which stacks grow       ─┼─> piles ─> the few largest, as suspects
+//	the holders   what keeps those alive  ─┘
+//
+// A timeline knows stacks and no holders, and a graph knows holders and no past.
+// The allocating stacks of the graph's samples are the link between them.
+package explain
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/allocprof/allocprof/internal/index"
+)
+
+// Evidence is what is known of one process. It needs Heap or Held.
+type Evidence struct {
+	// Heap is the profile by stack, with the account and the timeline if it has them.
+	Heap *index.Index
+	// Held is the live heap by holder.
+	Held *index.Index
+	// HeldIsOlder says that the process ran on for some time after Held was taken.
+	HeldIsOlder bool
+	// Stacks has the goroutines' stacks as Held's graph shows them: too small by
+	// up to a factor of four, since a stack may be larger than its frames.
+	Stacks *index.Index
+	// Earlier returns the holders of an earlier time, or nil. It is called only
+	// where two holders share a growing stack, since it may take a second graph.
+	Earlier func() *index.Index
+	// Filtered says that entries were left out, so the account is not theirs.
+	Filtered bool
+
+	// State says whether the program runs, or how it ended.
+	State string
+	Ended bool
+	// ForHolders and ForGrowth are the next step where those are not known. They
+	// depend on the way in, and have defaults for a file. ForRivals is the step
+	// that would give Earlier.
+	ForHolders, ForGrowth, ForRivals string
+}
+
+// Findings are what every rendering shows. Their text is safe to print.
+type Findings struct {
+	Title   string `json:"title,omitempty"` // the program, and its state
+	Size    string `json:"size"`            // of the process, and its parts
+	Verdict string `json:"verdict"`         // on growth
+
+	// Suspects has those that grow first, fastest first; then the largest.
+	Suspects []Suspect `json:"suspects"`
+	Next     []Detail  `json:"next"` // what could not be known, and what would tell
+	Notes    []string  `json:"notes"`
+}
+
+// Suspect is memory that has one cause.
+type Suspect struct {
+	Headline string   `json:"headline"`
+	Details  []Detail `json:"details"`
+	View     View     `json:"view"`
+	Growing  bool     `json:"growing"`
+}
+
+// Detail is one labelled fact.
+type Detail struct {
+	Label string `json:"label"`
+	Text  string `json:"text"`
+	View  View   `json:"view"`
+}
+
+// View says where the HTML report shows more. The zero View is nowhere.
+type View struct {
+	Holder   []string `json:"holder,omitempty"` // the steps of a path
+	Function string   `json:"function,omitempty"`
+	Value    string   `json:"value,omitempty"`
+	Since    *int     `json:"since,omitempty"` // a moment of the timeline
+	Process  bool     `json:"process,omitempty"`
+}
+
+// Writer is a dumper that can show findings other than those of its own profile.
+type Writer interface {
+	WriteExplained(x *index.Index, f *Findings) error
+}
+
+// DefaultSuspects fit on one screen.
+const DefaultSuspects = 5
+
+// Of returns the evidence that one profile is, of either kind.
+func Of(x *index.Index) *Evidence {
+	if x.HasHolders() {
+		return &Evidence{Held: x}
+	}
+	return &Evidence{Heap: x}
+}
+
+// Find returns the findings, with up to limit suspects, or all if limit is 0.
+func Find(e *Evidence, limit int) *Findings {
+	in := newInquiry(e)
+	in.pileUp()
+	in.findGrowth()
+	growing, large := in.rank()
+	f := &Findings{Title: in.title(), Size: in.size(), Suspects: []Suspect{}}
+	shown := slices.Concat(growing, large)
+	shown = shown[:min(len(shown), cmp.Or(limit, len(shown)))]
+	for _, p := range shown {
+		f.Suspects = append(f.Suspects, in.describe(p))
+	}
+	f.Verdict, f.Next, f.Notes = in.verdict(growing), in.nextSteps(shown, len(growing)), in.notes()
+	return f
+}
+
+// Below these, nothing is worth a line: a share of the live heap or of the
+// fastest growth, and a size.
+const (
+	leastShare = 20
+	leastRate  = 50
+	leastBytes = 256 << 10
+)
+
+func (in *inquiry) rank() (growing, large []*pile) {
+	var fastest float64
+	var largest int64
+	for _, p := range in.piles {
+		fastest, largest = max(fastest, p.rate), max(largest, p.bytes())
+	}
+	for _, p := range in.piles {
+		switch {
+		case p.rate > fastest/leastRate:
+			growing = append(growing, p)
+		case p.rate == 0 && p.bytes() >= max(leastBytes, largest/leastShare) && in.isNews(p):
+			large = append(large, p)
+		}
+	}
+	slices.SortStableFunc(growing, func(a, b *pile) int { return cmp.Compare(b.rate, a.rate) })
+	slices.SortStableFunc(large, func(a, b *pile) int { return cmp.Compare(b.bytes(), a.bytes()) })
+	return growing, large
+}

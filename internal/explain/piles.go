@@ -1,0 +1,224 @@
+package explain
+
+import (
+	"strings"
+
+	"github.com/allocprof/allocprof/internal/growth"
+	"github.com/allocprof/allocprof/internal/index"
+)
+
+// share is an entry, or the part of it that is in a pile.
+type share struct {
+	x *index.Index
+	*index.Entry
+	bytes int64
+}
+
+func whole(x *index.Index, e *index.Entry) share { return share{x, e, x.Value(e, index.InuseSpace)} }
+
+func sum(shares []share) (bytes int64) {
+	for _, s := range shares {
+		bytes += s.bytes
+	}
+	return bytes
+}
+
+// pileKey is what the memory of a pile has in common. One of its fields is set.
+type pileKey struct {
+	container *index.Holder
+	site      site   // for what has no known holder
+	part      string // a name of package growth, for what is in no entry
+}
+
+// pile is the memory of one cause: all that a container holds, or else all from
+// one line, or else a part of the process.
+type pile struct {
+	pileKey
+	held    []share // of Evidence.Held
+	sampled []share // of Evidence.Heap
+	stacks  []share // of goroutines
+	rest    int64   // in no entry
+
+	rate    float64
+	fastest *growth.Finding
+	grown   []share // what has grown of each entry of Evidence.Heap
+	paths   map[*index.Holder]bool
+	rivals  []*pile // which hold objects of the same stack, and may be what grows
+}
+
+func (p *pile) heapBytes() int64 { return max(sum(p.held), sum(p.sampled)) }
+func (p *pile) bytes() int64     { return p.heapBytes() + sum(p.stacks) + p.rest }
+
+// inquiry is the state of one Find.
+type inquiry struct {
+	*Evidence
+	process index.Process
+	report  *growth.Report // nil without a timeline
+
+	piles      []*pile
+	byKey      map[pileKey]*pile
+	containers *containers
+	matcher    *matcher
+	earlier    map[string]int64 // bytes by container, once asked for
+}
+
+func newInquiry(e *Evidence) *inquiry {
+	in := &inquiry{Evidence: e, byKey: map[pileKey]*pile{}}
+	if e.Heap != nil {
+		in.process = e.Heap.Process
+	}
+	if e.Held != nil {
+		in.containers, in.matcher = newContainers(e.Held), newMatcher(e.Held)
+	}
+	return in
+}
+
+func (in *inquiry) pileOf(key pileKey) *pile {
+	if in.byKey[key] == nil {
+		in.byKey[key] = &pile{pileKey: key}
+		in.piles = append(in.piles, in.byKey[key])
+	}
+	return in.byKey[key]
+}
+
+func (in *inquiry) pileOfHolder(h *index.Holder) *pile {
+	return in.pileOf(pileKey{container: in.containers.of(h)})
+}
+
+func (in *inquiry) pileOfPart(part index.Part) *pile {
+	return in.pileOf(pileKey{part: growth.PartName(part)})
+}
+
+func (in *inquiry) pileOfSite(s share) *pile { return in.pileOf(pileKey{site: siteOf(s)}) }
+
+func (in *inquiry) pileUp() {
+	if in.Held != nil {
+		for _, e := range in.Held.Entries() {
+			if e.Holder != nil {
+				p := in.pileOfHolder(e.Holder)
+				p.held = append(p.held, whole(in.Held, e))
+			}
+		}
+	}
+	var stacks []share
+	if in.Heap != nil {
+		for _, e := range in.Heap.Entries() {
+			switch s := whole(in.Heap, e); {
+			case s.bytes <= 0 || e.IsOmitted():
+			case e.Type == index.GoroutineStack:
+				stacks = append(stacks, s)
+			case e.OffHeap || in.Held == nil || in.HeldIsOlder:
+				in.addSampled(s)
+			}
+		}
+	}
+	if stacks == nil {
+		stacks = in.stacksOfGraph()
+	}
+	for _, s := range stacks {
+		p := in.pileOfGoroutines(s)
+		p.stacks = append(p.stacks, s)
+	}
+	in.addParts(sum(stacks))
+}
+
+// addSampled divides an entry as the graph divides the objects of its stack.
+func (in *inquiry) addSampled(s share) {
+	matches := in.matcher.find(s)
+	if matches == nil {
+		p := in.pileOfSite(s)
+		p.sampled = append(p.sampled, s)
+	}
+	scale := float64(s.bytes) / float64(sum(matches))
+	for _, m := range matches {
+		p := in.pileOfHolder(m.Holder)
+		p.sampled = append(p.sampled, share{s.x, s.Entry, int64(float64(m.bytes) * scale)})
+	}
+}
+
+// stacksOfGraph fits the graph's stacks to the account.
+func (in *inquiry) stacksOfGraph() (stacks []share) {
+	if in.Stacks == nil {
+		return nil
+	}
+	scale := min(max(float64(in.process.End.Stacks)/float64(max(in.Stacks.Total.LiveBytes(), 1)), 1), 4)
+	if in.Filtered {
+		scale = 1
+	}
+	for _, e := range in.Stacks.Entries() {
+		s := whole(in.Stacks, e)
+		s.bytes = int64(float64(s.bytes) * scale)
+		stacks = append(stacks, s)
+	}
+	return stacks
+}
+
+// pileOfGoroutines puts stacks with what their goroutines hold.
+func (in *inquiry) pileOfGoroutines(s share) *pile {
+	if in.containers != nil {
+		for _, frame := range s.Stack {
+			if root := in.containers.crowds[place{s.x.Frames[frame].File, s.x.Frames[frame].Line}]; root != nil {
+				return in.pileOf(pileKey{container: root})
+			}
+		}
+	}
+	return in.pileOfSite(s)
+}
+
+// many is the most objects that a step leads to and is still no collection.
+const many = 8
+
+// containers finds, for a path, the collection that its objects are in. A leak
+// is spread over a map, its values and their strings, and is still one leak.
+type containers struct {
+	objects, mostBelow map[*index.Holder]int64
+	// crowds are the roots that stand for many goroutines, by where those are.
+	crowds map[place]*index.Holder
+	known  map[*index.Holder]*index.Holder
+}
+
+func newContainers(held *index.Index) *containers {
+	c := &containers{
+		objects: map[*index.Holder]int64{}, mostBelow: map[*index.Holder]int64{},
+		crowds: map[place]*index.Holder{}, known: map[*index.Holder]*index.Holder{},
+	}
+	for _, e := range held.Entries() {
+		c.objects[e.Holder] += held.Value(e, index.InuseObjects)
+	}
+	for h, objects := range c.objects {
+		if h != nil && h.Text == index.GoroutineStep && objects > many {
+			c.crowds[place{h.Parent.File, h.Parent.Line}] = h.Parent
+		}
+		for ; h != nil && c.mostBelow[h] < objects; h = h.Parent {
+			c.mostBelow[h] = objects
+		}
+	}
+	return c
+}
+
+// of returns the shortest start of h that is a collection, or else h.
+func (c *containers) of(h *index.Holder) *index.Holder {
+	if found := c.collection(h); found != nil {
+		return found
+	}
+	return h
+}
+
+func (c *containers) collection(h *index.Holder) *index.Holder {
+	if h == nil {
+		return nil
+	}
+	found, known := c.known[h]
+	if !known {
+		isElement := h.Parent != nil && (strings.HasPrefix(h.Text, "[") || h.Text == " keys" || h.Text == ".(key)")
+		switch found = c.collection(h.Parent); {
+		case found != nil:
+		case isElement && c.mostBelow[h] > many:
+			found = h.Parent
+		case c.objects[h] > many || h.Parent == nil && c.crowds[place{h.File, h.Line}] == h:
+			found = h
+		}
+		c.known[h] = found
+	}
+	return found
+}
