@@ -24,7 +24,8 @@ type config struct {
 	formatTag    func(tag string) string
 	formatSize   func(bytes int64) string
 
-	recentForLive bool // value stands in for the live figure that was asked for
+	recentForLive bool  // value stands in for the live figure that was asked for
+	operations    int64 // if not 0, figures are shown divided by it
 }
 
 // GroupBy sets what a row of [Table] stands for. The default is a function.

@@ -31,6 +31,7 @@ type tableColumn struct {
 }
 
 func writeTable(w *bufio.Writer, x *index.Index, c *config) error {
+	x = c.perOperation(x)
 	ranking := index.Ranking{Value: c.value, Cumulative: c.cumulative, Limit: c.limit, Keep: []index.Value{c.value}}
 	if c.showsRecent(x) {
 		ranking.Keep = append(ranking.Keep, index.RecentSpace)

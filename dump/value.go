@@ -42,7 +42,7 @@ func (c *config) headline(x *index.Index) string {
 	if c.showsRecent(x) {
 		return c.total(x) + ", and " + c.figure(x, index.RecentSpace, totalOf(x)) + " recent"
 	}
-	return c.total(x)
+	return c.total(x) + c.operationHeadline(x)
 }
 
 func (c *config) total(x *index.Index) string {
@@ -55,7 +55,7 @@ func (c *config) total(x *index.Index) string {
 			return fmt.Sprintf("%v: 0 objects", c.value)
 		}
 		return line
-	case 1:
+	case max(c.operations, 1):
 		return line + " in " + count + " object"
 	default:
 		return line + " in " + count + " objects"
@@ -67,7 +67,7 @@ func (c *config) caveats(x *index.Index) []string {
 	if c.recentForLive {
 		return append(caveats(x), "Recent memory is shown in place of live.")
 	}
-	return caveats(x)
+	return c.withoutTotalsCaveat(caveats(x))
 }
 
 // notes adds what a reader of shares of the selected value must know.
@@ -95,6 +95,9 @@ func (c *config) signed(x *index.Index, v index.Value, n int64) string {
 }
 
 func (c *config) amount(v index.Value, n int64) string {
+	if c.operations > 0 {
+		return c.amountPerOperation(v.IsBytes(), n)
+	}
 	if v.IsBytes() {
 		return c.size(n)
 	}

@@ -54,12 +54,15 @@ var layers = []string{
 	"internal/names", "internal/hooks/table", "internal/account", "internal/session/selfmap", "internal/heapgraph/graphfile",
 	"internal/hooks", "internal/format", "dump",
 	"internal/engine", "internal/live", "internal/session", "internal/heapgraph", "sampler",
-	"sampler/internal", "sampler/holders", "sampler/alloctest", "sampler/allochttp",
+	"sampler/internal", "sampler/holders", "sampler/alloctest", "sampler/allochttp", "internal/testhook",
 	"cmd", "examples", "docs", "internal/testkit",
 }
 
 // layerOf goes by the longest folder that holds the package.
 func layerOf(t *testing.T, path string) int {
+	if path+"/" == module {
+		return 0 // it only embeds files
+	}
 	found := -1
 	for i, folder := range layers {
 		if under(path, module+folder) && (found < 0 || len(folder) > len(layers[found])) {
@@ -87,7 +90,7 @@ func TestImportsRunOneWay(t *testing.T) {
 
 func TestAllochookNeedsOnlyTheStandardLibrary(t *testing.T) {
 	for _, path := range goList(t, "{{if not .Standard}}{{.ImportPath}}{{end}}", "-deps", "./cmd/allochook") {
-		if !under(path, module+"internal", module+"cmd/allochook") {
+		if path+"/" != module && !under(path, module+"internal", module+"cmd/allochook") {
 			t.Errorf("allochook, which runs for every compile, links %s", path)
 		}
 	}

@@ -48,6 +48,9 @@ func indexOf(p *Profile) *index.Index {
 		UnplacedObjects: p.UnplacedObjects, Notes: slices.Clip(p.Notes), Timeline: indexTimeline(p.Timeline),
 	}
 	x.Program = p.program
+	for _, b := range p.Benchmarks {
+		x.Benchmarks = append(x.Benchmarks, index.Benchmark(b))
+	}
 	for _, m := range p.Mappings {
 		x.Mappings = append(x.Mappings, index.Mapping(m))
 	}
@@ -94,6 +97,9 @@ func profileOf(x *index.Index) *Profile {
 		UnplacedObjects: x.UnplacedObjects, Notes: slices.Clone(x.Notes), Timeline: timelineOf(x.Timeline),
 	}
 	p.program = x.Program
+	for _, b := range x.Benchmarks {
+		p.Benchmarks = append(p.Benchmarks, Benchmark(b))
+	}
 	for _, m := range x.Mappings {
 		p.Mappings = append(p.Mappings, Mapping(m))
 	}

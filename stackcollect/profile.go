@@ -111,6 +111,13 @@ type Mapping struct {
 	BuildID      string
 }
 
+// Benchmark says how many operations some entries are the total of: those whose
+// Tag is Name, and whose label "package" is Package. It may have no entries.
+type Benchmark struct {
+	Package, Name string
+	Operations    int64
+}
+
 // Profile describes the objects allocated in one window of time. Figures are
 // already scaled from samples to estimates, and are exact when Rate is 1.
 //
@@ -134,6 +141,9 @@ type Profile struct {
 	Mappings []Mapping // the main binary comes first
 	Process  Process   // the memory of the whole process, and its parts
 	Timeline *Timeline // live memory over time, or nil
+
+	// Benchmarks is set in a profile from "allochook test -bench . -allocprofile".
+	Benchmarks []Benchmark
 
 	// HasPeak says that Peak and Lifetimes were recorded, here and in entries.
 	HasPeak  bool

@@ -26,13 +26,17 @@ type project struct {
 	env                  []string
 }
 
-func newProject(t *testing.T) *project {
+func skipUnlessHookable(t *testing.T) {
 	if testing.Short() {
 		t.Skip("compiles the standard library")
 	}
 	if runtime.GOOS != "linux" && runtime.GOOS != "darwin" {
 		t.Skip("allochook does not hook", runtime.GOOS)
 	}
+}
+
+func newProject(t *testing.T) *project {
+	skipUnlessHookable(t)
 	p := &project{T: t, dir: filepath.Join(t.TempDir(), "my project")}
 	p.must(os.CopyFS(p.dir, os.DirFS("testdata/probe")))
 	var err error

@@ -27,11 +27,18 @@ func inToolDir(path string) bool {
 }
 
 // runTool runs a tool for the go command, and steps in only where the compiler
-// is asked for its version or given package runtime, and to keep DWARF.
+// is asked for its version or given package runtime or testing, to keep DWARF,
+// and for an injection.
 func runTool(words []string) error {
+	dir, injecting := strings.CutPrefix(words[0], injectFlag)
+	if injecting && len(words) > 1 {
+		words = words[1:]
+	}
 	at := max(slices.IndexFunc(words, inToolDir), 0)
 	c, args := compiler(words[:at+1]), words[at+1:]
 	switch tool := strings.TrimSuffix(filepath.Base(words[at]), ".exe"); {
+	case tool == "link" && injecting && slices.Contains(args, "-importcfg"):
+		return injection{dir}.link(words[:at+1], linkWithDWARF(args))
 	case tool == "link":
 		args = linkWithDWARF(args)
 	case tool != "compile":
@@ -40,8 +47,13 @@ func runTool(words []string) error {
 	case len(args) == 1 && strings.HasPrefix(args[0], "@"):
 		// The go command writes none for a wrapper. This one might hide the runtime.
 		return errors.New("another wrapper put the compiler's arguments in a response file: name allochook first in -toolexec")
-	case flagValue(args, "-p") == "runtime":
-		return c.compileRuntime(args)
+	case flagValue(args, "-p") == "runtime" || flagValue(args, "-p") == "testing":
+		return c.compileHooked(flagValue(args, "-p"), args)
+	case injecting && isTestMain(args):
+		var err error
+		if args, err = (injection{dir}).compileArgs(compileWithDWARF(args)); err != nil {
+			return err
+		}
 	default:
 		args = compileWithDWARF(args)
 	}
@@ -102,18 +114,19 @@ func (c compiler) printVersion() error {
 	return err
 }
 
-func (c compiler) compileRuntime(args []string) error {
+func (c compiler) compileHooked(path string, args []string) error {
 	toolchain, err := c.toolchain()
 	if err != nil {
 		return err
 	}
 	flags, files, ok := splitFiles(args)
 	if !ok {
-		return refusal(toolchain, errors.New("the compiler is called in an unknown way, with no -asmhdr"))
+		return refusal(toolchain, errors.New("the compiler is called in an unknown way, with no -pack"))
 	}
-	source := patch.Runtime{
+	source := patch.Package{
+		Path:     path,
 		GOOS:     goEnv("GOOS", runtime.GOOS),
-		Dir:      filepath.Join(os.Getenv("GOROOT"), "src", "runtime"),
+		Dir:      filepath.Join(os.Getenv("GOROOT"), "src", path),
 		Files:    files,
 		Replaces: overlays(flagValue(flags, "-trimpath"), files),
 	}
@@ -125,19 +138,22 @@ func (c compiler) compileRuntime(args []string) error {
 	}
 	err = c.command(slices.Concat(flags, files)...).Run()
 	if _, ran := errors.AsType[*exec.ExitError](err); ran {
-		return refusal(toolchain, errors.New("its runtime does not compile with the hooks"))
+		return refusal(toolchain, fmt.Errorf("its %s does not compile with the hooks", path))
 	}
 	return err
 }
 
-// splitFiles goes by position, since an overlay's files may have any name. For
-// a package with assembly, the go command's last flag is -asmhdr.
+// splitFiles goes by position, since an overlay's files may have any name. The
+// go command's last flag is -pack, or for a package with assembly -asmhdr.
 func splitFiles(args []string) (flags, files []string, ok bool) {
-	at := slices.Index(args, "-asmhdr")
+	at := slices.Index(args, "-pack")
+	if header := slices.Index(args, "-asmhdr"); header >= 0 {
+		at = header + 1
+	}
 	if at < 0 {
 		return nil, nil, false
 	}
-	for at = min(at+2, len(args)); at < len(args) && strings.HasPrefix(args[at], "-"); {
+	for at = min(at+1, len(args)); at < len(args) && strings.HasPrefix(args[at], "-"); {
 		at++ // another wrapper's
 	}
 	return args[:at], args[at:], true

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -11,13 +12,15 @@ import (
 var goVerbs = []string{"build", "test", "run", "install", "vet"}
 
 // switches are the flags of those verbs that take no value.
-var switches = strings.Fields("a artifacts asan benchmem buildvcs c cover failfast fullpath json linkshared modcacherw msan n race short trimpath v work x")
+var switches = strings.Fields("a artifacts asan benchmem buildvcs c cover failfast fullpath json leaks linkshared modcacherw msan n race short trimpath v work x")
 
 // goCommand is a command line of the go command.
 type goCommand struct {
 	verb  string
 	chdir []string // the -C flag, which must come first
 	args  []string
+
+	injection string // its folder, if there is one
 }
 
 // parseGoCommand takes -C before or after the verb, as the go command does.
@@ -46,36 +49,71 @@ func (c goCommand) run() error {
 	if err != nil {
 		return fmt.Errorf("cannot find its own executable: %w", err)
 	}
-	// Not os.Getenv, which misses what "go env -w" saved.
-	ask := exec.Command("go", slices.Concat([]string{"env"}, c.chdir, []string{"GOFLAGS"})...)
-	ask.Stderr = os.Stderr
-	goflags, err := ask.Output()
+	ours, err := c.cutTestFlags()
 	if err != nil {
 		return err
 	}
-	args, err := c.hooked(self, splitQuoted(string(goflags)), os.Getenv("ALLOCPROF_RECORD") != "")
+	env, err := c.settings()
+	if err != nil {
+		return err
+	}
+	if ours != (testFlags{}) {
+		return ours.run(c, env, self)
+	}
+	args, err := c.hooked(self, env.flags, isRecording())
 	if err != nil {
 		return err
 	}
 	return become("go", args)
 }
 
+func isRecording() bool { return os.Getenv("ALLOCPROF_RECORD") != "" }
+
+// goSettings are GOROOT and GOFLAGS.
+type goSettings struct {
+	root  string
+	flags []string
+}
+
+// settings asks the go command: os.Getenv misses what "go env -w" saved.
+func (c goCommand) settings() (goSettings, error) {
+	ask := exec.Command("go", slices.Concat([]string{"env"}, c.chdir, []string{"GOROOT", "GOFLAGS"})...)
+	ask.Stderr = os.Stderr
+	answer, err := ask.Output()
+	root, goflags, _ := strings.Cut(string(answer), "\n")
+	return goSettings{root, splitQuoted(goflags)}, err
+}
+
+// abs resolves a path as the go command would, after -C.
+func (c goCommand) abs(path string) string {
+	if dir := strings.Join(c.chdir, "="); dir != "" && !filepath.IsAbs(path) {
+		_, dir, _ = splitFlag(dir)
+		path = filepath.Join(dir, path)
+	}
+	if absolute, err := filepath.Abs(path); err == nil {
+		return absolute
+	}
+	return path
+}
+
 // hooked returns the arguments that make the go command call self for each tool.
 // It takes only one -toolexec, so the user's own goes behind self.
 func (c goCommand) hooked(self string, goflags []string, recording bool) ([]string, error) {
-	// The go command splits the value at spaces, and has quotes but no escapes.
-	quote := "'"
-	if strings.Contains(self, quote) {
-		quote = `"`
+	toolexec, err := quote(self)
+	if err == nil && c.injection != "" {
+		var flag string
+		flag, err = quote(injectFlag + c.injection)
+		toolexec += " " + flag
 	}
-	if strings.Contains(self, quote) {
-		return nil, fmt.Errorf("its own path has both kinds of quote: %s", self)
+	if err != nil {
+		return nil, err
 	}
-	args, other, given := c.cutToolexec()
-	if !given {
-		other, _ = lastValue(goflags, "toolexec")
+	other, _ := lastValue(goflags, "toolexec")
+	args, given := c.cut("toolexec")
+	if len(given) > 0 {
+		other = given[len(given)-1].value
 	}
-	flags := []string{strings.TrimSpace("-toolexec=" + quote + self + quote + " " + other)}
+	flags := []string{strings.TrimSpace("-toolexec=" + toolexec + " " + other)}
 	// A cached result runs nothing, and so records nothing. Any -count turns the
 	// cache off, and one that the user gives later overrides this.
 	if _, counted := lastValue(goflags, "count"); c.verb == "test" && recording && !counted {
@@ -84,31 +122,54 @@ func (c goCommand) hooked(self string, goflags []string, recording bool) ([]stri
 	return slices.Concat([]string{c.verb}, c.chdir, flags, args), nil
 }
 
-// cutToolexec takes the go command's -toolexec out of the arguments, and leaves
-// one that is meant for the program or the test.
-func (c goCommand) cutToolexec() (rest []string, toolexec string, given bool) {
+// quote is for -toolexec, which the go command splits at spaces. It has quotes
+// but no escapes.
+func quote(path string) (string, error) {
+	for _, mark := range []string{"'", `"`} {
+		if !strings.Contains(path, mark) {
+			return mark + path + mark, nil
+		}
+	}
+	return "", fmt.Errorf("its own path has both kinds of quote: %s", path)
+}
+
+// goFlag is a flag as it was given. A switch alone has the value "true".
+type goFlag struct{ name, value string }
+
+// cut takes the go command's flags of these names out of the arguments, and
+// leaves those that are meant for the program or the test.
+func (c goCommand) cut(names ...string) (rest []string, found []goFlag) {
 	var inPackages, pastPackages bool
 	for args := c.args; len(args) > 0; {
 		name, value, hasValue := splitFlag(args[0])
 		if args[0] == "--" || name == "args" || name == "" && (c.verb == "run" || pastPackages) {
-			return append(rest, args...), toolexec, given
+			return append(rest, args...), found
 		}
 		pastPackages = pastPackages || inPackages && name != ""
 		inPackages = name == ""
 		words := 1
+		switch {
+		case name == "" || hasValue:
+		case slices.Contains(switches, name):
+			value, hasValue = "true", true
 		// Tests and analyzers have switches of their own, which we cannot list.
-		if name != "" && !hasValue && len(args) > 1 && !slices.Contains(switches, name) &&
-			(c.verb == "run" || !strings.HasPrefix(args[1], "-")) {
+		case len(args) > 1 && (c.verb == "run" || !strings.HasPrefix(args[1], "-") || strings.HasSuffix(name, "flags")):
 			words, value, hasValue = 2, args[1], true
 		}
-		if name == "toolexec" && hasValue {
-			toolexec, given = value, true
+		// The go command says that one of its own flags lacks a value.
+		if slices.Contains(names, name) && (hasValue || name == "allocprofile") {
+			found = append(found, goFlag{name, value})
 		} else {
 			rest = append(rest, args[:words]...)
 		}
 		args = args[words:]
 	}
-	return rest, toolexec, given
+	return rest, found
+}
+
+func (c goCommand) has(name string) bool {
+	_, found := c.cut(name)
+	return len(found) > 0
 }
 
 // splitFlag returns an empty name if arg is no flag.

@@ -2,6 +2,7 @@
 // in the runtime's allocator and sweeper. It changes nothing in GOROOT.
 //
 //	allochook [-C dir] build|test|run|install|vet [the go command's own flags and arguments]
+//	allochook test -allocprofile FILE | -leaks [the go command's own flags and arguments]
 //	go build -toolexec=allochook
 package main
 
@@ -28,8 +29,15 @@ The first build compiles the standard library again; later ones are cached.
 Another -toolexec, given as a flag or in GOFLAGS, runs behind allochook.
 A hooked program records to FILE by itself if ALLOCPROF_RECORD=FILE is set.
 
-Example:
+The verb test has two more flags, which need no import and no edit:
+  -allocprofile FILE  write every allocation of the benchmarks to FILE, to be
+                      read per operation; without -bench, those of the tests
+  -leaks              fail a package whose tests leak memory or goroutines
+
+Examples:
   allochook test ./...
+  allochook test -run '^$' -bench . -allocprofile new.json ./...
+  allochook test -leaks ./...
 `
 
 func main() {

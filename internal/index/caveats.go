@@ -23,7 +23,7 @@ func (x *Index) Caveats() []string {
 		}
 	}
 	recorded := x.Engine == EnginePlain || x.Engine == EngineHooked
-	empty := recorded && !x.IsDiff && x.Len()+x.Omitted == 0 && !x.hasNote(NothingSampled)
+	empty := recorded && !x.IsDiff && x.Len()+x.Omitted+len(x.Benchmarks) == 0 && !x.hasNote(NothingSampled)
 	lags := x.Engine == EnginePlain && x.AsOfLastGC
 	sayIf(empty && lags, NothingSampled+" yet: the plain build sees an allocation only after a collection. Leave out sampler.NoGC, or build with allochook.")
 	sayIf(empty && !lags && x.Rate != 1, NothingSampled+". Run more work in the window, or sample more often: sampler.Rate(1) records everything.")
@@ -37,7 +37,7 @@ func (x *Index) Caveats() []string {
 	sayIf(x.Total.MuchIsRecent() && !x.IsDiff, display.Bytes(x.Total.RecentBytes)+" is recent, and not in live: no collection has yet told whether it is garbage. The value recent_space ranks by it.")
 	sayIf(x.Engine == EnginePlain && !x.HasHolders(), "Peak and lifetimes need the hooked build (allochook).")
 	sayIf(x.UnplacedObjects > 0, fmt.Sprintf("%d tiny objects shared a block with another, and are in no entry's count.", x.UnplacedObjects))
-	return slices.Concat(x.processCaveats(), caveats, x.limitCaveats(), x.Notes)
+	return slices.Concat(x.processCaveats(), x.benchmarkCaveats(), caveats, x.limitCaveats(), x.Notes)
 }
 
 // limitCaveats says where the profiler's limits cost detail, unless a note has

@@ -119,6 +119,8 @@ type Facts struct {
 	Process  Process
 	Timeline *Timeline
 
+	Benchmarks []Benchmark
+
 	HasPeak  bool
 	Peak     Usage
 	PeakTime time.Time

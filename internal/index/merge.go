@@ -86,6 +86,7 @@ type listing struct{ added, subtracted bool }
 // build are matched with the result together, or they might disagree on a line.
 func combine(all []*Index, added int) *combiner {
 	c := &combiner{Builder: NewBuilder(0), single: len(all) == 1 && added == 1, isDiff: added < len(all), lines: map[Frame]uint32{}, listedIn: map[RowID]listing{}}
+	all, benchmarks := combineBenchmarks(all, added)
 	type build struct {
 		profiles []*Index
 		signs    []int64
@@ -126,6 +127,7 @@ func combine(all []*Index, added int) *combiner {
 			}
 		}
 	}
+	c.facts.Benchmarks = benchmarks
 	c.Index().Facts = c.facts
 	return c
 }

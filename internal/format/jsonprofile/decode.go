@@ -269,6 +269,7 @@ func (d *decoder) finish() (*index.Index, error) {
 		LiveIsNet: h.LiveIsNet, AsOfLastGC: h.AsOfLastGC, BeforeFirstGC: h.BeforeFirstGC, IsDiff: h.IsDiff,
 		IsInterval: h.IsInterval, WindowStart: h.WindowStart,
 		UnplacedObjects: h.UnplacedObjects, Process: h.Process.decode(), Notes: d.notes, Timeline: h.Timeline.decode(),
+		Benchmarks: decodeBenchmarks(h.Benchmarks),
 	}
 	if err := checkTimeline(b.Index()); err != nil {
 		return nil, fmt.Errorf("JSON: %w", err)

@@ -68,6 +68,7 @@ func encodeHeader(f *index.Facts) header {
 		LiveIsNet: f.LiveIsNet, AsOfLastGC: f.AsOfLastGC, BeforeFirstGC: f.BeforeFirstGC, IsDiff: f.IsDiff,
 		IsInterval: f.IsInterval, WindowStart: f.WindowStart,
 		UnplacedObjects: f.UnplacedObjects, Process: encodeProcess(&f.Process), Timeline: encodeTimeline(f.Timeline),
+		Benchmarks: encodeBenchmarks(f.Benchmarks),
 	}
 	if f.Total.RecentObjects != 0 || f.Total.RecentBytes != 0 {
 		h.Version = version

@@ -47,6 +47,7 @@ type header struct {
 	UnplacedObjects int64         `json:"unplaced_objects,omitempty"`
 	Process         process       `json:"process,omitzero"`
 	Timeline        *timeline     `json:"timeline,omitempty"`
+	Benchmarks      []benchmark   `json:"benchmarks,omitempty"`
 }
 
 type stats struct {

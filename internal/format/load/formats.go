@@ -86,6 +86,9 @@ func parse(in *input) (*File, error) {
 			return nil, format.UnknownValueError{Name: in.Value}
 		}
 	}
+	if in.Value == "" && f.Heap != nil && len(f.Heap.Benchmarks) > 0 && f.Value == index.InuseSpace {
+		f.Value = index.AllocSpace
+	}
 	if r.addresses && f.Heap != nil {
 		f.Heap, err = nameAddresses(f.Heap, in.Binary)
 	}

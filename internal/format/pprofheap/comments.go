@@ -43,7 +43,7 @@ func restoreFacts(f *index.Facts, comments []string) (by writer, notes []string)
 		case pproflabel.IsFactsComment(comment):
 			pproflabel.ReadFactsComment(comment, f)
 			if files++; files > 1 {
-				f.Process = index.Process{}
+				f.Process, f.Benchmarks = index.Process{}, nil
 			}
 		case !originComment.MatchString(comment) && comment != "" && (by == allocprof || !restoreFirstCaveat(f, comment)):
 			notes = append(notes, comment)

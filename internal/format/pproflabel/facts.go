@@ -51,7 +51,7 @@ func FactsComment(f *index.Facts) string {
 	sayIf(!f.PeakTime.IsZero(), "peak-time", f.PeakTime.UnixNano())
 	sayIf(f.UnplacedObjects != 0, "unplaced", f.UnplacedObjects)
 	eachFigure(&f.Process, func(prefix, name string, value *int64) { sayIf(*value != 0, prefix+name, *value) })
-	return comment
+	return comment + benchmarkWords(f)
 }
 
 // IsFactsComment reports whether comment is from [FactsComment].
@@ -72,6 +72,8 @@ func ReadFactsComment(comment string, f *index.Facts) {
 			f.Program.Module = value
 		case name == "go":
 			f.Program.GoVersion = value
+		case name == "benchmark":
+			readBenchmark(word, f)
 		case err != nil:
 		case name == "duration":
 			f.Duration = time.Duration(max(n, 0))

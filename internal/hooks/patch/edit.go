@@ -11,16 +11,22 @@ import (
 	"strings"
 )
 
-// editor edits the files of one package runtime, and counts the places found.
+// editor edits the files of one package, and counts the places found.
 type editor struct {
-	found []int // by index in places
+	name   string // of the package, in messages
+	places []place
+	found  []int // by index in places
+}
+
+func newEditor(name string, places []place) *editor {
+	return &editor{name, places, make([]int, len(places))}
 }
 
 // edit returns the new text of a file, or nil if it needs no change.
 func (e *editor) edit(path string, source []byte) ([]byte, error) {
 	stem, _, _ := strings.Cut(filepath.Base(path), ".")
 	hinted := func(p place) bool { return bytes.Contains(source, []byte(p.hint)) }
-	if slices.Contains(untouched, stem) || !slices.ContainsFunc(places, hinted) {
+	if slices.Contains(untouched, stem) || !slices.ContainsFunc(e.places, hinted) {
 		return nil, nil
 	}
 	positions := token.NewFileSet()
@@ -30,7 +36,7 @@ func (e *editor) edit(path string, source []byte) ([]byte, error) {
 	}
 	var insertions []insertion
 	eachTopLevel(file, func(name string, declaration ast.Node) {
-		for i, p := range places {
+		for i, p := range e.places {
 			if p.within != "" && p.within != name {
 				continue
 			}
@@ -50,12 +56,12 @@ func (e *editor) edit(path string, source []byte) ([]byte, error) {
 
 // complete reports the first place that was not found as expected.
 func (e *editor) complete() error {
-	for i, p := range places {
+	for i, p := range e.places {
 		switch n := e.found[i]; {
 		case n < max(p.atLeast, 1):
-			return fmt.Errorf("its runtime lacks %s", p.what)
+			return fmt.Errorf("its %s lacks %s", e.name, p.what)
 		case p.atLeast == 0 && n > 1:
-			return fmt.Errorf("its runtime has %s %d times, not once", p.what, n)
+			return fmt.Errorf("its %s has %s %d times, not once", e.name, p.what, n)
 		}
 	}
 	return nil

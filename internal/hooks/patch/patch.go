@@ -1,5 +1,6 @@
 // Package patch turns the source of package runtime into the hooked runtime:
 // edited copies of a few of its files, and the files in the runtime folder here.
+// It does the same for package testing.
 package patch
 
 import (
@@ -21,7 +22,7 @@ import (
 
 // The code that edits is here too, only so that ID covers it.
 //
-//go:embed runtime/*.go patch.go edit.go places.go shared.go
+//go:embed runtime/*.go testing/hooks.go patch.go edit.go places.go shared.go testing.go
 var sources embed.FS
 
 // ID changes whenever the hooked runtime would.
@@ -37,8 +38,9 @@ func ID() string {
 	return hex.EncodeToString(hash.Sum(nil)[:8])
 }
 
-// Runtime is a package runtime that is about to be compiled.
-type Runtime struct {
+// Package is a package of the standard library that is about to be compiled.
+type Package struct {
+	Path  string // runtime or testing
 	GOOS  string
 	Dir   string   // where its source lies
 	Files []string // what the compiler was given
@@ -47,7 +49,7 @@ type Runtime struct {
 }
 
 // IsHooked reports whether the files are a result of Apply.
-func (r Runtime) IsHooked() bool {
+func (r Package) IsHooked() bool {
 	return slices.ContainsFunc(r.Files, func(name string) bool {
 		return strings.HasPrefix(filepath.Base(name), "hooked_allocprof_")
 	})
@@ -55,16 +57,19 @@ func (r Runtime) IsHooked() bool {
 
 // Apply writes edited and added files into dir, and returns the files to
 // compile instead of r.Files. Positions in them refer to r.Dir.
-func (r Runtime) Apply(dir string) ([]string, error) {
+func (r Package) Apply(dir string) ([]string, error) {
 	var files []string
 	add := func(shownAs string, text []byte) error {
 		name := filepath.Join(dir, "hooked_"+filepath.Base(shownAs))
 		files = append(files, name)
 		return os.WriteFile(name, append([]byte("//line "+shownAs+":1:1\n"), text...), 0o644)
 	}
-	e := editor{found: make([]int, len(places))}
+	e, additions := newEditor("runtime", places), eachAddition
+	if r.Path == "testing" {
+		e, additions = newEditor("package testing", testingPlaces), eachTestingAddition
+	}
 	for _, name := range r.Files {
-		shownAs, edited, err := r.editFile(&e, name)
+		shownAs, edited, err := r.editFile(e, name)
 		if err == nil && edited != nil {
 			err = add(shownAs, edited)
 		} else {
@@ -77,13 +82,13 @@ func (r Runtime) Apply(dir string) ([]string, error) {
 	if err := e.complete(); err != nil {
 		return nil, err
 	}
-	err := eachAddition(r.GOOS, func(name string, text []byte) error {
+	err := additions(r.GOOS, func(name string, text []byte) error {
 		return add(filepath.Join(r.Dir, "allocprof_"+name), text)
 	})
 	return files, err
 }
 
-func (r Runtime) editFile(e *editor, name string) (shownAs string, edited []byte, err error) {
+func (r Package) editFile(e *editor, name string) (shownAs string, edited []byte, err error) {
 	if original, overlaid := r.Replaces[name]; overlaid {
 		shownAs = filepath.Join(r.Dir, original)
 	} else if shownAs, err = filepath.Abs(name); err != nil {
@@ -112,7 +117,15 @@ func eachAddition(goos string, visit func(name string, text []byte) error) error
 			return err
 		}
 	}
-	names, err := fs.Glob(sources, "runtime/*.go")
+	return eachSource("runtime", goos, visit)
+}
+
+func eachTestingAddition(goos string, visit func(name string, text []byte) error) error {
+	return eachSource("testing", goos, visit)
+}
+
+func eachSource(folder, goos string, visit func(name string, text []byte) error) error {
+	names, err := fs.Glob(sources, folder+"/*.go")
 	if err != nil {
 		return err
 	}

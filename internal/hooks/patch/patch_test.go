@@ -18,8 +18,8 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func installedRuntime() Runtime {
-	r := Runtime{GOOS: "linux", Dir: filepath.Join(must(gocommand.GoRoot()), "src", "runtime")}
+func installed(path string) Package {
+	r := Package{Path: path, GOOS: "linux", Dir: filepath.Join(must(gocommand.GoRoot()), "src", path)}
 	for _, name := range must(build.ImportDir(r.Dir, 0)).GoFiles {
 		r.Files = append(r.Files, filepath.Join(r.Dir, name))
 	}
@@ -36,7 +36,11 @@ func isSubsequence(part, whole string) bool {
 }
 
 func TestEditsOnlyInsertAndKeepLines(t *testing.T) {
-	r := installedRuntime()
+	checkEdits(t, installed("runtime"), 6)
+	checkEdits(t, installed("testing"), 2)
+}
+
+func checkEdits(t *testing.T, r Package, leastEdited int) {
 	files := must(r.Apply(t.TempDir()))
 	edited := 0
 	for i, original := range r.Files {
@@ -55,14 +59,14 @@ func TestEditsOnlyInsertAndKeepLines(t *testing.T) {
 			}
 		}
 	}
-	if edited < 6 {
+	if edited < leastEdited {
 		t.Errorf("only %d files were edited", edited)
 	}
 }
 
 func TestEveryPlaceIsRequired(t *testing.T) {
-	r := installedRuntime()
-	e := editor{found: make([]int, len(places))}
+	r := installed("runtime")
+	e := newEditor("runtime", places)
 	for _, name := range r.Files {
 		must(e.edit(name, must(os.ReadFile(name))))
 	}
@@ -83,7 +87,7 @@ func TestEveryPlaceIsRequired(t *testing.T) {
 }
 
 func TestTextInCommentsIsNoPlace(t *testing.T) {
-	e := editor{found: make([]int, len(places))}
+	e := newEditor("runtime", places)
 	source := "package runtime\nfunc gdestroy() {\n\t// gp.labels = nil\n\tprint(\"gp.labels = nil\")\n}\nfunc other() { gp.labels = nil }\n"
 	if edited := must(e.edit("proc.go", []byte(source))); edited != nil {
 		t.Errorf("edited to\n%s", edited)

@@ -40,7 +40,7 @@ func write(goos, dir string, names []string) error {
 		return err
 	}
 	defer os.RemoveAll(scratch)
-	runtime := patch.Runtime{GOOS: goos, Dir: dir}
+	runtime := patch.Package{Path: "runtime", GOOS: goos, Dir: dir}
 	for _, name := range names {
 		runtime.Files = append(runtime.Files, filepath.Join(dir, name))
 	}

@@ -1,0 +1,42 @@
+package dump
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/allocprof/allocprof/internal/display"
+	"github.com/allocprof/allocprof/internal/index"
+)
+
+// perOperation makes c show what benchmarks allocated per operation, and returns
+// the index to show. What is live does not grow with the operations.
+func (c *config) perOperation(x *index.Index) *index.Index {
+	if c.value.InBytes() == index.AllocSpace {
+		x, c.operations = x.PerOperation()
+	}
+	return x
+}
+
+func (c *config) amountPerOperation(inBytes bool, n int64) string {
+	if inBytes {
+		return display.MeanBytes(float64(n) / float64(c.operations))
+	}
+	return display.Mean(float64(n) / float64(c.operations))
+}
+
+// operationHeadline ends the headline.
+func (c *config) operationHeadline(x *index.Index) string {
+	if c.operations == 0 {
+		return ""
+	}
+	listed := x.ListedBenchmarks()
+	if len(listed) == 1 {
+		return " per operation of " + display.Safe(listed[0].Name)
+	}
+	return fmt.Sprintf(" for one operation of each of the %d benchmarks that allocate (-by tag lists them, -tag chooses one)", len(listed))
+}
+
+func (c *config) withoutTotalsCaveat(notes []string) []string {
+	return slices.DeleteFunc(notes, func(note string) bool { return c.operations > 0 && strings.HasPrefix(note, index.BenchmarkTotals) })
+}

@@ -1,0 +1,163 @@
+package index
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/allocprof/allocprof/internal/display"
+)
+
+// PackageLabel is the label that has the import path of the package under test.
+const PackageLabel = "package"
+
+// Benchmark says how many operations some entries are the total of: those whose
+// tag is Name, and whose [PackageLabel] is Package. It may have no entries.
+type Benchmark struct {
+	Package, Name string
+	Operations    int64
+}
+
+// BenchmarkID is a Benchmark without its count.
+type BenchmarkID struct{ Package, Name string }
+
+// ID returns what tells b from other benchmarks.
+func (b Benchmark) ID() BenchmarkID { return BenchmarkID{b.Package, b.Name} }
+
+// BenchmarkID returns the benchmark that made an entry, if the profile has any.
+func (a *Attributes) BenchmarkID() BenchmarkID { return BenchmarkID{a.Labels[PackageLabel], a.Tag} }
+
+// AddBenchmarks counts more runs of known benchmarks, and lists new ones last.
+func (f *Facts) AddBenchmarks(more ...Benchmark) {
+	f.Benchmarks = slices.Clone(f.Benchmarks)
+	places := map[BenchmarkID]int{}
+	for i, b := range f.Benchmarks {
+		places[b.ID()] = i
+	}
+	for _, b := range more {
+		if i, known := places[b.ID()]; known {
+			f.Benchmarks[i].Operations += b.Operations
+		} else {
+			places[b.ID()], f.Benchmarks = len(f.Benchmarks), append(f.Benchmarks, b)
+		}
+	}
+}
+
+// Operations returns each benchmark's count.
+func (f *Facts) Operations() map[BenchmarkID]int64 {
+	operations := make(map[BenchmarkID]int64, len(f.Benchmarks))
+	for _, b := range f.Benchmarks {
+		operations[b.ID()] += b.Operations
+	}
+	return operations
+}
+
+// ListedBenchmarks returns those that have entries, which after a filter may be
+// few. It returns none if some entry is of no benchmark.
+func (x *Index) ListedBenchmarks() []Benchmark {
+	if len(x.Benchmarks) == 0 {
+		return nil
+	}
+	operations, listed := x.Operations(), map[BenchmarkID]bool{}
+	for _, e := range x.Entries() {
+		if listed[e.BenchmarkID()] = true; operations[e.BenchmarkID()] <= 0 {
+			return nil
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(x.Benchmarks), func(b Benchmark) bool { return !listed[b.ID()] })
+}
+
+// commonOperations is what benchmarks are scaled to. Figures are whole numbers,
+// so it keeps six decimals of a figure per operation.
+const commonOperations = 1_000_000
+
+// PerOperation returns x as if every benchmark had run the same number of
+// operations, and that number: a figure divided by it is that of one operation
+// of each. Without that, a quick benchmark would outweigh a slow one. It
+// returns x and 0 for a profile that is not of benchmarks.
+func (x *Index) PerOperation() (*Index, int64) {
+	listed := x.ListedBenchmarks()
+	switch {
+	case len(listed) == 0 || x.Omitted > 0 && len(x.Benchmarks) > 1:
+		return x, 0
+	case slices.ContainsFunc(listed, func(b Benchmark) bool { return b.Operations != listed[0].Operations }):
+		return x.withCommonOperations(), commonOperations
+	}
+	return x, listed[0].Operations
+}
+
+// withCommonOperations has no peak, which does not grow with the operations.
+func (x *Index) withCommonOperations() *Index {
+	operations, factors := x.Operations(), make([]float64, x.RowCount())
+	for _, e := range x.Entries() {
+		factor := commonOperations / float64(max(operations[e.BenchmarkID()], 1))
+		for row := range x.Rows(e) {
+			factors[row] = factor
+		}
+	}
+	scaled := x.Derive(func(RowID) bool { return true }, func(row RowID, sum *Sum) { sum.scale(factors[row]) })
+	scaled.Benchmarks = atCommonOperations(x.Benchmarks)
+	return scaled
+}
+
+func atCommonOperations(benchmarks []Benchmark) []Benchmark {
+	benchmarks = slices.Clone(benchmarks)
+	for i := range benchmarks {
+		benchmarks[i].Operations = commonOperations
+	}
+	return benchmarks
+}
+
+func (s *Sum) scale(factor float64) {
+	for _, n := range []*int64{&s.Allocs, &s.Frees, &s.AllocBytes, &s.FreeBytes, &s.RecentObjects, &s.RecentBytes, &s.Lifetimes.AgeSum} {
+		*n = round(float64(*n) * factor)
+	}
+	for i, n := range s.Lifetimes.Freed {
+		s.Lifetimes.Freed[i] = round(float64(n) * factor)
+	}
+	s.Peak = Usage{}
+	s.Sampling.AllocVariance *= factor * factor
+	s.Sampling.LiveVariance *= factor * factor
+}
+
+// isWholeBenchmarks reports whether every figure of x is of a known benchmark.
+func (x *Index) isWholeBenchmarks() bool {
+	return len(x.Benchmarks) > 0 && x.Omitted == 0 && (x.Len() == 0 || x.ListedBenchmarks() != nil)
+}
+
+// combineBenchmarks returns the profiles to add up, the first so many, or to
+// subtract, and the benchmarks of the result. Runs of a benchmark add up. Only
+// equal numbers of operations can be subtracted.
+func combineBenchmarks(all []*Index, added int) ([]*Index, []Benchmark) {
+	if len(all) == 1 {
+		return all, all[0].Benchmarks
+	}
+	if slices.ContainsFunc(all, func(x *Index) bool { return !x.isWholeBenchmarks() }) {
+		return all, nil
+	}
+	var sum Facts
+	for _, x := range all {
+		sum.AddBenchmarks(x.Benchmarks...)
+	}
+	if added == len(all) {
+		return all, sum.Benchmarks
+	}
+	scaled := make([]*Index, len(all))
+	for i, x := range all {
+		scaled[i] = x.withCommonOperations()
+	}
+	return scaled, atCommonOperations(sum.Benchmarks)
+}
+
+// BenchmarkTotals starts the caveat that a view per operation leaves out.
+const BenchmarkTotals = "Figures are totals over "
+
+func (x *Index) benchmarkCaveats() []string {
+	switch listed := x.ListedBenchmarks(); len(listed) {
+	case 0:
+		return nil
+	case 1:
+		return []string{fmt.Sprintf("%s%s operations of %s.", BenchmarkTotals, display.Count(listed[0].Operations), listed[0].Name)}
+	default:
+		return []string{fmt.Sprintf("%sall the operations of %d benchmarks, which are the tags. 'allocprof top' shows them per operation.", BenchmarkTotals, len(listed))}
+	}
+}

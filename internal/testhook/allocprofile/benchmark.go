@@ -1,0 +1,84 @@
+package allocprofile
+
+import (
+	"testing"
+	"time"
+
+	"github.com/allocprof/allocprof/internal/engine/hooked"
+	"github.com/allocprof/allocprof/internal/index"
+	"github.com/allocprof/allocprof/internal/session/selfmap"
+	"github.com/allocprof/allocprof/internal/session/settle"
+)
+
+// timedRun is a window that counts while a benchmark's timer runs. Package
+// testing calls a benchmark several times and reports the last, so each reset of
+// the timer opens a new window, and only one that gets a result is read.
+type timedRun struct {
+	b       *testing.B
+	start   time.Time
+	window  *hooked.Window
+	builder *index.Builder
+}
+
+func (p *profiler) timerReset(b *testing.B) {
+	defer hooked.Unmute(hooked.Mute())
+	p.closeRun()
+	builder := index.NewBuilder(config().MaxStacks)
+	source, err := hooked.Open(config(), builder)
+	if err != nil {
+		p.err = err
+		return
+	}
+	source.End()
+	p.timed = &timedRun{b: b, start: time.Now(), window: source.(*hooked.Window), builder: builder}
+}
+
+func (p *profiler) timerSet(b *testing.B, on bool) {
+	switch {
+	case p.timed == nil || p.timed.b != b: // a parent, whose timer runs around its sub-benchmarks
+	case on:
+		p.timed.window.Resume()
+	default:
+		p.timed.window.End()
+	}
+}
+
+func (p *profiler) closeRun() {
+	if p.timed != nil {
+		p.timed.window.Close()
+		p.timed = nil
+	}
+}
+
+func (p *profiler) result(b *testing.B, name string, result testing.BenchmarkResult) {
+	defer hooked.Unmute(hooked.Mute())
+	defer p.closeRun()
+	if p.timed == nil || p.timed.b != b || result.N <= 0 {
+		return
+	}
+	settle.Heap()
+	if err := p.timed.window.Read(); err != nil {
+		p.err = err
+		return
+	}
+	addRuntimesOwn(p.timed.builder, result)
+	x := p.timed.builder.Index()
+	x.Start, x.Duration, x.Program = p.timed.start, result.T, selfmap.Program()
+	x.Benchmarks = []index.Benchmark{{Package: p.importPath, Name: name, Operations: int64(result.N)}}
+	for _, m := range selfmap.Mappings() {
+		x.Mappings = append(x.Mappings, index.Mapping(m))
+	}
+	p.write(x, name)
+}
+
+// runtimesOwn stands for what -benchmem counts and no profile has a line for.
+const runtimesOwn = "runtime.(goroutines and GC)"
+
+func addRuntimesOwn(into *index.Builder, result testing.BenchmarkResult) {
+	total := into.Index().Total
+	objects, bytes := int64(result.MemAllocs)-total.Allocs, int64(result.MemBytes)-total.AllocBytes
+	if objects > 0 && bytes > 0 {
+		row := into.Row([]uint32{into.Frame(index.Frame{Function: runtimesOwn})}, index.Attributes{}, 0)
+		into.Add(row, index.Sum{Stats: index.Stats{Allocs: objects, Frees: objects, AllocBytes: bytes, FreeBytes: bytes}})
+	}
+}
