@@ -31,7 +31,11 @@ func main() {
 	if *stacks < 1 || *runs < 1 {
 		log.Fatal("-stacks and -runs must be positive")
 	}
-	if err := compare(*stacks, *runs); err != nil {
+	measure := compare
+	if *diff {
+		measure = compareDiff
+	}
+	if err := measure(*stacks, *runs); err != nil {
 		log.Fatal(err)
 	}
 }

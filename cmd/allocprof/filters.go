@@ -36,16 +36,22 @@ func (f *filterFlags) declare(flags *flag.FlagSet) {
 	flags.BoolVar(&f.filter.Mine, "mine", false, "charge each allocation to the nearest frame of the main module")
 }
 
-// apply returns x filtered, with a note that says so.
-func (f *filterFlags) apply(x *index.Index) (*index.Index, error) {
+// String returns the filters as typed.
+func (f *filterFlags) String() string {
 	given := f.given
 	if f.filter.Mine {
 		given = append(given, "-mine")
 	}
-	if len(given) == 0 {
+	return strings.Join(given, " ")
+}
+
+// apply returns x filtered, with a note that says so.
+func (f *filterFlags) apply(x *index.Index) (*index.Index, error) {
+	flags := f.String()
+	if flags == "" {
 		return x, nil
 	}
-	kept, flags := x.Filter(f.filter), strings.Join(given, " ")
+	kept := x.Filter(f.filter)
 	if kept.Len() == 0 && x.Len() > 0 {
 		return nil, fmt.Errorf("none of the %s entries matches %s", display.Count(int64(x.Len())), display.Safe(flags))
 	}

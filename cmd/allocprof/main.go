@@ -16,7 +16,7 @@ import (
 )
 
 // commands is in the order that "allocprof -h" lists them.
-var commands = []command{explainCommand, topCommand, growthCommand, holdersCommand, convertCommand, mprofCommand, watchCommand, prepareCommand, symbolizeCommand}
+var commands = []command{explainCommand, topCommand, diffCommand, growthCommand, holdersCommand, convertCommand, mprofCommand, watchCommand, prepareCommand, symbolizeCommand}
 
 // command is one subcommand.
 type command struct {
@@ -43,6 +43,7 @@ type streams struct {
 const (
 	exitFailure     = 1
 	exitUsage       = 2
+	exitRegression  = 3
 	exitInterrupted = 130
 )
 
@@ -97,6 +98,9 @@ func (c *command) run(ctx context.Context, args []string, std streams) int {
 		return exitInterrupted
 	}
 	_, _ = fmt.Fprintf(std.err, "allocprof %s: %v\n", c.name, err)
+	if errors.Is(err, errRegression) {
+		return exitRegression
+	}
 	return exitFailure
 }
 

@@ -1,0 +1,76 @@
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/allocprof/allocprof/dump"
+	"github.com/allocprof/allocprof/internal/atomicfile"
+	"github.com/allocprof/allocprof/stackcollect"
+)
+
+var diff = flag.Bool("diff", false, "time 'allocprof diff' against 'go tool pprof -diff_base', which must take over twice as long")
+
+// compareDiff gives allocprof its harder case: in the new build every line has
+// moved, and must be matched.
+func compareDiff(stacks, runs int) error {
+	dir, err := os.MkdirTemp("", "bench-diff")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	before, after := filepath.Join(dir, "old.pb.gz"), filepath.Join(dir, "new.pb.gz")
+	p := syntheticProfile(stacks)
+	write := func(w io.Writer) error { return dump.Pprof(w).Dump(p) }
+	if err := atomicfile.Write(before, write); err != nil {
+		return err
+	}
+	grown := rebuild(p)
+	if err := atomicfile.Write(after, write); err != nil {
+		return err
+	}
+	if _, err := output("go", "build", "-o", dir, "github.com/allocprof/allocprof/cmd/allocprof"); err != nil {
+		return err
+	}
+	pprof, err := output("go", "tool", "-n", "pprof")
+	if err != nil {
+		return err
+	}
+	times, err := timeInTurns(runs, grown,
+		[]string{filepath.Join(dir, "allocprof"), "diff", "-n", "20", before, after},
+		[]string{strings.TrimSpace(pprof), "-top", "-nodecount=20", "-symbolize=none", "-sample_index=alloc_space", "-diff_base", before, after})
+	if err != nil {
+		return err
+	}
+	fmt.Printf("%d stacks on each side, %d runs each, in turns\n", len(p.Entries), runs)
+	for i, name := range []string{"allocprof diff", "go tool pprof -diff_base"} {
+		fmt.Printf("%-25s median %.2f s (%.2f to %.2f)\n", name, times[i][runs/2], times[i][0], times[i][runs-1])
+	}
+	ratio := times[0][runs/2] / times[1][runs/2]
+	fmt.Printf("ratio %.2f\n", ratio)
+	if ratio >= 0.5 {
+		return errors.New("allocprof diff takes half as long or more")
+	}
+	return nil
+}
+
+// rebuild moves every line, and makes one stack allocate far more. It returns
+// that stack's function.
+func rebuild(p *stackcollect.Profile) string {
+	for _, e := range p.Entries {
+		for i := range e.Stack {
+			e.Stack[i].Line += 3
+			e.Stack[i].PC += 32
+		}
+	}
+	e := &p.Entries[0]
+	more := stackcollect.Stats{Allocs: 1 << 30, AllocBytes: e.AllocBytes / e.Allocs << 30}
+	e.Add(more)
+	p.Total.Add(more)
+	return e.Stack[0].Function
+}

@@ -1,0 +1,136 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/allocprof/allocprof/internal/compare"
+	"github.com/allocprof/allocprof/internal/display"
+	"github.com/allocprof/allocprof/internal/format/load"
+	"github.com/allocprof/allocprof/internal/index"
+)
+
+var diffCommand = command{
+	name:     "diff",
+	summary:  "compare two profiles line by line, and fail on a regression",
+	synopsis: "[-fail-over 5%] [-format table|markdown|json] OLD NEW",
+	details: `OLD and NEW may be of different builds: lines are matched though they have moved.
+Profiles from 'allochook test -bench . -allocprofile FILE' are compared for each
+benchmark, per operation. Any others are compared by their totals.
+
+With -fail-over, the exit status is 3 if bytes or objects grew by more than both
+that share and their error. A change within the error is shown as ~.`,
+	example: `allocprof diff -mine old.json new.json
+allocprof diff -fail-over 5% -format markdown main.json branch.json
+allocprof diff -value inuse_space before.pb.gz after.pb.gz`,
+	setup: setupDiff,
+}
+
+// errRegression ends the program with exitRegression.
+var errRegression = errors.New("there is a regression")
+
+func setupDiff(flags *flag.FlagSet) action {
+	var options compare.Options
+	flags.Func("fail-over", "exit with status 3 on growth by more than `PERCENT`, such as 5%", func(text string) (err error) {
+		options.Limit, err = parsePercent(text)
+		options.HasLimit = true
+		return err
+	})
+	format := flags.String("format", "table", "write a `FORMAT`: table, markdown or json")
+	flags.IntVar(&options.Lines, "n", 10, "list `N` lines for each benchmark; 0 lists all")
+	source := &inputFlags{}
+	flags.StringVar(&source.value, "value", "", "compare `FIGURE`: alloc_space (the default) or inuse_space, each with its objects")
+	flags.Int64Var(&source.maxMiB, "max-mib", load.DefaultMaxBytes>>20, "refuse an input of more than `N` MiB, once decompressed")
+	source.filters.declare(flags)
+	return func(ctx context.Context, std streams, args []string) error {
+		value, err := index.ParseValue(cmp.Or(source.value, index.AllocSpace.String()))
+		switch options.Value = value.InBytes(); {
+		case len(args) != 2:
+			return usagef("want two profiles, OLD and NEW")
+		case args[0] == "-" && args[1] == "-":
+			return usagef("standard input can be read only once")
+		case !slices.Contains([]string{"table", "markdown", "json"}, *format):
+			return usagef("unknown format %q: want table, markdown or json", *format)
+		case options.Lines < 0:
+			return usagef("-n must not be negative")
+		case err != nil || options.Value != index.AllocSpace && options.Value != index.InuseSpace:
+			return usagef("-value must be alloc_space or inuse_space")
+		}
+		sides, err := readSides(ctx, std, source, args)
+		if err != nil {
+			return err
+		}
+		// Some profiles know only what is live.
+		if source.value == "" && !slices.ContainsFunc(sides[:], func(x *index.Index) bool { return x.Total.AllocBytes != 0 && !x.HasHolders() || x.Len() == 0 }) {
+			options.Value = index.InuseSpace
+		}
+		options.Filter = source.filters.filter
+		report, err := compare.Profiles(sides[0], sides[1], options)
+		switch filters := source.filters.String(); {
+		case errors.Is(err, compare.ErrNoMatch):
+			return fmt.Errorf("%w %s", err, display.Safe(filters))
+		case err != nil:
+			return fmt.Errorf("cannot compare %s with %s: %w", args[0], args[1], err)
+		case filters != "":
+			report.Quotes = append(report.Quotes, "Filtered by "+filters)
+		}
+		return writeReport(std.out, report, *format)
+	}
+}
+
+// parsePercent wants the sign, since 0.05 could mean either.
+func parsePercent(text string) (share float64, err error) {
+	number, hasSign := strings.CutSuffix(text, "%")
+	percent, err := strconv.ParseFloat(number, 64)
+	if inRange := percent >= 0 && percent <= 1e9; err != nil || !inRange || !hasSign && percent != 0 {
+		return 0, errors.New("want a percentage, such as 5% or 0%")
+	}
+	return percent / 100, nil
+}
+
+// readSides reads both at once, as reading takes most of the time.
+func readSides(ctx context.Context, std streams, source *inputFlags, names []string) (sides [2]*index.Index, err error) {
+	var errs [2]error
+	var notes [2]bytes.Buffer
+	var reading sync.WaitGroup
+	for i := range sides {
+		reading.Go(func() {
+			in, err := source.read(ctx, streams{in: std.in, err: &notes[i]}, names[i:i+1])
+			if err == nil {
+				sides[i], err = merged(in.files)
+			}
+			errs[i] = err
+		})
+	}
+	reading.Wait()
+	_, _ = io.WriteString(std.err, notes[0].String()+notes[1].String())
+	return sides, cmp.Or(errs[0], errs[1])
+}
+
+func writeReport(w io.Writer, report *compare.Report, format string) (err error) {
+	var text string
+	switch format {
+	case "json":
+		text, err = report.JSON()
+	case "markdown":
+		text = report.Markdown()
+	default:
+		text = report.Table()
+	}
+	if err == nil {
+		_, err = io.WriteString(w, text)
+	}
+	if err == nil && report.Regressions() > 0 {
+		return errRegression
+	}
+	return err
+}

@@ -1,0 +1,200 @@
+// Package compare says what changed between two profiles of one program, line by
+// line, and whether that is a regression.
+package compare
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/allocprof/allocprof/internal/index"
+)
+
+// Options choose what is compared.
+type Options struct {
+	// Value is the bytes of the pair of figures: AllocSpace or InuseSpace.
+	Value  index.Value
+	Filter index.Filter
+	// If HasLimit is set, growth by more than the share Limit is a regression.
+	HasLimit bool
+	Limit    float64
+	Lines    int // the most to list for each result; 0 means all
+}
+
+// ErrNoMatch says that the filter left nothing of either profile.
+var ErrNoMatch = errors.New("nothing in either profile matches")
+
+// Report is the outcome of a comparison.
+type Report struct {
+	Options
+	PerOperation bool
+	// Results has one for each benchmark on both sides, or else one for all.
+	Results          []Result
+	OnlyOld, OnlyNew []index.BenchmarkID
+	// Notes are our own words. Quotes may have text from the files or the flags.
+	Notes, Quotes []string
+
+	severalPackages bool
+}
+
+// Result is the change in one benchmark, or in a whole profile.
+type Result struct {
+	Benchmark index.BenchmarkID
+	Figures
+	// Changed says that a total has changed beyond its error.
+	Changed, Regression bool
+	Lines               []Line // those that changed, growth first
+	MoreLines           int
+}
+
+// Line is the change in what one line of source allocates itself.
+type Line struct {
+	Frame index.Frame // as in the new build
+	// OnlyInOld says that the line has no counterpart, so its number is the old one.
+	OnlyInOld bool
+	Type      string // the one that changed most
+	Figures
+}
+
+// Regressions counts the results that are over the limit.
+func (r *Report) Regressions() (n int) {
+	for i := range r.Results {
+		if r.Results[i].Regression {
+			n++
+		}
+	}
+	return n
+}
+
+// Profiles compares two profiles, or says why they cannot be compared.
+func Profiles(before, after *index.Index, o Options) (*Report, error) {
+	r := &Report{Options: o, PerOperation: o.Value == index.AllocSpace && len(after.Benchmarks) > 0}
+	if err := checkPair(before, after, r.PerOperation); err != nil {
+		return nil, err
+	}
+	r.noteDifferences(before, after)
+	t := tally{value: o.Value, byBenchmark: map[index.BenchmarkID]*sums{}}
+	if r.PerOperation {
+		r.pairBenchmarks(before, after)
+	} else {
+		r.Results = []Result{{}}
+	}
+	for _, result := range r.Results {
+		t.byBenchmark[result.Benchmark] = &sums{lines: map[index.Frame]*lineSums{}}
+	}
+	afterLines := make([]index.Frame, len(after.Frames))
+	for i := range afterLines {
+		afterLines[i] = after.Frames[i].SourceLine()
+	}
+	kept := t.add(oldSide, r.filtered(before), index.MatchLines(after, before), r.PerOperation) +
+		t.add(newSide, r.filtered(after), afterLines, r.PerOperation)
+	// A benchmark that was asked for by name may well allocate nothing.
+	named := r.PerOperation && o.Filter.Tag != nil && len(r.Results)+len(r.OnlyOld)+len(r.OnlyNew) > 0
+	if kept == 0 && !named && (before.Len()+after.Len() > 0 || o.Filter.Tag != nil) {
+		return nil, ErrNoMatch
+	}
+	if len(r.Results) == 0 {
+		return nil, fmt.Errorf("they have no benchmark in common: the old one has %s, and the new one %s", r.few(r.OnlyOld), r.few(r.OnlyNew))
+	}
+	cut := [2]bool{before.IsCut(), after.IsCut()}
+	for i := range r.Results {
+		r.judge(&r.Results[i], t.byBenchmark[r.Results[i].Benchmark], cut)
+	}
+	return r, nil
+}
+
+func (r *Report) filtered(x *index.Index) *index.Index {
+	if f := r.Filter; f.Focus == nil && f.Hide == nil && f.Type == nil && f.Tag == nil && !f.Mine {
+		return x.Whole()
+	}
+	return x.Filter(r.Filter)
+}
+
+func (r *Report) pairBenchmarks(before, after *index.Index) {
+	inOld, inNew := before.Operations(), after.Operations()
+	seen := map[index.BenchmarkID]bool{}
+	for _, b := range slices.Concat(after.Benchmarks, before.Benchmarks) {
+		id := b.ID()
+		r.severalPackages = r.severalPackages || id.Package != after.Benchmarks[0].Package
+		switch {
+		case seen[id] || r.Filter.Tag != nil && !r.Filter.Tag(id.Name):
+		case inOld[id] == 0:
+			r.OnlyNew = append(r.OnlyNew, id)
+		case inNew[id] == 0:
+			r.OnlyOld = append(r.OnlyOld, id)
+		default:
+			r.Results = append(r.Results, Result{Benchmark: id})
+		}
+		seen[id] = true
+	}
+}
+
+// A change counts beyond so many standard errors. Lines get more, since among
+// thousands some would pass 3 by chance.
+const totalErrors, lineErrors = 3, 4
+
+func (r *Report) judge(result *Result, s *sums, cut [2]bool) {
+	result.Figures = s.figures(totalErrors, r.PerOperation)
+	result.Changed = result.isChanged()
+	result.Regression = r.HasLimit && (result.Bytes.exceeds(r.Limit) || result.Objects.exceeds(r.Limit))
+	for frame, sum := range s.lines {
+		// What a cut profile lacks is not known to be 0.
+		unknown := cut[oldSide] && !sum.listed[oldSide] || cut[newSide] && !sum.listed[newSide] || frame.Function == index.OmittedName
+		line := Line{Frame: frame, Figures: sum.figures(lineErrors, r.PerOperation)}
+		if unknown || !line.isChanged() {
+			continue
+		}
+		line.Type = sum.mostChangedType()
+		line.Frame.Function = strings.TrimSuffix(frame.Function, index.OtherBuild)
+		line.Frame.File = strings.TrimSuffix(frame.File, index.OtherBuild)
+		line.OnlyInOld = line.Frame != frame
+		result.Lines = append(result.Lines, line)
+	}
+	slices.SortFunc(result.Lines, compareLines)
+	if r.Lines > 0 && len(result.Lines) > r.Lines {
+		result.MoreLines = len(result.Lines) - r.Lines
+		result.Lines = largest(result.Lines, r.Lines, result.Regression)
+	}
+}
+
+// largest keeps the lines that changed most, and in a regression those that grew.
+func largest(sorted []Line, n int, regression bool) []Line {
+	ranked := slices.Clone(sorted)
+	if !regression {
+		slices.SortStableFunc(ranked, func(a, b Line) int { return cmp.Compare(math.Abs(b.Bytes.Change()), math.Abs(a.Bytes.Change())) })
+	}
+	slices.SortFunc(ranked[:n], compareLines)
+	return ranked[:n]
+}
+
+func compareLines(a, b Line) int {
+	switch {
+	case a.grew() && !b.grew():
+		return -1
+	case b.grew() && !a.grew():
+		return 1
+	}
+	return cmp.Or(
+		cmp.Compare(math.Abs(b.Bytes.Change()), math.Abs(a.Bytes.Change())),
+		cmp.Compare(math.Abs(b.Objects.Change()), math.Abs(a.Objects.Change())),
+		strings.Compare(a.Frame.File, b.Frame.File), cmp.Compare(a.Frame.Line, b.Frame.Line),
+		strings.Compare(a.Frame.Function, b.Frame.Function), cmp.Compare(a.Frame.PC, b.Frame.PC))
+}
+
+func (l *Line) grew() bool { return l.Bytes.exceeds(0) || l.Objects.exceeds(0) }
+
+// Status is "new", "gone", "grew" or "shrank".
+func (l *Line) Status() string {
+	switch {
+	case l.Bytes.Old == 0 && l.Objects.Old == 0:
+		return "new"
+	case l.Bytes.New == 0 && l.Objects.New == 0:
+		return "gone"
+	case l.grew():
+		return "grew"
+	}
+	return "shrank"
+}

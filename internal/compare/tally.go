@@ -1,0 +1,155 @@
+package compare
+
+import (
+	"math"
+	"strings"
+
+	"github.com/allocprof/allocprof/internal/index"
+)
+
+// Figure is an amount before and after, per operation if the report is.
+type Figure struct {
+	Old, New float64
+	// Error is how far the two may differ with no change in the code.
+	Error float64
+}
+
+// Change returns the growth, or less than 0.
+func (f Figure) Change() float64 { return f.New - f.Old }
+
+func (f Figure) isChanged() bool { return math.Abs(f.Change()) > f.Error }
+
+// exceeds reports whether growth is beyond both the error and a share of Old.
+func (f Figure) exceeds(share float64) bool {
+	const rounding = 1 + 1e-9 // growth by just that share passes
+	return f.Change() > max(f.Error, share*math.Abs(f.Old)*rounding)
+}
+
+// Figures are bytes and objects. Either one can be a regression.
+type Figures struct{ Bytes, Objects Figure }
+
+func (f *Figures) isChanged() bool { return f.Bytes.isChanged() || f.Objects.isChanged() }
+
+const oldSide, newSide = 0, 1
+
+// amount adds up one figure.
+type amount struct {
+	sides    [2]float64
+	variance float64 // of the difference
+	// The runtime starts a thread or a goroutine's record when it sees fit, and in
+	// a short benchmark one of those would pass for a regression.
+	runtimes [2]float64
+}
+
+func (a *amount) figure(errors, floor float64) Figure {
+	// Sums of fractions in another order differ in their last bits.
+	rounding := 1e-12 * math.Abs(a.sides[oldSide])
+	noise := errors*math.Sqrt(a.variance) + math.Abs(a.runtimes[newSide]-a.runtimes[oldSide])
+	return Figure{a.sides[oldSide], a.sides[newSide], max(noise, floor) + rounding}
+}
+
+type amounts struct{ bytes, objects amount }
+
+// What a benchmark allocates once is spread over as many operations as there was
+// time for. Below these, a change per operation is taken for that.
+const leastBytes, leastObjects = 0.5, 0.05
+
+func (a *amounts) figures(errors float64, perOperation bool) Figures {
+	if perOperation {
+		return Figures{a.bytes.figure(errors, leastBytes), a.objects.figure(errors, leastObjects)}
+	}
+	return Figures{a.bytes.figure(errors, 0), a.objects.figure(errors, 0)}
+}
+
+// estimate is an entry's figures on one side.
+type estimate struct {
+	side                           int
+	bytes, objects                 float64
+	bytesVariance, objectsVariance float64
+	isRuntimes                     bool
+}
+
+func (a *amounts) add(e *estimate) {
+	a.bytes.sides[e.side] += e.bytes
+	a.objects.sides[e.side] += e.objects
+	a.bytes.variance += e.bytesVariance
+	a.objects.variance += e.objectsVariance
+	if e.isRuntimes {
+		a.bytes.runtimes[e.side] += e.bytes
+		a.objects.runtimes[e.side] += e.objects
+	}
+}
+
+type sums struct {
+	amounts
+	lines map[index.Frame]*lineSums
+}
+
+type lineSums struct {
+	amounts
+	listed     [2]bool
+	typeGrowth map[string]float64
+}
+
+func (l *lineSums) mostChangedType() (name string) {
+	most := -1.0
+	for other, growth := range l.typeGrowth {
+		if growth = math.Abs(growth); other != "" && (growth > most || growth == most && other < name) {
+			name, most = other, growth
+		}
+	}
+	return name
+}
+
+// tally adds entries up by benchmark and allocating line.
+type tally struct {
+	value       index.Value
+	byBenchmark map[index.BenchmarkID]*sums
+}
+
+// add takes the line of each of x's frames, and returns how many entries it has.
+func (t *tally) add(side int, x *index.Index, lines []index.Frame, perOperation bool) int {
+	operations := x.Operations()
+	for _, e := range x.Entries() {
+		id, scale := index.BenchmarkID{}, 1.0
+		if perOperation {
+			id, scale = e.BenchmarkID(), float64(operations[e.BenchmarkID()])
+		}
+		s := t.byBenchmark[id]
+		if s == nil { // only one side has it
+			continue
+		}
+		frame := lines[e.ShownStack()[0]]
+		line := s.lines[frame]
+		if line == nil {
+			line = &lineSums{typeGrowth: map[string]float64{}}
+			s.lines[frame] = line
+		}
+		made := t.estimate(x, e, scale)
+		// A stack starts in the runtime only if it has no other code.
+		made.side, made.isRuntimes = side, perOperation && strings.HasPrefix(frame.Function, "runtime.")
+		s.add(&made)
+		line.add(&made)
+		line.listed[side] = true
+		line.typeGrowth[e.Type] += made.bytes * float64(2*side-1)
+	}
+	return x.Len()
+}
+
+func (t *tally) estimate(x *index.Index, e *index.Entry, operations float64) (made estimate) {
+	for row := range x.Rows(e) {
+		sum := x.Figures(row)
+		bytes, objects := float64(t.value.Of(sum)), float64(t.value.Counterpart().Of(sum))
+		variance := sum.Sampling.AllocVariance
+		if t.value == index.InuseSpace {
+			variance = sum.Sampling.LiveVariance
+		}
+		variance /= operations * operations
+		made.bytes += bytes / operations
+		made.objects += objects / operations
+		if made.bytesVariance += variance; bytes != 0 {
+			made.objectsVariance += variance * (objects / bytes) * (objects / bytes)
+		}
+	}
+	return made
+}

@@ -1,0 +1,31 @@
+package index
+
+// SourceLine returns f without what depends on the build, if it has a name.
+func (f *Frame) SourceLine() Frame { return f.sourceLine() }
+
+// MatchLines returns what the source line of each frame of base is called in x.
+// It is the matching of [Diff], for a caller that needs both sides' figures.
+func MatchLines(x, base *Index) []Frame {
+	var renamed map[Frame]Frame
+	if !sameBuild(x, base) {
+		if x.isWholeBenchmarks() && base.isWholeBenchmarks() {
+			x, base = x.withCommonOperations(), base.withCommonOperations()
+		}
+		// Each takes as long as all the rest.
+		from := make(chan *outline)
+		go func() { from <- outlineOf(1, base) }()
+		to := outlineOf(1, x)
+		renamed = matchBuilds(<-from, to)
+	}
+	lines := make([]Frame, len(base.Frames))
+	for i := range lines {
+		lines[i] = base.Frames[i].sourceLine()
+		if line, found := renamed[lines[i]]; found {
+			lines[i] = line.sourceLine()
+		}
+	}
+	return lines
+}
+
+// IsCut reports whether Top left entries out, here or before x went into a file.
+func (x *Index) IsCut() bool { return x.isCut() }
