@@ -93,6 +93,9 @@ func (s *Session) Snapshot() (*stackcollect.Profile, error) { return s.profile(!
 // or can do without.
 func (s *Session) Peek() (*stackcollect.Profile, error) { return s.profile(false, false) }
 
+// PeekIndex is Inspect without the collections.
+func (s *Session) PeekIndex(use func(*index.Index)) error { return s.inspect(false, false, use) }
+
 // Stop is Finish for users' code.
 func (s *Session) Stop() (*stackcollect.Profile, error) { return s.profile(!s.config.NoGC, true) }
 

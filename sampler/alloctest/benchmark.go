@@ -42,7 +42,12 @@ func benchmark(b *testing.B, f func(), c *config) (*finding, error) {
 	strict.tolerance, strict.fatalAbove = 0, c.tolerance
 	// After millions of timed runs, a leaking slice or map has so much room that
 	// it would not grow during a check. So there is one before the timing too.
-	early, err := findLeak(f, &strict)
+	check := func() (*finding, error) {
+		found, doubts, err := findLeak(f, &strict)
+		logDoubts(b, "Benchmark", doubts)
+		return found, err
+	}
+	early, err := check()
 	if err != nil {
 		return nil, err
 	}
@@ -53,24 +58,24 @@ func benchmark(b *testing.B, f func(), c *config) (*finding, error) {
 				f()
 			}
 		})
-		return findLeak(f, &strict)
+		return check()
 	}
 
 	// The timed runs tell a leak from a cache too large for the early check.
-	heap := liveHeapSample()
+	gauge := newMemoryGauge()
 	runtime.GC()
-	before := readLiveHeap(heap)
+	before := gauge.read(0).heap
 	runsPerLook := max(1, int(mostTimedLeak/16/early.bytesPerRun()))
 	fatal := early.bytesPerRun() > float64(c.tolerance)
 	for runs := 1; b.Loop(); runs++ {
 		f()
-		if fatal && runs%runsPerLook == 0 && readLiveHeap(heap)-before > mostTimedLeak {
+		if fatal && runs%runsPerLook == 0 && gauge.read(0).heap-before > mostTimedLeak {
 			return early, nil
 		}
 	}
 	runtime.GC()
-	if float64(readLiveHeap(heap)-before) >= early.bytesPerRun()*float64(b.N)/4 {
+	if float64(gauge.read(0).heap-before) >= early.bytesPerRun()*float64(b.N)/4 {
 		return early, nil
 	}
-	return findLeak(f, &strict)
+	return check()
 }

@@ -78,7 +78,7 @@ func measure(f func(), c *config) (*stackcollect.Profile, error) {
 	for range c.runs {
 		session.Own(w.owner, f)
 	}
-	p, err := aside(w.own.Stop)
+	p, err := onOwnGoroutine(w.own.Stop)
 	if err != nil {
 		return nil, err
 	}
@@ -114,7 +114,7 @@ func (b budget) finding(spent *stackcollect.Profile, c *config) *finding {
 	found := &finding{profile: spent, rankBy: b.value, runs: c.runs}
 	for i := range spent.Entries {
 		e := &spent.Entries[i]
-		found.add(new(siteOf(e, false)), stackcollect.Usage{Objects: e.Allocs, Bytes: e.AllocBytes})
+		found.add(new(siteOf(e)), stackcollect.Usage{Objects: e.Allocs, Bytes: e.AllocBytes})
 	}
 	spending, limit := plural(b.spending(spent, c), "allocation"), display.Count(int64(b.perRun))
 	if b.value.IsBytes() {

@@ -1,5 +1,7 @@
 package alloctest
 
+import "testing"
+
 // WholeHeap makes a leak check see the library's own allocations.
 func WholeHeap() Option {
 	return Option{func(c *config) error { c.wholeHeap = true; return nil }}
@@ -12,4 +14,10 @@ func FindHolders(on bool) (restore func()) {
 	was := findsHolders
 	findsHolders = on
 	return func() { findsHolders = was }
+}
+
+// ReplaceTests makes m run other tests than its own.
+func ReplaceTests(m *testing.M, tests []testing.InternalTest) {
+	*fieldOfM[[]testing.InternalTest](m, "tests") = tests
+	*fieldOfM[[]testing.InternalExample](m, "examples") = nil
 }

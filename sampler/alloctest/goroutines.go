@@ -1,20 +1,32 @@
 package alloctest
 
 import (
-	"bytes"
 	"cmp"
+	"context"
 	"runtime"
+	"runtime/pprof"
 	"slices"
-	"strconv"
 	"strings"
 
+	"github.com/allocprof/allocprof/internal/engine"
+	"github.com/allocprof/allocprof/internal/engine/goroutines"
+	"github.com/allocprof/allocprof/internal/engine/hooked"
+	"github.com/allocprof/allocprof/internal/session"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 
-// goroutineGroup is the goroutines that have one stack.
+const estimateNote = "The size of a goroutine's stack is estimated from its frames; allochook test reads it."
+
+// goroutineGroup is the goroutines that have one stack and one origin.
 type goroutineGroup struct {
-	count int64
-	stack []stackcollect.Frame // never empty
+	count, stackBytes int64                // the bytes are of each
+	stack             []stackcollect.Frame // never empty
+	// The hooked build knows these.
+	startedAt stackcollect.Frame
+	owner     engine.Owner
+	tag       string
+	// The plain build has this instead.
+	label goroutines.Label
 }
 
 // entryPoint names the function that the go statement called.
@@ -25,27 +37,46 @@ func (g *goroutineGroup) waitsForTests() bool {
 	return strings.HasPrefix(g.stack[0].Function, "testing.") || strings.HasPrefix(g.stack[0].Function, "os/signal.")
 }
 
-// listGoroutines returns every goroutine of the program, largest group first.
-// It avoids runtime/pprof, which allocates dozens of objects for each goroutine,
-// and so takes seconds while the plain build records them all.
-func listGoroutines() []goroutineGroup {
-	var records []runtime.StackRecord
-	for n, ok := runtime.NumGoroutine(), false; !ok; {
-		records = make([]runtime.StackRecord, n+n/4+16)
-		if n, ok = runtime.GoroutineProfile(records); ok {
-			records = records[:n]
+func (g *goroutineGroup) site() site {
+	return site{stack: g.stack, entryPoint: g.entryPoint(), startedAt: g.startedAt}
+}
+
+// started reports whether the check's code started the goroutines, or one that
+// it started did.
+func (w *windows) started(g *goroutineGroup) bool {
+	return g.owner == w.owner || w.label != nil && g.label == w.label
+}
+
+// newLabel returns a mark for a goroutine to hand to those that it starts, or
+// nil on the hooked build, which has owners and tags for that.
+func newLabel() goroutines.Label {
+	if session.Engine().KeepsContext || !goroutines.SeesLabels {
+		return nil
+	}
+	defer goroutines.SetLabel(goroutines.CurrentLabel())
+	pprof.SetGoroutineLabels(pprof.WithLabels(context.Background(), pprof.Labels("alloctest", "checked")))
+	return goroutines.CurrentLabel()
+}
+
+// swapLabel does nothing with a nil label, but return the present one.
+func swapLabel(label goroutines.Label) (previous goroutines.Label) {
+	previous = goroutines.CurrentLabel()
+	if label != nil {
+		goroutines.SetLabel(label)
+	}
+	return previous
+}
+
+// listGoroutines returns the goroutines of the program, largest group first.
+func listGoroutines() (groups []goroutineGroup) {
+	goroutines.List(hooked.AllGoroutines(), func(g *engine.Goroutines, label goroutines.Label) {
+		if stack := outsideRuntime(g.Stack); len(stack) > 0 {
+			groups = append(groups, goroutineGroup{
+				count: g.Count, stackBytes: g.StackBytes, stack: stack,
+				startedAt: stackcollect.Frame(g.GoStatement), owner: g.Owner, tag: g.Tag, label: label,
+			})
 		}
-	}
-	counts := map[runtime.StackRecord]int64{}
-	for _, r := range records {
-		counts[r]++
-	}
-	var groups []goroutineGroup
-	for r, count := range counts {
-		if stack := outsideRuntime(r.Stack()); len(stack) > 0 {
-			groups = append(groups, goroutineGroup{count: count, stack: stack})
-		}
-	}
+	})
 	slices.SortFunc(groups, func(a, b goroutineGroup) int { return cmp.Compare(b.count, a.count) })
 	return groups
 }
@@ -60,36 +91,14 @@ func outsideRuntime(pcs []uintptr) (stack []stackcollect.Frame) {
 	return stack
 }
 
-// goStatements returns, for each entry point, the place that started most of
-// its goroutines. Only a full traceback has that, so it is kept for failures.
-func goStatements() map[string]stackcollect.Frame {
-	text := make([]byte, 4<<20)
-	text = text[:runtime.Stack(text, true)]
-	type start struct {
-		entryPoint string
-		at         stackcollect.Frame
-	}
-	counts, commonest := map[start]int{}, map[string]stackcollect.Frame{}
-	for traceback := range bytes.SplitSeq(text, []byte("\n\n")) {
-		calls, creator, _ := strings.Cut(string(traceback), "\ncreated by ")
-		callLines, creatorLines := strings.Split(calls, "\n"), strings.Split(creator, "\n")
-		if len(callLines) < 3 || len(creatorLines) < 2 {
-			continue
-		}
-		root := callLines[len(callLines)-2]
-		s := start{entryPoint: root[:max(0, strings.LastIndexByte(root, '('))], at: tracebackFrame(creatorLines[0], creatorLines[1])}
-		if counts[s]++; counts[s] > counts[start{s.entryPoint, commonest[s.entryPoint]}] {
-			commonest[s.entryPoint] = s.at
+// othersAtWork reports whether there is a goroutine besides the idle ones of go
+// test, the caller, and the one that waits for it.
+func othersAtWork(groups []goroutineGroup) bool {
+	others := int64(runtime.NumGoroutine() - 2)
+	for i := range groups {
+		if groups[i].waitsForTests() {
+			others -= groups[i].count
 		}
 	}
-	return commonest
-}
-
-// tracebackFrame reads "pkg.f in goroutine 7" and "\t/src/f.go:12 +0x25".
-func tracebackFrame(function, place string) stackcollect.Frame {
-	function, _, _ = strings.Cut(function, " in goroutine ")
-	place, _, _ = strings.Cut(strings.TrimPrefix(place, "\t"), " +0x")
-	colon := strings.LastIndexByte(place, ':')
-	line, _ := strconv.Atoi(place[colon+1:])
-	return stackcollect.Frame{Function: function, File: place[:max(0, colon)], Line: line}
+	return others > 0
 }

@@ -1,7 +1,6 @@
 package alloctest_test
 
 import (
-	"flag"
 	"fmt"
 	"os"
 	"runtime"
@@ -17,6 +16,10 @@ var quick = alloctest.Grace(4 * time.Millisecond)
 
 // TestMain keeps the profiles of expected failures from piling up.
 func TestMain(m *testing.M) {
+	if name := os.Getenv(suiteVariable); name != "" {
+		runSuite(m, name)
+		return
+	}
 	dir, err := os.MkdirTemp("", "alloctest")
 	if err != nil {
 		panic(err)
@@ -25,9 +28,8 @@ func TestMain(m *testing.M) {
 	for _, name := range []string{"TMPDIR", "TMP"} {
 		_ = os.Setenv(name, dir)
 	}
-	flag.Parse()
-	// Each failure reads the whole heap, which takes seconds under the race detector.
-	alloctest.FindHolders(!testing.Short())
+	// Reading the whole heap takes a second, so the tests that need holders ask for them.
+	alloctest.FindHolders(false)
 	m.Run()
 }
 

@@ -1,7 +1,6 @@
 package alloctest
 
 import (
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,21 +16,112 @@ const (
 	// A second holder is shown if it is on another branch, and has this part of
 	// what the first has.
 	lesserHolder = 10
+	// The runs between two looks at the heap are this part of the last round.
+	looksPerRound = 16
 )
 
 // findsHolders is turned off only by tests.
 var findsHolders = true
 
-// addHolders says, for each item in the Go heap, what keeps it reachable. It
-// reads the whole heap, so only a check that has failed may call it. window must
-// be open, and have recorded the items.
-func (f *finding) addHolders(window *session.Session, closeWindows func()) {
-	if !findsHolders || !slices.ContainsFunc(f.items, func(it item) bool { return it.stackKey != "" }) {
+// holders is the whole heap by holder. It is zero if nobody looked.
+type holders struct {
+	heap *index.Index
+	err  error
+}
+
+// readHolders reads the whole heap, so only a check that is about to fail may
+// call it. window must be open, and have recorded the sites.
+func readHolders(sites []*site, window *session.Session, closeWindows func()) (h holders) {
+	if findsHolders && slices.ContainsFunc(sites, (*site).inGoHeap) {
+		h.heap, h.err = onOwnGoroutine(func() (*index.Index, error) { return self.HoldersThen(window, closeWindows) })
+	}
+	return h
+}
+
+// findHolders closes the windows, and drops the suspects whose holders do not grow.
+func (s *search) findHolders() holders {
+	sites := s.leakingSites()
+	if s.fatalAbove > 0 && s.history.lastRate(sites...) <= float64(s.fatalAbove) {
+		return holders{}
+	}
+	held := readHolders(sites, s.all, s.discard)
+	if held.heap != nil && !s.wholeHeap {
+		s.clearFullHolders(sites, held.heap)
+	}
+	return held
+}
+
+// clearFullHolders drops the sites that replace objects from before the check,
+// as in a cache that was already full. No window sees those being freed. But
+// they lie on the same paths as the new ones, and more runs add nothing there.
+func (s *search) clearFullHolders(sites []*site, before *index.Index) {
+	runs := max(1, s.history.lastRuns()/looksPerRound)
+	objectsBefore, byStack := objectsByPath(before), pathsByStack(before)
+	// Sites that share a path are judged together.
+	sampled := map[string]int64{}
+	for _, at := range sites {
+		for path, objects := range byStack[at.stackKey()] {
+			sampled[path] += objects
+		}
+	}
+	expected := func(at *site) int64 {
+		return s.history.lastGrowth(at).Objects * int64(runs) / int64(s.history.lastRuns())
+	}
+	over := func(at *site, objects map[string]int64) (sum int64) {
+		for path := range byStack[at.stackKey()] {
+			sum += objects[path]
+		}
+		return sum
+	}
+	mayReplace := func(at *site) bool {
+		return at.inGoHeap() && expected(at) >= objectsPerBurst && over(at, objectsBefore)-over(at, sampled) >= expected(at)
+	}
+	if !slices.ContainsFunc(sites, mayReplace) {
 		return
 	}
-	var err error
-	f.held, err = aside(func() (*index.Index, error) { return self.HoldersThen(window, closeWindows) })
-	f.noteIf(err != nil, fmt.Sprint("What holds it is not known: ", err))
+	for range runs {
+		s.runOnce()
+	}
+	if slices.ContainsFunc(sites, (*site).isForeign) {
+		sleep(s.grace)
+	}
+	after, err := onOwnGoroutine(func() (*index.Index, error) { return self.Holders(nil) })
+	if err != nil {
+		return
+	}
+	objectsAfter := objectsByPath(after)
+	s.suspects = slices.DeleteFunc(sites, func(at *site) bool {
+		return mayReplace(at) && 4*index.Magnitude(over(at, objectsAfter)-over(at, objectsBefore)) < expected(at)
+	})
+}
+
+func liveObjects(x *index.Index, e *index.Entry) (objects int64) {
+	for row := range x.Rows(e) {
+		objects += x.RowStats(row).LiveObjects()
+	}
+	return objects
+}
+
+func objectsByPath(x *index.Index) map[string]int64 {
+	objects := map[string]int64{}
+	for _, e := range x.Entries() {
+		objects[fromCheckedFunction(e.Holder).String()] += liveObjects(x, e)
+	}
+	return objects
+}
+
+// pathsByStack returns how many objects of each stack lie on each path.
+func pathsByStack(x *index.Index) map[string]map[string]int64 {
+	paths := map[string]map[string]int64{}
+	for _, e := range x.Entries() {
+		if key := entryKey(x, e); key != "" {
+			if paths[key] == nil {
+				paths[key] = map[string]int64{}
+			}
+			paths[key][fromCheckedFunction(e.Holder).String()] += liveObjects(x, e)
+		}
+	}
+	return paths
 }
 
 // stackKey goes by line, since a heap graph has the addresses of the binary, and
@@ -45,10 +135,22 @@ func stackKey(depth int, frameAt func(int) (function string, line int)) string {
 	return string(key)
 }
 
+// stackKey is empty for a site outside the Go heap.
+func (s *site) stackKey() string {
+	if !s.inGoHeap() {
+		return ""
+	}
+	return stackKey(len(s.stack), func(i int) (string, int) { return s.stack[i].Function, s.stack[i].Line })
+}
+
+func entryKey(x *index.Index, e *index.Entry) string {
+	return stackKey(len(e.Stack), func(i int) (string, int) { return x.Frames[e.Stack[i]].Function, x.Frames[e.Stack[i]].Line })
+}
+
 func pathsThatHold(x *index.Index, stackKeys []string) (paths []string) {
 	wanted := map[index.RowID]bool{}
 	for _, e := range x.Entries() {
-		key := stackKey(len(e.Stack), func(i int) (string, int) { return x.Frames[e.Stack[i]].Function, x.Frames[e.Stack[i]].Line })
+		key := entryKey(x, e)
 		for row := range x.Rows(e) {
 			wanted[row] = key != "" && slices.Contains(stackKeys, key)
 		}
@@ -63,6 +165,12 @@ func pathsThatHold(x *index.Index, stackKeys []string) (paths []string) {
 		}
 	}
 	return paths
+}
+
+func (f *finding) setHolders(h holders) {
+	if f.held = h.heap; h.err != nil {
+		f.notes = append(f.notes, "What holds it is not known: "+h.err.Error())
+	}
 }
 
 // holdersOf returns the holders of all the items that print these calls.
@@ -89,6 +197,11 @@ func fromCheckedFunction(h *index.Holder) *index.Holder {
 	b := index.NewBuilder(0)
 	h = b.Holder(nil, index.Step{Text: "f"})
 	for _, step := range steps[own+1:] {
+		// The check's other variables reach f too.
+		if before, sharer, shared := strings.Cut(step.Note, "shared with "); shared && strings.Contains(sharer, ": alloctest.") {
+			_, after, _ := strings.Cut(sharer, ", ")
+			step.Note = strings.TrimSuffix(before+after, ", ")
+		}
 		h = b.Holder(h, step)
 	}
 	return h

@@ -12,7 +12,7 @@ import (
 )
 
 func historyOf(s *site, first int, liveAfter func(runs int) int) (h history) {
-	for runs, round := first/runsPerWarmup, first; len(h) <= mostRounds; runs, round = runs+round, roundFactor*round {
+	for runs, round := first/runsPerWarmup, first; len(h) <= 5; runs, round = runs+round, roundFactor*round {
 		h = append(h, reading{runs: runs, live: map[*site]stackcollect.Usage{s: {Bytes: int64(liveAfter(runs))}}})
 	}
 	return h

@@ -2,24 +2,28 @@ package alloctest
 
 import (
 	"fmt"
+	"runtime"
+	"slices"
 	"testing"
-	"time"
 
 	"github.com/allocprof/allocprof/internal/display"
+	"github.com/allocprof/allocprof/internal/engine/goroutines"
 	"github.com/allocprof/allocprof/internal/engine/hooked"
 	"github.com/allocprof/allocprof/internal/session"
+	"github.com/allocprof/allocprof/internal/session/selfmap"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 
 // MaxLive checks the rest of the test: it fails t if, once the test and the
 // cleanups registered after this call have ended, more than so many bytes of
-// what they allocated are still reachable. Call it from the test's own
-// goroutine, at the top, and after t.Parallel. It heeds [Ignore] and [Grace].
+// what they allocated are still reachable, or a goroutine that they started has
+// not ended. Call it from the test's own goroutine, at the top, and after
+// t.Parallel. It heeds [Ignore] and [Grace].
 //
 // One-time set-up counts here, so leave room for it or ignore it.
 //
-// The hooked build covers the goroutines and subtests that the test starts. The
-// plain build covers the test's goroutine, which it knows by the test function.
+// The hooked build covers what the test's goroutines and subtests allocate. The
+// plain build covers only its own goroutine, which it knows by the test function.
 // Parallel subtests may share one, so there an excess is logged, not failed.
 func MaxLive(t testing.TB, bytes int, opts ...Option) {
 	t.Helper()
@@ -41,9 +45,10 @@ func MaxLive(t testing.TB, bytes int, opts ...Option) {
 		t.Helper()
 		check.finish(t)
 	})
-	previous := hooked.Adopt(check.owner)
+	previous, previousLabel := hooked.Adopt(check.owner), swapLabel(check.label)
 	t.Cleanup(func() {
 		hooked.Adopt(previous)
+		goroutines.SetLabel(previousLabel)
 		forgetCleanups(t)
 	})
 }
@@ -54,6 +59,8 @@ type liveCheck struct {
 	window   *session.Session
 	limit    int64
 	function string // the test function
+	// These are from the start.
+	outside, cgoCalls int64
 }
 
 func (c *liveCheck) open() (err error) {
@@ -64,6 +71,7 @@ func (c *liveCheck) open() (err error) {
 	} else if c.windows, err = openWindows(allWork); err == nil {
 		c.window = c.all
 	}
+	c.outside, c.cgoCalls = outsideGo(), runtime.NumCgoCall()
 	return err
 }
 
@@ -77,43 +85,101 @@ func (c *liveCheck) counts(e *stackcollect.Entry) bool {
 	return !e.Truncated && outermost(withoutHarness(e.Stack)).Function == c.function
 }
 
+// remains is what a test has left behind.
+type remains struct {
+	sites []*site
+	live  map[*site]stackcollect.Usage
+	bytes int64
+}
+
+func (r *remains) add(at site, objects, bytes int64) {
+	r.sites = append(r.sites, &at)
+	r.live[&at] = stackcollect.Usage{Objects: objects, Bytes: bytes}
+	r.bytes += bytes
+}
+
+func (r *remains) hasGoroutines() bool { return slices.ContainsFunc(r.sites, (*site).isGoroutines) }
+
+func (c *liveCheck) read() (*remains, error) {
+	p, err := c.window.Snapshot()
+	if err != nil {
+		return nil, err
+	}
+	r := &remains{live: map[*site]stackcollect.Usage{}}
+	for _, g := range listGoroutines() {
+		if c.started(&g) && !g.waitsForTests() && !c.ignoresGoroutines(&g) {
+			r.add(g.site(), g.count, g.count*g.stackBytes)
+		}
+	}
+	addGoStatements(r.sites)
+	r.sites = slices.DeleteFunc(r.sites, func(at *site) bool {
+		ignored := c.ignoresFunction(at.startedAt.Function)
+		if ignored {
+			r.bytes -= r.live[at].Bytes
+		}
+		return ignored
+	})
+	for i := range p.Entries {
+		if e := &p.Entries[i]; c.counts(e) {
+			r.add(siteOf(e), e.LiveObjects(), e.LiveBytes())
+		}
+	}
+	return r, nil
+}
+
+// awaitRelease returns nil as soon as the test has left no more than it may.
+func (c *liveCheck) awaitRelease() (*remains, error) {
+	var before *remains
+	for step, quiet := 0, 0; ; step++ {
+		now, err := onOwnGoroutine(c.read)
+		if err != nil || now.bytes <= c.limit && !now.hasGoroutines() {
+			return nil, err
+		}
+		if quiet++; before == nil || now.bytes < before.bytes {
+			quiet = 0
+		}
+		if before = now; quiet == graceSteps || step == mostGraceSteps {
+			return now, nil
+		}
+		sleep(c.grace / graceSteps)
+	}
+}
+
 func (c *liveCheck) finish(t testing.TB) {
 	t.Helper()
 	defer c.close()
-	var live *stackcollect.Profile
-	for step, quiet := 0, 0; ; step++ {
-		p, err := aside(c.window.Snapshot)
-		if err != nil {
-			cannotCheck(t, "MaxLive", err)
-			return
-		}
-		if p = p.Filter(c.counts); p.Total.LiveBytes() <= c.limit {
-			return
-		}
-		if quiet++; live == nil || p.Total.LiveBytes() < live.Total.LiveBytes() {
-			quiet = 0
-		}
-		if live = p; quiet == graceSteps || step == mostGraceSteps {
-			break
-		}
-		time.Sleep(c.grace / graceSteps)
+	left, err := c.awaitRelease()
+	if err != nil {
+		cannotCheck(t, "MaxLive", err)
+		return
 	}
-	found := c.finding(live)
-	if !session.Engine().KeepsContext && mayShareFunction(t) {
+	if left == nil {
+		if grown := outsideGo() - c.outside; runtime.NumCgoCall() != c.cgoCalls && grown > max(c.limit, leastOutsideGrowth) {
+			logDoubts(t, "MaxLive", []string{outsideDoubt(grown, "during the test")})
+		}
+		return
+	}
+	found := c.finding(left)
+	if !session.Engine().KeepsContext && !left.hasGoroutines() && mayShareFunction(t) {
 		t.Logf("alloctest.MaxLive cannot tell this subtest from others that run %s in parallel, as allochook test would. Together:\n%s", shortName(c.function), found)
 		return
 	}
-	found.addHolders(c.window, c.discard)
+	found.setHolders(readHolders(left.sites, c.window, c.discard))
 	found.fail(t)
 }
 
-func (c *liveCheck) finding(live *stackcollect.Profile) *finding {
-	found := &finding{profile: live, rankBy: stackcollect.InuseSpace}
-	for i := range live.Entries {
-		e := &live.Entries[i]
-		found.add(new(siteOf(e, false)), stackcollect.Usage{Objects: e.LiveObjects(), Bytes: e.LiveBytes()})
+func (c *liveCheck) finding(left *remains) *finding {
+	p := &stackcollect.Profile{Engine: session.Engine().Name, Rate: 1, Mappings: selfmap.Mappings()}
+	found := &finding{profile: p, rankBy: stackcollect.InuseSpace}
+	for _, at := range left.sites {
+		found.add(at, left.live[at])
+		addEntry(p, at, left.live[at])
 	}
-	found.headline = fmt.Sprintf("still reachable after the test: %s B in %s, want at most %s B",
-		display.Count(live.Total.LiveBytes()), plural(float64(live.Total.LiveObjects()), "object"), display.Count(c.limit))
+	p.Sort()
+	found.headline = fmt.Sprintf("still reachable after the test: %s, want at most %s B", found.amount(found.total()), display.Count(c.limit))
+	if left.hasGoroutines() {
+		found.headline += " and no goroutine"
+		found.noteIf(!session.Engine().KeepsContext, estimateNote)
+	}
 	return found
 }

@@ -13,11 +13,15 @@ import (
 const (
 	defaultRuns  = 100
 	defaultGrace = 500 * time.Millisecond
+	defaultTime  = 30 * time.Second
 	// A first round this much longer than the warm-up makes a slice or a map
 	// that gains an element per run outgrow its capacity.
 	runsPerWarmup = 5
 	// The fifth round of a longer first one would overflow a 32-bit int.
 	mostRuns = 1_000_000
+	// The warm-up ends when it has kept this much. Whoever sets its length may
+	// have a large cache to fill.
+	mostWarmupBytes, mostGivenWarmupBytes = 32 << 20, 1 << 30
 )
 
 // Option adjusts a check. A value out of range fails the test.
@@ -30,6 +34,9 @@ type config struct {
 	runsGiven    bool
 	tolerance    int
 	grace        time.Duration
+	timeLimit    time.Duration
+	roundFactor  int   // how many times longer a round is than the last
+	warmupBytes  int64 // that the warm-up may keep
 	ignored      []string
 	// fatalAbove is the tolerance of a benchmark, which measures smaller leaks too.
 	fatalAbove int
@@ -52,10 +59,11 @@ func Runs(n int) Option {
 
 // Warmup sets how many runs come before any is judged. Raise it to fill a cache
 // of more than about 10,000 entries or 20 MiB. The default is a fifth of
-// [Runs], and at least 1.
+// [Runs], and at least 1. A leak check ends its warm-up early once that has
+// kept 32 MiB, or 1 GiB if this option is given.
 func Warmup(n int) Option {
 	return Option{func(c *config) error {
-		c.warmup = n
+		c.warmup, c.warmupBytes = n, mostGivenWarmupBytes
 		return inRange("Warmup", n, 0, mostRuns)
 	}}
 }
@@ -76,6 +84,16 @@ func Grace(d time.Duration) Option {
 	return Option{func(c *config) error {
 		c.grace = d
 		return notNegative("the grace period", d)
+	}}
+}
+
+// TimeLimit sets how long a leak check follows memory that keeps growing, to see
+// whether it levels off as a cache does. Its first three rounds always run. The
+// default is 30 seconds, and 5 for [VerifyTestMain].
+func TimeLimit(d time.Duration) Option {
+	return Option{func(c *config) error {
+		c.timeLimit = d
+		return notNegative("the time limit", d)
 	}}
 }
 
@@ -120,7 +138,7 @@ func configure(f func(), opts []Option) (*config, error) {
 }
 
 func applyOptions(opts []Option) (*config, error) {
-	c := &config{warmup: -1, grace: defaultGrace}
+	c := &config{warmup: -1, grace: defaultGrace, timeLimit: defaultTime, roundFactor: roundFactor, warmupBytes: mostWarmupBytes}
 	for _, opt := range opts {
 		if opt.apply == nil {
 			return nil, errors.New("a zero Option was given: use Runs, Ignore or the like")

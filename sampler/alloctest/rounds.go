@@ -13,13 +13,12 @@ const (
 	cheapRound   = 16 * time.Millisecond
 	longestFirst = 1600
 
-	// Memory that still grows after fewestRounds is followed to the length
-	// that this many rounds would reach, in case it is a cache, unless the next
-	// round would cost too much.
-	fewestRounds, mostRounds = 3, 5
-	mostRoundTime            = 10 * time.Second
-	mostRoundBytes           = 64 << 20
-	mostGoroutines           = 1000
+	// Memory that still grows after fewestRounds is followed, in case it is a
+	// cache, for as long as five full rounds would be, unless that costs too much.
+	fewestRounds   = 3
+	followedRuns   = 1 + 4 + 16 + 64 + 256 // times Runs
+	mostRoundBytes = 64 << 20
+	mostGoroutines = 1000
 
 	// A site stays a suspect while it keeps this share of its earlier bytes per
 	// run, and is blamed if it keeps this share in the last round. Doubling
@@ -32,59 +31,85 @@ type search struct {
 	*watcher
 	history   history
 	suspects  []*site
+	began     time.Duration
 	roundTime time.Duration // what the runs of the last round took
+	outOfTime bool
+	// hasWorkers says that work which f hands off may begin only after a wait.
+	hasWorkers bool
+	// doubts are what the check could not tell, for the log.
+	doubts []string
 }
 
-// findLeak returns nil if f leaks no more than the tolerance.
-func findLeak(f func(), c *config) (*finding, error) {
-	w, err := newWatcher(f, c)
+// findLeak returns a nil finding if f leaks no more than the tolerance, and with
+// either verdict what it could not tell.
+func findLeak(f func(), c *config) (found *finding, doubts []string, err error) {
+	w, err := newWatcher(f, c, ownWork|allWork)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	defer w.close()
-	s := &search{watcher: w}
-	if err := s.follow(); err != nil || s.cleared() {
-		return nil, err
+	s := &search{watcher: w, began: realTime()}
+	cgoCalls := runtime.NumCgoCall()
+	if err := s.warmUp(); err != nil {
+		return nil, nil, err
 	}
-	if err := s.confirm(); err != nil || s.cleared() {
-		return nil, err
+	if err := s.judge(); err != nil {
+		return nil, nil, err
 	}
-	found := s.finding()
-	if found.bytesPerRun() > float64(c.fatalAbove) {
-		found.addHolders(w.all, w.discard)
+	if s.cleared() {
+		if runtime.NumCgoCall() != cgoCalls {
+			s.lookOutsideGo()
+		}
+		return nil, s.doubts, nil
 	}
+	held := s.findHolders()
 	runtime.KeepAlive(f) // what it captured may be the only holder
-	return found, nil
+	if s.cleared() {
+		return nil, s.doubts, nil
+	}
+	return s.finding(s.leakingSites(), held), s.doubts, nil
 }
 
-// follow runs rounds until no suspect is left, or more would not help.
-func (s *search) follow() error {
-	s.run(s.warmup, 0)
+// warmUp begins the history.
+func (s *search) warmUp() error {
+	s.run(s.warmup, s.memory().withGarbage, s.warmupBytes)
 	base, err := s.read()
 	// The first readings fill the windows' own tables, which are in the heap too.
 	// In the first round, that growth would make a leak seem to slow down.
 	for again := 0; s.wholeHeap && again < 2 && err == nil; again++ {
 		base, err = s.read()
 	}
-	if err != nil {
-		return err
-	}
 	s.history = history{base}
-	for runs := s.runs; ; runs = roundFactor * s.history.lastRuns() {
+	return err
+}
+
+// judge leaves only the suspects that leak.
+func (s *search) judge() error {
+	for runs := s.runs; runs > 0; runs = s.nextRound() {
 		if err := s.round(runs); err != nil {
 			return err
 		}
 		if s.history.rounds() == 1 {
 			s.suspects = slices.Collect(maps.Keys(s.history.latest().live))
 		}
-		s.keep(func(at *site) bool { return s.history.keepsGrowing(at, suspectShare) })
+		s.keep(func(at *site) bool { return s.history.keepsGrowing(at, suspectShare) && !s.isAnotherTests(at) })
 		if err := s.clearBystanders(); err != nil {
 			return err
 		}
-		if s.cleared() || s.farEnough() {
+		if s.suite != nil {
+			if err := s.narrowSuite(); err != nil {
+				return err
+			}
+		}
+		if s.cleared() {
 			return nil
 		}
 	}
+	return s.confirm()
+}
+
+func (s *search) isAnotherTests(at *site) bool {
+	return s.suite == nil && at.foreign && at.onTestGoroutine()
 }
 
 // round runs f and adds a reading to the history. It ends early rather than let
@@ -93,12 +118,13 @@ func (s *search) round(runs int) error {
 	before, goroutines := s.history.latest(), runtime.NumGoroutine()
 	s.roundTime = 0
 	for allowance := int64(mostRoundBytes); ; allowance *= 2 {
-		began := time.Now()
-		runs = s.run(runs, before.memory+allowance)
-		for runs == 0 && s.canLengthen(s.runsSoFar-before.runs, time.Since(began), runtime.NumGoroutine()-goroutines) {
-			runs = s.run((roundFactor-1)*(s.runsSoFar-before.runs), before.memory+allowance)
+		began := realTime()
+		runs = s.run(runs, before.memory, allowance)
+		for runs == 0 && s.canLengthen(s.runsSoFar-before.runs, realTime()-began, runtime.NumGoroutine()-goroutines) {
+			runs = s.run((roundFactor-1)*(s.runsSoFar-before.runs), before.memory, allowance)
 		}
-		s.roundTime += time.Since(began)
+		s.roundTime += realTime() - began
+		s.letWorkersBegin()
 		now, err := s.read()
 		// A parallel test, or what f holds only while it runs, can also be the cause.
 		if err != nil || runs == 0 || now.memory-before.memory >= mostRoundBytes/2 && s.mostGrowth(before, now) >= mostRoundBytes/4 {
@@ -118,28 +144,37 @@ func (s *search) canLengthen(runs int, took time.Duration, newGoroutines int) bo
 // is known not to be f's.
 func (s *search) mostGrowth(before, now reading) (most int64) {
 	for at, u := range now.live {
-		if !at.foreign || now.alone || slices.Contains(s.suspects, at) {
-			most = max(most, u.Bytes-before.live[at].Bytes)
+		undecided := len(s.history) == 1 && !s.isAnotherTests(at) || slices.Contains(s.suspects, at)
+		if !at.foreign || now.alone || undecided {
+			most = max(most, at.trueSize(u).Bytes-at.trueSize(before.live[at]).Bytes)
 		}
 	}
 	return most
 }
 
-func (s *search) farEnough() bool {
+// nextRound returns the length of the next round, or 0 if there is to be none.
+func (s *search) nextRound() int {
+	last := s.history.lastRuns()
+	wanted := s.roundFactor * last
+	// In a shorter round, a slice or a map might not have to grow.
+	least := min(wanted, s.runsSoFar)
+	timeLeft := s.timeLimit - (realTime() - s.began)
+	inTime := int(max(0, min(float64(wanted), float64(last)*float64(timeLeft)/float64(s.roundTime+1))))
 	if s.history.rounds() < fewestRounds {
-		return false
+		return max(least, inTime)
 	}
-	longest := s.runs
-	for range mostRounds - 1 {
-		longest *= roundFactor
+	runsLeft := followedRuns*s.runs - (s.runsSoFar - s.history[0].runs)
+	tooLarge := func(at *site) bool {
+		grown := at.trueSize(s.history.lastGrowth(at))
+		return int64(s.roundFactor)*grown.Bytes > mostRoundBytes || at.isGoroutines() && grown.Objects >= mostGoroutines
 	}
-	if s.history.rounds() >= mostRounds || s.history.lastRuns() >= longest || roundFactor*s.roundTime > mostRoundTime {
-		return true
+	if runsLeft < least || slices.ContainsFunc(s.suspects, tooLarge) {
+		return 0
 	}
-	return slices.ContainsFunc(s.suspects, func(at *site) bool {
-		grown := s.history.lastGrowth(at)
-		return roundFactor*grown.Bytes > mostRoundBytes || at.entryPoint != "" && grown.Objects >= mostGoroutines
-	})
+	if s.outOfTime = inTime < least; s.outOfTime {
+		return 0
+	}
+	return min(inTime, runsLeft)
 }
 
 func (s *search) keep(suspect func(*site) bool) {
@@ -147,29 +182,35 @@ func (s *search) keep(suspect func(*site) bool) {
 }
 
 // cleared reports whether the suspects, if any are left, are within the tolerance.
-func (s *search) cleared() bool {
-	return s.history.lastRate(s.culprits()...) <= float64(s.tolerance)
+func (s *search) cleared() bool { return s.withinTolerance(s.leakingSites()) }
+
+func (s *search) withinTolerance(sites []*site) bool {
+	var bytes int64
+	for _, at := range sites {
+		bytes += at.trueSize(s.history.lastGrowth(at)).Bytes
+	}
+	return float64(bytes)/float64(s.history.lastRuns()) <= float64(s.tolerance)
 }
 
-// culprits returns the suspects with the sum replaced by its parts, if the
+// leakingSites returns the suspects with the sum replaced by its parts, if the
 // other suspects do not account for most of it.
-func (s *search) culprits() []*site {
-	culprits := slices.DeleteFunc(slices.Clone(s.suspects), func(at *site) bool { return at == s.sum })
-	inSum := func(at *site) bool { return at != s.sum && !at.foreign }
+func (s *search) leakingSites() []*site {
+	sites := slices.DeleteFunc(slices.Clone(s.suspects), func(at *site) bool { return at == s.sum })
+	inSum := func(at *site) bool { return at != s.sum && !at.foreign && !at.isGoroutines() }
 	var explained float64
-	for _, at := range culprits {
+	for _, at := range sites {
 		if inSum(at) {
 			explained += s.history.lastRate(at)
 		}
 	}
-	if len(culprits) == len(s.suspects) || explained >= 0.9*s.history.lastRate(s.sum) {
-		return culprits
+	if len(sites) == len(s.suspects) || explained >= 0.9*s.history.lastRate(s.sum) {
+		return sites
 	}
-	culprits = slices.DeleteFunc(culprits, inSum)
+	sites = slices.DeleteFunc(sites, inSum)
 	for at := range s.history.latest().live {
 		if inSum(at) && s.history.lastRate(at) > 0 {
-			culprits = append(culprits, at)
+			sites = append(sites, at)
 		}
 	}
-	return culprits
+	return sites
 }

@@ -94,6 +94,22 @@ func outermost(stack []stackcollect.Frame) stackcollect.Frame {
 	return stack[len(stack)-1]
 }
 
+const module = "github.com/allocprof/allocprof/"
+
+// isOurs reports whether a function is part of this package.
+func isOurs(function string) bool { return strings.HasPrefix(function, module+"sampler/alloctest.") }
+
+// madeByOtherCopy reports whether the library that the tests import allocated for
+// itself. allochook test -leaks links this code under a longer path, beside it.
+func madeByOtherCopy(stack []stackcollect.Frame) bool {
+	imported, isCopy := strings.CutSuffix(module, "allochook/")
+	i := slices.IndexFunc(stack, func(f stackcollect.Frame) bool {
+		name, ok := strings.CutPrefix(f.Function, imported)
+		return ok && (strings.HasPrefix(name, "sampler") || strings.HasPrefix(name, "internal/")) && !strings.HasSuffix(f.File, "_test.go")
+	})
+	return isCopy && i >= 0 && !strings.Contains(stack[i].Function, ".CallUser")
+}
+
 // shortName drops all of the import path but its last element.
 func shortName(function string) string {
 	path, _, _ := strings.Cut(function, "[")

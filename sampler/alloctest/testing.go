@@ -64,6 +64,15 @@ func mayShareFunction(t testing.TB) bool {
 	}
 }
 
+// fieldOfM returns a pointer to a field of m, or nil if it has none of that name and type.
+func fieldOfM[T any](m *testing.M, name string) *T {
+	field := testField(reflect.ValueOf(m), name)
+	if !field.IsValid() || field.Type() != reflect.TypeFor[T]() {
+		return nil
+	}
+	return (*T)(field.Addr().UnsafePointer())
+}
+
 // forgetCleanups makes the cleanups that have run unreachable. A test pops them
 // off a slice without clearing it, which keeps alive whatever they closed, so
 // their slots are overwritten. It is called from a cleanup.

@@ -2,32 +2,16 @@ package alloctest
 
 import (
 	"encoding/binary"
+	"fmt"
+	"runtime"
 	"runtime/metrics"
 
+	"github.com/allocprof/allocprof/internal/engine/goroutines"
+	"github.com/allocprof/allocprof/internal/index"
 	"github.com/allocprof/allocprof/internal/session"
 	"github.com/allocprof/allocprof/internal/session/settle"
 	"github.com/allocprof/allocprof/stackcollect"
 )
-
-// The smallest stack that the runtime gives a goroutine.
-const goroutineBytes = 2048
-
-// site is a place where memory may pile up: a stack that allocates, or the
-// goroutines that run one function.
-type site struct {
-	stack    []stackcollect.Frame
-	typeName string
-	offHeap  bool
-	cut      bool
-	// These are set if the site is goroutines.
-	entryPoint string
-	startedAt  stackcollect.Frame
-	// foreign says that nothing marks the site as f's. It may be the work of a
-	// parallel test, or of a server that f talks to.
-	foreign bool
-}
-
-func (s *site) inGoHeap() bool { return !s.offHeap && s.entryPoint == "" }
 
 // reading is what was reachable at one moment.
 type reading struct {
@@ -35,7 +19,7 @@ type reading struct {
 	live   map[*site]stackcollect.Usage
 	made   map[*site]int64 // objects allocated so far, freed or not
 	heap   int64           // live bytes of the whole process
-	memory int64           // those, and C's since the check began
+	memory int64           // those, its stacks, and C's since the check began
 	alone  bool            // no goroutine was at work but the check's
 }
 
@@ -49,118 +33,178 @@ type watcher struct {
 	*config
 	*windows
 	f         func()
+	suite     *suite // nil unless f runs the tests of a package
 	runsSoFar int
 	sites     map[string]*site
+	// byEntry has the site of each entry that has been looked at, or nil for one
+	// that is ignored.
+	byEntry map[windowEntry]*site
 	// sum adds up f's own allocations, for a leak that is spread over so many
 	// stacks that none of them grows steadily.
-	sum *site
+	sum   *site
+	gauge memoryGauge
 }
 
-func newWatcher(f func(), c *config) (*watcher, error) {
-	opened, err := openWindows(ownWork | allWork)
+type windowEntry struct {
+	window *session.Session
+	place  int
+}
+
+func newWatcher(f func(), c *config, wanted coverage) (*watcher, error) {
+	opened, err := openWindows(wanted)
 	if err != nil {
 		return nil, err
 	}
-	return &watcher{config: c, windows: opened, f: f, sites: map[string]*site{}, sum: &site{}}, nil
+	return &watcher{
+		config: c, windows: opened, f: f, gauge: newMemoryGauge(),
+		sites: map[string]*site{}, byEntry: map[windowEntry]*site{}, sum: &site{},
+	}, nil
 }
 
-// run calls f n times, or until live memory exceeds a limit that is not 0.
-// It returns how many runs are left.
-func (w *watcher) run(n int, heapLimit int64) int {
-	heap := liveHeapSample()
+// run calls f n times, or until reachable memory has grown by the allowance. It
+// returns how many runs are left.
+func (w *watcher) run(n int, since, allowance int64) int {
 	// Which line is charged for a shared block must not depend on what ran before.
 	padTinyBlock(tinyBlock)
+	limit := since + allowance
+	collectAt := limit
 	for done := 1; done <= n; done++ {
 		w.runOnce()
-		if heapLimit != 0 && (done < 16 || done%16 == 0) && readLiveHeap(heap)+w.all.LiveInC() > heapLimit {
-			return n - done
+		if done > 16 && done%16 != 0 {
+			continue
+		}
+		// Only a collection tells what is reachable, and GOGC may put off the next for good.
+		if w.memory().withGarbage > collectAt {
+			runtime.GC()
+			reachable := w.memory().reachable
+			if reachable > limit {
+				return n - done
+			}
+			collectAt = max(limit, reachable+allowance/4)
 		}
 	}
 	return 0
 }
 
 func (w *watcher) runOnce() {
+	defer goroutines.SetLabel(swapLabel(w.label))
 	session.Own(w.owner, w.f)
 	w.runsSoFar++
 }
 
-func liveHeapSample() []metrics.Sample { return []metrics.Sample{{Name: "/gc/heap/live:bytes"}} }
+// memoryGauge reads the size of the process's memory, and allocates nothing.
+type memoryGauge []metrics.Sample
 
-func readLiveHeap(sample []metrics.Sample) int64 {
-	metrics.Read(sample)
-	return int64(sample[0].Value.Uint64())
+func newMemoryGauge() memoryGauge {
+	return memoryGauge{{Name: "/gc/heap/live:bytes"}, {Name: "/memory/classes/heap/objects:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}}
 }
 
-func (w *watcher) read() (reading, error) { return aside(w.takeReading) }
+// memoryUse is in bytes. heap and reachable are as of the last collection.
+type memoryUse struct{ heap, reachable, withGarbage int64 }
+
+func (g memoryGauge) read(inC int64) memoryUse {
+	metrics.Read(g)
+	live, objects, stacks := int64(g[0].Value.Uint64()), int64(g[1].Value.Uint64()), int64(g[2].Value.Uint64())
+	return memoryUse{heap: live, reachable: live + stacks + inC, withGarbage: objects + stacks + inC}
+}
+
+func (w *watcher) memory() memoryUse { return w.gauge.read(w.all.LiveInC()) }
+
+func (w *watcher) read() (reading, error) { return onOwnGoroutine(w.takeReading) }
 
 func (w *watcher) takeReading() (reading, error) {
 	settle.Heap()
-	r := reading{runs: w.runsSoFar, live: map[*site]stackcollect.Usage{}, made: map[*site]int64{}, heap: readLiveHeap(liveHeapSample())}
-	if err := w.addAllocations(r, w.own, false); err != nil {
-		return r, err
+	memory := w.memory()
+	r := reading{runs: w.runsSoFar, live: map[*site]stackcollect.Usage{}, made: map[*site]int64{}, heap: memory.heap, memory: memory.reachable}
+	if w.suite != nil {
+		w.suite.forgetShares(w.sites)
 	}
-	if err := w.addAllocations(r, w.all, true); err != nil {
-		return r, err
+	for _, window := range []*session.Session{w.own, w.all} {
+		if window == nil {
+			continue
+		}
+		if err := window.PeekIndex(func(x *index.Index) { w.addAllocations(r, window, x) }); err != nil {
+			return r, err
+		}
 	}
 	if w.wholeHeap {
 		r.add(w.site("heap", site{typeName: "the whole heap"}), 0, r.heap)
 	}
-	r.memory = r.heap + w.all.LiveInC()
 	w.addGoroutines(&r)
 	return r, nil
 }
 
-func (w *watcher) addAllocations(r reading, window *session.Session, foreign bool) error {
-	p, err := window.Peek()
-	if err != nil {
-		return err
-	}
-	var key []byte
-	for i := range p.Entries {
-		e := &p.Entries[i]
-		if w.ignores(e.Stack) {
+func (w *watcher) addAllocations(r reading, window *session.Session, x *index.Index) {
+	isOwn := window == w.own
+	for place, e := range x.Entries() {
+		var stats index.Stats
+		for row := range x.Rows(e) {
+			stats.Add(x.RowStats(row))
+		}
+		s, known := w.byEntry[windowEntry{window, place}]
+		// Most entries never have a survivor, and are not worth naming.
+		if !known && (isOwn || stats.LiveBytes() > 0) {
+			s = w.siteAt(x, e)
+			w.byEntry[windowEntry{window, place}] = s
+		}
+		switch {
+		case s == nil:
 			continue
-		}
-		key = append(key[:0], e.Type...)
-		for _, f := range e.Stack {
-			key = binary.LittleEndian.AppendUint64(key, f.PC)
-		}
-		s := w.site(string(key), siteOf(e, foreign))
-		if !foreign {
+		case isOwn:
 			s.foreign = false
-			r.add(w.sum, e.LiveObjects(), e.LiveBytes())
+		case w.suite != nil:
+			w.suite.attribute(s, e.Tag, stats.LiveBytes())
+		case !s.foreign:
+			continue // the window on all work repeats f's own
 		}
-		// The window on all work repeats f's own.
-		if s.foreign != foreign {
-			continue
+		if r.made[s] += stats.Allocs; stats.LiveBytes() > 0 {
+			r.add(s, stats.LiveObjects(), stats.LiveBytes())
 		}
-		if r.made[s] += e.Allocs; e.LiveBytes() > 0 {
-			r.add(s, e.LiveObjects(), e.LiveBytes())
+		if isOwn || w.suite != nil && w.suite.testOf(s, e.Tag) != "" {
+			r.add(w.sum, stats.LiveObjects(), stats.LiveBytes())
 		}
 	}
-	return nil
 }
 
-func siteOf(e *stackcollect.Entry, foreign bool) site {
-	return site{stack: e.Stack, typeName: e.Type, offHeap: e.OffHeap, cut: e.Truncated, foreign: foreign}
+// siteAt returns nil for an entry that is ignored.
+func (w *watcher) siteAt(x *index.Index, e *index.Entry) *site {
+	stack, key := make([]stackcollect.Frame, len(e.Stack)), []byte(e.Type)
+	for i, frame := range e.Stack {
+		stack[i] = stackcollect.Frame(x.Frames[frame])
+		key = binary.LittleEndian.AppendUint64(key, stack[i].PC)
+	}
+	if w.ignores(stack) || madeByOtherCopy(stack) {
+		return nil
+	}
+	return w.site(string(key), site{stack: stack, typeName: e.Type, offHeap: e.OffHeap, cut: e.Truncated, foreign: true})
 }
 
 func (w *watcher) addGoroutines(r *reading) {
-	var atWork int64
-	for _, g := range listGoroutines() {
-		if g.waitsForTests() {
+	groups := listGoroutines()
+	r.alone = !othersAtWork(groups)
+	stackBytes := map[*site]int64{}
+	for i := range groups {
+		g := &groups[i]
+		if g.waitsForTests() || w.ignoresGoroutines(g) {
 			continue
 		}
-		if atWork += g.count; w.ignores(g.stack) {
-			continue
-		}
-		s := w.site("go "+g.entryPoint(), site{entryPoint: g.entryPoint(), foreign: true})
+		first := g.site()
+		first.foreign = w.suite != nil || !w.started(g)
+		s := w.site(fmt.Sprint("go ", g.entryPoint(), g.startedAt.PC, first.foreign), first)
 		if _, seen := r.live[s]; !seen {
 			s.stack = g.stack // where most of them are now
 		}
-		r.add(s, g.count, g.count*goroutineBytes)
+		if w.suite != nil {
+			w.suite.attribute(s, w.suite.tagOf(g), g.count*nominalStack)
+		}
+		r.add(s, g.count, g.count*nominalStack)
+		stackBytes[s] += g.count * g.stackBytes
+		s.stackBytes = stackBytes[s] / r.live[s].Objects
 	}
-	r.alone = atWork == 2 // this one, and the one that waits for it
+}
+
+func (c *config) ignoresGoroutines(g *goroutineGroup) bool {
+	return c.ignores(g.stack) || c.ignoresFunction(g.startedAt.Function) || isOurs(g.stack[0].Function) || isOurs(g.entryPoint())
 }
 
 func (w *watcher) site(key string, first site) *site {

@@ -8,13 +8,14 @@ import (
 	"time"
 
 	"github.com/allocprof/allocprof/internal/engine"
+	"github.com/allocprof/allocprof/internal/engine/goroutines"
 	"github.com/allocprof/allocprof/internal/engine/hooked"
 	"github.com/allocprof/allocprof/internal/session"
 )
 
 // How long a check waits for other sessions to make room for its own. The wait
 // begins anew each time that another check ends.
-const patience = 2 * time.Minute
+const mostSessionWait = 2 * time.Minute
 
 var checksEnded atomic.Int64
 
@@ -29,6 +30,7 @@ const (
 // windows are the sessions of one check, which record every allocation.
 type windows struct {
 	owner      engine.Owner
+	label      goroutines.Label // stands for the owner in the plain build's goroutines
 	own, all   *session.Session // nil unless asked for
 	goroutines int              // in the process, at the start
 }
@@ -39,20 +41,20 @@ func openWindows(wanted coverage) (*windows, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &windows{owner: owner, goroutines: runtime.NumGoroutine()}
-	for ended, deadline := checksEnded.Load(), time.Now().Add(patience); ; time.Sleep(5 * time.Millisecond) {
-		if _, err = aside(func() (*windows, error) { return w, w.start(wanted) }); err == nil {
+	w := &windows{owner: owner, label: newLabel(), goroutines: runtime.NumGoroutine()}
+	for ended, deadline := checksEnded.Load(), realTime()+mostSessionWait; ; sleep(5 * time.Millisecond) {
+		if _, err = onOwnGoroutine(func() (*windows, error) { return w, w.start(wanted) }); err == nil {
 			return w, nil
 		}
 		// To hold one window while waiting for another could deadlock.
 		w.discard()
 		if now := checksEnded.Load(); now != ended {
-			ended, deadline = now, time.Now().Add(patience)
+			ended, deadline = now, realTime()+mostSessionWait
 		}
-		if busy := errors.Is(err, engine.ErrBusy); !busy || time.Now().After(deadline) {
+		if busy := errors.Is(err, engine.ErrBusy); !busy || realTime() > deadline {
 			owners.give(owner, false)
 			if busy {
-				err = fmt.Errorf("after waiting %v: %w", patience, err)
+				err = fmt.Errorf("after waiting %v: %w", mostSessionWait, err)
 			}
 			return nil, err
 		}
@@ -88,10 +90,11 @@ func (w *windows) close() {
 	owners.give(w.owner, runtime.NumGoroutine() > w.goroutines)
 }
 
-// aside calls f on a goroutine of its own. On the plain build the runtime keeps
-// a record of every stack that allocates, for good, and each one slows down all
-// later checks. This way the library's stacks are the same under every test.
-func aside[T any](f func() (T, error)) (result T, err error) {
+// onOwnGoroutine calls f on a new goroutine, and waits. On the plain build the
+// runtime keeps a record of every stack that allocates, for good, and each one
+// slows down all later checks. This way the library's stacks are the same under
+// every test.
+func onOwnGoroutine[T any](f func() (T, error)) (result T, err error) {
 	defer hooked.Unmute(hooked.Mute())
 	done := make(chan struct{})
 	go func() {

@@ -35,13 +35,7 @@ type group struct {
 
 // profile counts the goroutines of each stack.
 func profile() map[stackKey]*group {
-	var records []record
-	for n, fits := runtime.NumGoroutine(), false; !fits; {
-		records = make([]record, n+n/8+8)
-		if n, fits = goroutineProfile(records); fits {
-			records = records[:n]
-		}
-	}
+	records, _ := readProfile(false)
 	groups := map[stackKey]*group{}
 	for i := range records {
 		stack := records[i].Stack()

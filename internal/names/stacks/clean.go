@@ -17,6 +17,10 @@ const module = "github.com/allocprof/allocprof/"
 // allocation whose nearest library frame is any other is the profiler's own.
 func CallUser(f func()) { f() }
 
+// CallUserWith is CallUser for a function with an argument, which a closure of
+// the library's would otherwise stand between.
+func CallUserWith[T any](f func(T), argument T) { f(argument) }
+
 // callUserNames has CallUser's name in every release. Recordings are named from
 // the binaries that wrote them, so a name is never taken off this list.
 var callUserNames = []string{"internal/names/stacks.CallUser", "internal/stacks.CallUser"}
@@ -143,7 +147,7 @@ func (c *Cleaner) call(pc uintptr) call {
 
 var bookkeepers = []string{
 	"runtime.newproc", "runtime.malg", "runtime.allgadd", "runtime.allocm", "runtime.newm", "runtime.procresize",
-	"runtime.acquireSudog", "runtime.newdefer", "runtime.(*timers).addHeap",
+	"runtime.acquireSudog", "runtime.(*timers).addHeap",
 	"runtime.itabAdd", "runtime.buildTypeAssertCache", "runtime.buildInterfaceSwitchCache",
 }
 
@@ -151,7 +155,7 @@ func roleOf(f index.Frame) role {
 	name := f.Function
 	if inModule, ok := strings.CutPrefix(name, module); ok {
 		switch {
-		case slices.Contains(callUserNames, inModule):
+		case slices.Contains(callUserNames, inModule) || strings.HasPrefix(inModule, "internal/names/stacks.CallUserWith["):
 			return callUser
 		case strings.HasSuffix(f.File, "_test.go"):
 			return user

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,7 +16,7 @@ import (
 	"github.com/allocprof/allocprof/stackcollect"
 )
 
-const shownStacks = 4
+const shownStacks, shownLines = 4, 6
 
 // finding is a failed check.
 type finding struct {
@@ -34,6 +35,7 @@ type item struct {
 	kind     string
 	calls    []string
 	stackKey string // if it is in the Go heap
+	line     string // the user's, if the stack has one
 	amount
 }
 
@@ -47,12 +49,14 @@ func (f *finding) add(at *site, u stackcollect.Usage) {
 	if f.callers == nil {
 		f.callers = callers()
 	}
-	next := item{kind: kindOf(at), calls: formatStack(at, f.callers), amount: amount{bytes: u.Bytes, objects: max(0, u.Objects)}}
-	if at.entryPoint != "" {
+	next := item{kind: kindOf(at), calls: formatStack(at, f.callers), stackKey: at.stackKey(), amount: amount{bytes: u.Bytes, objects: max(0, u.Objects)}}
+	if at.isGoroutines() {
 		next.objects, next.goroutines = 0, u.Objects
 	}
-	if at.inGoHeap() {
-		next.stackKey = stackKey(len(at.stack), func(i int) (string, int) { return at.stack[i].Function, at.stack[i].Line })
+	// The callers of the check are the user's too, but say nothing.
+	own := site{stack: withoutCallers(withoutHarness(at.stack), f.callers), startedAt: at.startedAt}
+	if line := own.usersLine(); line.Function != "" {
+		next.line = display.Safe(fmt.Sprintf("%s:%d (%s)", path.Base(line.File), line.Line, shortName(line.Name())))
 	}
 	f.items = append(f.items, next)
 }
@@ -82,42 +86,101 @@ func (f *finding) bytesPerRun() float64 {
 
 func (f *finding) fail(t testing.TB) {
 	t.Helper()
-	dir, name := profileDir(t), t.Name()
-	if path, err := aside(func() (string, error) { return saveProfile(dir, name, f.profile, f.rankBy) }); err != nil {
-		t.Errorf("%s\nThe profile could not be saved: %v", f, err)
-	} else {
-		t.Errorf("%s\nTo see whole stacks: go tool pprof -http=localhost: %s", f, shellWord(path))
+	t.Errorf("%s", f.withProfile(profileDir(t), t.Name()))
+}
+
+// withProfile saves the profile, and returns the message with its path.
+func (f *finding) withProfile(dir, testName string) string {
+	saved, err := onOwnGoroutine(func() (string, error) { return saveProfile(dir, testName, f.profile, f.rankBy) })
+	if err != nil {
+		return fmt.Sprintf("%s\nThe profile could not be saved: %v", f, err)
 	}
+	return fmt.Sprintf("%s\nTo see whole stacks: go tool pprof -http=localhost: %s", f, shellWord(saved))
 }
 
 func (f *finding) String() string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "%s\n", f.headline)
-	perRun := " per run"
-	if f.runs == 0 {
-		perRun = ""
+	shown, rest := chooseStacks(f.byStack())
+	if len(rest) > 0 {
+		f.writeLines(&text)
 	}
-	stacks := f.byStack()
-	shown := min(len(stacks), shownStacks)
 	var above []string
-	for _, items := range stacks[:shown] {
+	for _, items := range shown {
 		text.WriteString("\n")
 		for _, it := range items {
-			fmt.Fprintf(&text, "%s%s%s\n", f.amount(it.amount), perRun, it.kind)
+			fmt.Fprintf(&text, "%s%s\n", f.rate(it.amount), it.kind)
 		}
 		text.WriteString(strings.Join(abridge(items[0].calls, above), ""))
 		above = items[0].calls
-		for _, path := range f.holdersOf(above) {
-			fmt.Fprintf(&text, "  held by %s\n", path)
+		for _, holder := range f.holdersOf(above) {
+			fmt.Fprintf(&text, "  held by %s\n", holder)
 		}
 	}
-	if rest := stacks[shown:]; len(rest) > 0 {
-		fmt.Fprintf(&text, "\n%s%s at %s\n", f.amount(sumOf(slices.Concat(rest...))), perRun, plural(float64(len(rest)), "more stack"))
+	if len(rest) > 0 {
+		fmt.Fprintf(&text, "\n%s at %s\n", f.rate(sumOf(slices.Concat(rest...))), plural(float64(len(rest)), "more stack"))
 	}
 	if len(f.notes) > 0 {
 		fmt.Fprintf(&text, "\n%s\n", strings.Join(f.notes, "\n"))
 	}
 	return text.String()
+}
+
+// chooseStacks puts those with a line of the user's first. Goroutines have room
+// of their own, since they often hold all the rest.
+func chooseStacks(stacks [][]item) (shown, rest [][]item) {
+	lacksLine := func(items []item) int { return 1 - min(1, len(items[0].line)) }
+	slices.SortStableFunc(stacks, func(a, b []item) int { return lacksLine(a) - lacksLine(b) })
+	seen := map[bool]int{}
+	for _, items := range stacks {
+		areGoroutines := sumOf(items).goroutines > 0
+		if seen[areGoroutines]++; seen[areGoroutines] <= shownStacks {
+			shown = append(shown, items)
+		} else {
+			rest = append(rest, items)
+		}
+	}
+	return shown, rest
+}
+
+// writeLines gives a total for each of the user's lines.
+func (f *finding) writeLines(text *strings.Builder) {
+	totals := map[string]amount{}
+	for _, it := range f.items {
+		total := totals[it.line]
+		total.add(it.amount)
+		totals[it.line] = total
+	}
+	elsewhere := totals[""]
+	delete(totals, "")
+	if len(totals) == 0 {
+		return
+	}
+	lines := slices.SortedFunc(maps.Keys(totals), func(a, b string) int {
+		return cmp.Or(f.biggerFirst(totals[a], totals[b]), strings.Compare(a, b))
+	})
+	text.WriteString("\n")
+	var others amount
+	for i, line := range lines {
+		if i < shownLines {
+			fmt.Fprintf(text, "%s: %s\n", line, f.rate(totals[line]))
+		} else {
+			others.add(totals[line])
+		}
+	}
+	if len(lines) > shownLines {
+		fmt.Fprintf(text, "%s: %s\n", plural(float64(len(lines)-shownLines), "more line"), f.rate(others))
+	}
+	if elsewhere.bytes > 0 {
+		fmt.Fprintf(text, "the standard library's goroutines: %s\n", f.rate(elsewhere))
+	}
+}
+
+func (f *finding) rate(a amount) string {
+	if f.runs == 0 {
+		return f.amount(a)
+	}
+	return f.amount(a) + " per run"
 }
 
 // byStack groups the items that print the same stack, with one item for each
@@ -169,7 +232,7 @@ func kindOf(at *site) (kind string) {
 		kind = ", of type " + display.Safe(at.typeName)
 	}
 	switch {
-	case at.entryPoint != "":
+	case at.isGoroutines():
 		kind += ", still at"
 	case at.offHeap:
 		kind += ", outside the Go heap"
