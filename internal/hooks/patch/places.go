@@ -80,7 +80,7 @@ var places = []place{
 	after("profilealloc", "c.nextSample = nextSample()", "allocprofArm(c, c.nextSample)"),
 	after("allocmcache", "c.nextSample = nextSample()", "allocprofRestart(c)"),
 	after("gcSweep", "mheap_.sweepgen += 2", "allocprofNextCycle()"),
-	after("sweep", "nalloc := uint16(s.countAlloc())", "allocprofSweep(s)"),
+	after("sweep", "nalloc := uint16(s.countAlloc())", "allocprofSweep(s, nalloc)"),
 	after("newproc1", "newg.labels = mp.curg.labels", "newg.allocprof = mp.curg.allocprof; newg.allocprof.Muted = false"),
 	after("gdestroy", "gp.labels = nil", "gp.allocprof = allocprofGoroutine{}"),
 	{

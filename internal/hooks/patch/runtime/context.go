@@ -16,15 +16,6 @@ func allocprofSetContext(context allocprofContext) {
 	getg().allocprof = allocprofGoroutine{allocprofContext: context}
 }
 
-// allocprofTagHash is 0 outside every scope.
-func allocprofTagHash() uint64 {
-	context := &getg().allocprof
-	if context.tagHash == 0 && context.Tag != "" {
-		context.hashTag()
-	}
-	return context.tagHash
-}
-
 func (context *allocprofGoroutine) hashTag() {
 	context.tagHash = allocprofHashText(allocprofTagSeed, context.Tag)
 }
@@ -32,11 +23,12 @@ func (context *allocprofGoroutine) hashTag() {
 // allocprofFoldedTagHash stands for the hashes of all folded tags.
 const allocprofFoldedTagHash = allocprofMultiplier
 
-// tag returns the table's copy of the running goroutine's tag, and its hash.
+// tag returns the table's copy of the running goroutine's tag, and its hash, which
+// record has made.
 func (t *allocprofTable) tag() (allocprofText, uint64) {
-	hash := allocprofTagHash()
-	if hash == 0 {
-		return allocprofNoText, 0
+	hash := getg().allocprof.tagHash
+	if getg().allocprof.Tag == "" {
+		return allocprofNoText, hash
 	}
 	text := t.intern(hash, unsafe.Slice(&getg().allocprof.Tag, 1), &t.tags, allocprofTagLimit, t.room(allocprofTagSixteenths))
 	if text == allocprofFoldedText {

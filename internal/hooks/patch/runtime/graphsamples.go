@@ -54,11 +54,27 @@ func (w *allocprofWalker) writeSamples(span *mspan) {
 			continue
 		}
 		i++
-		site, index := entry>>allocprofIndexBits, uintptr(entry%(1<<allocprofIndexBits))
-		if entry&allocprofBirth == 0 && w.isWritten(span, index) {
-			*(*uint8)(w.sampled.at(uintptr(site / 8))) |= 1 << (site % 8)
-			w.encoder.Sample(uint64(span.base()+index*span.elemsize), uint64(site))
+		if entry&allocprofBirth == 0 {
+			w.writeSample(span, uintptr(entry%allocprofSpanObjects), entry>>allocprofIndexBits)
 		}
+	}
+	if !w.table.recordsAll {
+		return
+	}
+	if slots := w.table.slotsOf(span); slots != nil {
+		for i := range uintptr(span.nelems) {
+			if slot := allocprofObjectSlot(atomic.Load((*uint32)(&slots[i]))); slot != 0 {
+				w.writeSample(span, i, slot.site())
+			}
+		}
+	}
+}
+
+//go:nowritebarrierrec
+func (w *allocprofWalker) writeSample(span *mspan, index uintptr, site uint32) {
+	if w.isWritten(span, index) {
+		*(*uint8)(w.sampled.at(uintptr(site / 8))) |= 1 << (site % 8)
+		w.encoder.Sample(uint64(span.base()+index*span.elemsize), uint64(site))
 	}
 }
 

@@ -63,6 +63,13 @@ var allocprofCapacities = [32]uint16{2, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128
 
 func allocprofCapacity(class uint32) uint32 { return uint32(allocprofCapacities[class%32]) }
 
+func allocprofClassFor(entries uint32) (class uint32) {
+	for allocprofCapacity(class) < entries {
+		class++
+	}
+	return class
+}
+
 // allocprofFreeBlocks is a lock-free stack. Its top is a block's address above
 // a count of changes, which tells a block that left and came back.
 type allocprofFreeBlocks struct {
@@ -80,9 +87,7 @@ func allocprofTopBlock(top uint64) uintptr { return uintptr(top >> allocprofChan
 
 // takeBlock returns room for at least the given entries, or 0.
 func (t *allocprofTable) takeBlock(entries uint32) (block uintptr, class uint32) {
-	for allocprofCapacity(class) < entries {
-		class++
-	}
+	class = allocprofClassFor(entries)
 	free := &t.freeBlocks[class]
 	for {
 		top := free.top.Load()

@@ -28,10 +28,12 @@ import (
 //	birth 7 | site 9, #4 | birth 9 | site 2, #6 | room…
 //
 // A full block is traded for one of the next class. An empty one goes back to
-// t.freeBlocks, so a span that the heap reuses starts with no list.
+// t.freeBlocks, so a span that the heap reuses starts with no list. A table that
+// records every object has slots instead: see objectslots.go.
 const (
-	allocprofIndexBits = 10 // a span holds at most 1024 objects
-	allocprofBirth     = 1 << 31
+	allocprofIndexBits   = 10 // a span holds at most 1024 objects
+	allocprofSpanObjects = 1 << allocprofIndexBits
+	allocprofBirth       = 1 << 31
 )
 
 // allocprofList is a list's address, size class, length and phase, in a word.
@@ -43,7 +45,12 @@ const (
 	allocprofSwept = iota // none since the last sweep
 	allocprofBornUnmarked
 	allocprofBornMarked
+	allocprofBornLongAgo // see allocprofOldestSlot
 )
+
+// allocprofPhase is also how many collections lie between the last one and the
+// first that can free an object allocated now.
+func allocprofPhase() uint32 { return allocprofBornUnmarked + uint32(bool2int(writeBarrier.enabled)) }
 
 func allocprofMakeList(block uintptr, class, length, phase uint32) allocprofList {
 	return allocprofList(uint64(block)<<16 | uint64(class)<<14 | uint64(phase)<<12 | uint64(length))
@@ -74,7 +81,10 @@ const (
 	allocprofRegions     = 1 << heapAddrBits / pageSize / allocprofRegionPages
 )
 
-type allocprofRegion [allocprofRegionPages]allocprofList
+type allocprofRegion struct {
+	lists [allocprofRegionPages]allocprofList
+	slots [allocprofRegionPages]uintptr // only in a table that records all
+}
 
 func (t *allocprofTable) regionOf(span *mspan) *uintptr {
 	return &t.regions[span.base()/pageSize/allocprofRegionPages%allocprofRegions]
@@ -86,40 +96,28 @@ func (t *allocprofTable) listOf(span *mspan) *allocprofList {
 	if region == 0 {
 		return nil
 	}
-	return &(*allocprofRegion)(unsafe.Pointer(region))[span.base()/pageSize%allocprofRegionPages]
+	return &(*allocprofRegion)(unsafe.Pointer(region)).lists[span.base()/pageSize%allocprofRegionPages]
 }
 
 // follow notes that the object at x belongs to site, if there is memory for it.
 func (t *allocprofTable) follow(span *mspan, x uintptr, site uint32) bool {
-	phase := uint32(allocprofBornUnmarked)
-	if writeBarrier.enabled {
-		phase = allocprofBornMarked
+	if t.listOf(span) == nil && !t.addRegion(t.regionOf(span)) {
+		return false
 	}
-	list := t.listOf(span)
-	if list == nil || list.phase() != phase || list.length() == allocprofCapacity(list.class()) {
-		if list = t.prepareList(span, phase); list == nil {
-			return false
-		}
+	phase := allocprofPhase()
+	if t.recordsAll {
+		return t.fillSlot(span, span.objIndex(x), allocprofMakeSlot(site, allocprofCycle()+phase))
 	}
-	list.add(site<<allocprofIndexBits | uint32(span.objIndex(x)))
-	return true
+	return t.addToList(t.listOf(span), site<<allocprofIndexBits|uint32(span.objIndex(x)), phase, allocprofCycle()+phase)
 }
 
-// prepareList makes the span's list ready for one more object of the phase.
-func (t *allocprofTable) prepareList(span *mspan, phase uint32) *allocprofList {
-	if t.listOf(span) == nil && !t.addRegion(t.regionOf(span)) {
-		return nil
-	}
-	list := t.listOf(span)
+func (t *allocprofTable) addToList(list *allocprofList, entry, phase, birth uint32) bool {
 	block, class, length := list.block(), list.class(), list.length()
 	needed := length + 1 + uint32(bool2int(list.phase() != phase))
 	if block == 0 || needed > allocprofCapacity(class) {
-		if t.recordsAll() {
-			needed += uint32(span.nelems - span.allocCount)
-		}
 		grown, grownClass := t.takeBlock(needed)
 		if grown == 0 {
-			return nil
+			return false
 		}
 		memmove(unsafe.Pointer(grown), unsafe.Pointer(block), 4*uintptr(length))
 		// A walk may be reading the list: see writeSamples.
@@ -132,19 +130,20 @@ func (t *allocprofTable) prepareList(span *mspan, phase uint32) *allocprofList {
 	born := list.phase() != phase
 	*list = allocprofMakeList(block, class, length, phase)
 	if born {
-		list.add(allocprofBirth | (allocprofCycle() + phase))
+		list.add(allocprofBirth | birth)
 	}
-	return list
-}
-
-func (t *allocprofTable) recordsAll() bool {
-	return t.config.Rate == 1 && !t.config.OnlyScoped && t.config.Owner == 0
+	list.add(entry)
+	return true
 }
 
 func (t *allocprofTable) addRegion(region *uintptr) bool {
 	lock(&t.lock)
 	if *region == 0 {
-		atomic.Storeuintptr(region, t.take(unsafe.Sizeof(allocprofRegion{})))
+		bytes := unsafe.Offsetof(allocprofRegion{}.slots)
+		if t.recordsAll {
+			bytes = unsafe.Sizeof(allocprofRegion{})
+		}
+		atomic.Storeuintptr(region, t.take(bytes))
 	}
 	added := *region != 0
 	unlock(&t.lock)

@@ -7,27 +7,21 @@ import (
 	"unsafe"
 )
 
-// chargeUnused shares the room of a span that is under half full among its
-// survivors, of which entries has the sampled ones. It runs in the span's sweep.
-func (t *allocprofTable) chargeUnused(span *mspan, entries []uint32) {
-	survivors := uint64(span.countAlloc())
-	if survivors == 0 || 2*survivors >= uint64(span.nelems) {
-		return
+// allocprofUnusedShare divides the room of a span that is under half full among its
+// survivors.
+func allocprofUnusedShare(span *mspan, survivors uint16) uint64 {
+	if survivors == 0 || 2*survivors >= span.nelems {
+		return 0
 	}
-	share := uint64(span.npages*pageSize)/survivors - uint64(span.elemsize)
-	var site uint32
-	var bytes uint64
-	for _, entry := range entries {
-		if entry&allocprofBirth != 0 {
-			continue
-		}
-		if entry>>allocprofIndexBits != site {
-			t.pin(site, bytes)
-			site, bytes = entry>>allocprofIndexBits, 0
-		}
-		bytes += share
+	return uint64(span.npages*pageSize)/uint64(survivors) - uint64(span.elemsize)
+}
+
+func (s *allocprofSweeper) chargeUnused(site uint32) {
+	if site != s.pinnedSite {
+		s.t.pin(s.pinnedSite, s.pinnedBytes)
+		s.pinnedSite, s.pinnedBytes = site, 0
 	}
-	t.pin(site, bytes)
+	s.pinnedBytes += s.unused
 }
 
 func (t *allocprofTable) pin(site uint32, bytes uint64) {

@@ -17,13 +17,14 @@ import (
 type allocprofCache struct {
 	armed    int64 // what c.nextSample was last set to
 	deferred int64 // how far the runtime's countdown lies beyond it
-	nearest  int64 // the smallest of countdown
+	nearest  int64 // the smallest of countdown, or 0 beside a table of rate 1
 
 	countdown [len(allocprofTables)]int64
 
 	tiny   allocprofTinySampler
 	asking allocprofRequest
 	labels [len(allocprofTables)]allocprofLabelCache
+	walk   allocprofLastWalk
 	frames [allocprofFrameLimit]uintptr // scratch for the stack being sampled
 }
 
@@ -32,35 +33,76 @@ type allocprofCache struct {
 // allocate on the heap. tiny is the size asked for if x is a block of the tiny
 // allocator, and otherwise 0.
 //
+// Its body is a shortcut for what happens millions of times a second: one table
+// records everything, and has seen this site and this span. No site has the hash
+// that comes of a tag not yet hashed, or of a walk that is too short.
+//
 //go:noinline
 func allocprofSample(c *mcache, span *mspan, x unsafe.Pointer, typ *_type, tiny uintptr) bool {
-	cache := &c.allocprof
-	spent := cache.armed - c.nextSample
 	// As a pointer, it follows the stack if that moves.
 	frame := unsafe.Pointer(getfp())
-	nearest := int64(math.MaxInt64)
-	for i, t := range allocprofTables[:allocprofOpenTables] {
-		left := cache.countdown[i] - spent
-		if left < 0 {
-			if (tiny == 0 || t.config.Rate == 1) && t.wanted() {
-				t.record(cache, span, uintptr(x), allocprofObject{span.elemsize, typ, 0}, frame)
-			}
-			left = allocprofInterval(t.config.Rate)
-		}
-		cache.countdown[i] = left
-		nearest = min(nearest, left)
+	t, gp, cache := allocprofOnlyTable, getg(), &c.allocprof
+	if t == nil || !allocprofHasFramePointers(gp) || gp.allocprof.Muted || t.ended.Load() != 0 {
+		return allocprofSampleAll(c, span, x, typ, tiny, frame)
 	}
-	cache.nearest = nearest
-	if tiny != 0 && cache.tiny.bytes > cache.tiny.nearest {
-		for i, t := range allocprofTables[:allocprofOpenTables] {
-			if cache.tiny.takeTurn(i) && t.wanted() {
+	labels := allocprofNoText
+	if gp.labels != nil {
+		labels = t.cachedLabels(&cache.labels[0])
+	}
+	hash, fp := allocprofHashLeaf(frame)
+	hash += allocprofObjectHash(uint64(span.elemsize), typ, gp.allocprof.tagHash, labels)
+	if w := &cache.walk; w.update(fp, gp.stack.lo, gp.stack.hi) {
+		walked := w.leaf.hash
+		if !w.fits(t.config.Depth) {
+			walked = w.stack(t.config.Depth).hash
+		}
+		if site, found := t.find(allocprofMix(walked*allocprofLeafShift, hash)); found {
+			slots, cell, own := t.slotsOf(span), t.ownChunks().cell(site), c.nextSample+cache.deferred
+			if slots != nil && cell != nil && own >= 0 && MemProfileRate == c.memProfRate {
+				slots[span.objIndex(uintptr(x))%allocprofSpanObjects] = allocprofMakeSlot(site, allocprofCycle()+allocprofPhase())
+				cell.Allocs++
+				c.nextSample, cache.deferred = 0, own
+				return false
+			}
+		}
+	}
+	return allocprofSampleAll(c, span, x, typ, tiny, frame)
+}
+
+// allocprofSampleAll offers the object to each open table.
+func allocprofSampleAll(c *mcache, span *mspan, x unsafe.Pointer, typ *_type, tiny uintptr, frame unsafe.Pointer) bool {
+	cache := &c.allocprof
+	if allocprofExactTables != allocprofOpenTables {
+		spent := cache.armed - c.nextSample
+		cache.nearest = allocprofFarthest()
+		for i := allocprofExactTables; i < allocprofOpenTables; i++ {
+			t := allocprofTables[i]
+			if cache.countdown[i] -= spent; cache.countdown[i] < 0 {
+				if tiny == 0 {
+					t.record(cache, span, uintptr(x), allocprofObject{span.elemsize, typ, 0}, frame)
+				}
+				cache.countdown[i] = allocprofInterval(t.config.Rate)
+			}
+			cache.nearest = min(cache.nearest, cache.countdown[i])
+			if tiny != 0 && cache.tiny.takeTurn(i) {
 				t.record(cache, span, uintptr(x), allocprofObject{allocprofTinyShare(tiny), typ, allocprofSiteTiny}, frame)
 			}
 		}
 	}
+	for i := 0; i < allocprofExactTables; i++ {
+		allocprofTables[i].record(cache, span, uintptr(x), allocprofObject{span.elemsize, typ, 0}, frame)
+	}
 	own := c.nextSample + cache.deferred
 	allocprofArm(c, own)
 	return own < 0 || MemProfileRate != c.memProfRate
+}
+
+// allocprofFarthest is the most bytes that may pass before we look again.
+func allocprofFarthest() int64 {
+	if allocprofExactTables > 0 {
+		return 0
+	}
+	return math.MaxInt64
 }
 
 // allocprofArm sets the allocator's counter, given the runtime's own countdown.
@@ -75,12 +117,13 @@ func allocprofArm(c *mcache, own int64) {
 // of tables. The distribution has no memory, so that adds no bias.
 func allocprofRestart(c *mcache) {
 	cache := &c.allocprof
-	cache.nearest = math.MaxInt64
-	for i, t := range allocprofTables[:allocprofOpenTables] {
-		cache.countdown[i] = allocprofInterval(t.config.Rate)
+	cache.nearest = allocprofFarthest()
+	for i := allocprofExactTables; i < allocprofOpenTables; i++ {
+		cache.countdown[i] = allocprofInterval(allocprofTables[i].config.Rate)
 		cache.nearest = min(cache.nearest, cache.countdown[i])
 	}
 	cache.tiny.restart()
+	cache.walk.clear()
 	clear(cache.labels[:])
 	allocprofArm(c, c.nextSample+cache.deferred)
 }
@@ -97,10 +140,25 @@ func (t *allocprofTable) wanted() bool {
 		(!t.config.OnlyScoped || gp.allocprof.Tag != "")
 }
 
+// record counts the object at x, and follows it to its end.
+//
+// A site is known by a 64-bit hash alone. Comparing the stack too would cost
+// several cache misses on every allocation, to rule out a collision that has
+// one chance in millions in the fullest table.
 func (t *allocprofTable) record(cache *allocprofCache, span *mspan, x uintptr, object allocprofObject, frame unsafe.Pointer) {
-	site := t.site(cache, object, frame)
-	if site == allocprofIgnoredSite {
+	if !t.wanted() {
 		return
+	}
+	stack := cache.unwind(t.config.Depth, frame)
+	context := &getg().allocprof
+	if context.tagHash == 0 {
+		context.hashTag()
+	}
+	site, found := t.find(allocprofMix(stack.hash, allocprofObjectHash(uint64(object.size), object.typ, context.tagHash, t.labels(cache))))
+	if !found {
+		if site = t.newSite(cache, stack, object, frame); site == allocprofIgnoredSite {
+			return
+		}
 	}
 	if site == allocprofLostSite || !t.follow(span, x, site) {
 		allocprofAdd(&t.header.Lost, 1)
@@ -118,9 +176,6 @@ func (t *allocprofTable) record(cache *allocprofCache, span *mspan, x uintptr, o
 // distribution, so that an object of k bytes is sampled with probability
 // 1 - exp(-k/rate).
 func allocprofInterval(rate int) int64 {
-	if rate == 1 {
-		return 0
-	}
 	return int64(allocprofExponential() * float64(rate))
 }
 

@@ -21,22 +21,9 @@ type allocprofObject struct {
 	flags uint16
 }
 
-// site returns the number of the site that is allocating.
-//
-// A site is known by a 64-bit hash alone. Comparing the stack too would cost
-// several cache misses on every allocation, to rule out a collision that has
-// one chance in 30 million in the fullest table.
-func (t *allocprofTable) site(cache *allocprofCache, object allocprofObject, frame unsafe.Pointer) uint32 {
-	stack := cache.unwind(t.config.Depth, frame)
-	if site, found := t.find(allocprofSiteHash(stack.hash, uint64(object.size), object.typ, allocprofTagHash(), t.labels(cache))); found {
-		return site
-	}
-	return t.newSite(cache, stack, object, frame)
-}
-
-func allocprofSiteHash(stack, size uint64, typ *_type, tag uint64, labels allocprofText) uint64 {
-	object := allocprofMix(allocprofMix(uint64(labels)*allocprofMultiplier, size), uint64(uintptr(unsafe.Pointer(typ))))
-	return allocprofMix(stack, object+tag)
+// allocprofObjectHash, mixed with the hash of a stack, gives that of a site.
+func allocprofObjectHash(size uint64, typ *_type, tag uint64, labels allocprofText) uint64 {
+	return allocprofMix(size*allocprofMultiplier+uint64(labels)<<32, uint64(uintptr(unsafe.Pointer(typ)))) + tag
 }
 
 // allocprofDetail is what a new site keeps while the table has room for it.
@@ -102,9 +89,9 @@ func (t *allocprofTable) newSite(cache *allocprofCache, stack allocprofStack, ob
 			pcs, stack.hash = pcs[:kept], allocprofHashStack(pcs[:kept])
 			s.Flags |= allocprofSiteCut | allocprofSiteNoCallers
 		}
-		// With all of its detail, a site has the hash that site looks for.
+		// With all of its detail, a site has the hash that record looks for.
 		lost := uint64(s.Flags & (allocprofSiteNoCallers | allocprofSiteRounded))
-		hash := allocprofSiteHash(stack.hash+lost, s.Size, object.typ, tag, s.Labels)
+		hash := allocprofMix(stack.hash+lost, allocprofObjectHash(s.Size, object.typ, tag, s.Labels))
 		if site := t.findOrAdd(hash, &s, pcs, t.room(detail.sixteenths)); site != allocprofLostSite {
 			return site
 		}

@@ -80,12 +80,39 @@ func (t *allocprofTable) finishCycle() {
 }
 
 // allocprofSweep runs once the span's mark bits are final.
-func allocprofSweep(span *mspan) {
+func allocprofSweep(span *mspan, survivors uint16) {
 	for _, t := range allocprofTables[:allocprofOpenTables] {
-		if list := t.listOf(span); list != nil && *list != 0 {
-			t.sweep(span, list)
+		list, slots := t.listOf(span), (*allocprofObjectSlots)(nil)
+		if t.recordsAll {
+			slots = t.slotsOf(span)
 		}
+		if list == nil || *list == 0 && slots == nil {
+			continue
+		}
+		s := allocprofSweeper{t: t, span: span, own: t.ownChunks(), cycle: allocprofCycle(), unused: allocprofUnusedShare(span, survivors)}
+		if *list != 0 {
+			s.sweepList(list)
+		}
+		if slots != nil {
+			s.sweepSlots(slots)
+		}
+		s.finish()
 	}
+}
+
+// allocprofSweeper counts the fates of one span's objects in one table.
+type allocprofSweeper struct {
+	t     *allocprofTable
+	span  *mspan
+	own   *allocprofChunkMap
+	cycle uint32
+
+	batch allocprofBatch
+	grown int64 // live bytes
+
+	unused      uint64 // the room that each survivor is to blame for
+	pinnedSite  uint32
+	pinnedBytes uint64
 }
 
 // allocprofBatch is neighbours of one site that share a fate, and so share its
@@ -96,55 +123,70 @@ type allocprofBatch struct {
 	objects int32
 }
 
-// sweep counts the listed objects that died or first survived, and keeps the live.
-func (t *allocprofTable) sweep(span *mspan, list *allocprofList) {
+func (s *allocprofSweeper) survived(site uint32, age int32) {
+	if age == 0 {
+		s.add(site, 0)
+	}
+	if s.unused != 0 {
+		s.chargeUnused(site)
+	}
+}
+
+func (s *allocprofSweeper) died(site uint32, age int32) {
+	if age > 0 {
+		s.add(site, age)
+	} else if cell := s.own.cell(site); cell != nil {
+		cell.Frees++
+	} else {
+		s.t.lockCell(site).Frees++
+		s.t.unlockCell(site)
+	}
+}
+
+func (s *allocprofSweeper) add(site uint32, age int32) {
+	if site != s.batch.site || age != s.batch.age {
+		s.grown += s.t.settle(s.batch)
+		s.batch = allocprofBatch{site: site, age: age}
+	}
+	s.batch.objects++
+}
+
+func (s *allocprofSweeper) finish() {
+	if s.grown += s.t.settle(s.batch); s.grown != 0 {
+		atomic.Xadd64(&s.t.header.CycleBytes, s.grown)
+	}
+	s.t.pin(s.pinnedSite, s.pinnedBytes)
+}
+
+// sweepList counts the listed objects that died or first survived, and keeps the live.
+func (s *allocprofSweeper) sweepList(list *allocprofList) {
 	entries := unsafe.Slice(list.entry(0), list.length())
-	own, cycle := t.ownChunks(), allocprofCycle()
-	var (
-		kept  int
-		age   int32
-		batch allocprofBatch
-		grown int64
-	)
+	var kept int
+	var age int32
 	for _, entry := range entries {
 		if entry&allocprofBirth != 0 {
 			kept = allocprofDropBareBirth(entries, kept)
 			entries[kept] = entry
 			kept++
 			// Cycles have 31 bits, and may wrap.
-			age = int32((cycle-entry)<<1) >> 1
+			age = int32((s.cycle-entry)<<1) >> 1
 			continue
 		}
-		site, object := entry>>allocprofIndexBits, uintptr(entry%(1<<allocprofIndexBits))
-		if *span.gcmarkBits.bytep(object / 8)>>(object%8)&1 != 0 {
-			entries[kept] = entry
-			kept++
-			if age != 0 {
-				continue
-			}
-		} else if age <= 0 {
-			if cell := own.cell(site); cell != nil {
-				cell.Frees++
-			} else {
-				t.lockCell(site).Frees++
-				t.unlockCell(site)
-			}
+		site, object := entry>>allocprofIndexBits, uintptr(entry%allocprofSpanObjects)
+		if *s.span.gcmarkBits.bytep(object / 8)>>(object%8)&1 == 0 {
+			s.died(site, age)
 			continue
 		}
-		if batch.site != site || batch.age != age {
-			grown += t.settle(batch)
-			batch = allocprofBatch{site: site, age: age}
+		entries[kept] = entry
+		kept++
+		if age == 0 || s.unused != 0 {
+			s.survived(site, age)
 		}
-		batch.objects++
-	}
-	if grown += t.settle(batch); grown != 0 {
-		atomic.Xadd64(&t.header.CycleBytes, grown)
 	}
 	if kept = allocprofDropBareBirth(entries, kept); kept > 0 {
-		t.chargeUnused(span, entries[:kept])
 		*list = allocprofMakeList(list.block(), list.class(), uint32(kept), allocprofSwept)
 	} else {
-		t.freeBlock(list.block(), list.class())
+		s.t.freeBlock(list.block(), list.class())
 		*list = 0
 	}
 }

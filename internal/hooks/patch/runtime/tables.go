@@ -29,8 +29,10 @@ var allocprofLink = &allocprofHooks{
 // These change only with the world stopped. The hooks cannot be preempted, so
 // none is running then, and they read these with no lock.
 var (
-	allocprofTables     [allocprofOpenLimit + 1]*allocprofTable // and a recording
-	allocprofOpenTables int
+	allocprofTables      [allocprofOpenLimit + 1]*allocprofTable // and a recording
+	allocprofOpenTables  int
+	allocprofExactTables int             // those of rate 1, which come first and need no countdown
+	allocprofOnlyTable   *allocprofTable // if one is open, and it records all
 )
 
 // allocprofTable is a table and what its writers need. It is large, but lies
@@ -41,6 +43,7 @@ type allocprofTable struct {
 
 	position           int // in allocprofTables
 	openedWhileMarking bool
+	recordsAll         bool   // and so has slots
 	lastOldGoroutine   uint64 // by id
 
 	memory     []byte
@@ -70,7 +73,7 @@ type allocprofTable struct {
 // allocprofPlan returns the header of an empty table, with room for stacks of
 // the given mean length.
 func allocprofPlan(config *allocprofConfig, meanFrames, chunks int) allocprofHeader {
-	config.MaxSites = min(config.MaxSites, allocprofSiteLimit-allocprofOverflowSites)
+	config.MaxSites = min(config.MaxSites, allocprofSiteLimit-allocprofOverflowSites-1) // a slot has site+1
 	header := allocprofHeader{
 		Version:   allocprofFileVersion,
 		Depth:     uint32(config.Depth),
@@ -97,6 +100,7 @@ func allocprofNewTable(config allocprofConfig, header allocprofHeader, memory un
 	keys := config.LabelKeys
 	config.LabelKeys = nil // the collector does not see t
 	t.config = config
+	t.recordsAll = config.Rate == 1 && !config.OnlyScoped && config.Owner == 0
 	t.memory = unsafe.Slice((*byte)(memory), size)
 	t.header = (*allocprofHeader)(memory)
 	*t.header = header
@@ -167,6 +171,7 @@ func allocprofClose(handle uintptr) {
 
 func (t *allocprofTable) attach() {
 	allocprofSigpanic, allocprofGopanic = abi.FuncPCABIInternal(sigpanic), abi.FuncPCABIInternal(gopanic)
+	allocprofSetPowers()
 	t.openedWhileMarking = writeBarrier.enabled
 	t.markGoroutines()
 	allocprofTables[allocprofOpenTables] = t
@@ -185,9 +190,21 @@ func (t *allocprofTable) detach() {
 }
 
 func allocprofTablesChanged() {
-	for i, t := range allocprofTables[:allocprofOpenTables] {
+	open, depth := allocprofTables[:allocprofOpenTables], 0
+	allocprofExactTables = 0
+	for i, t := range open {
+		if depth = max(depth, t.config.Depth); t.config.Rate == 1 {
+			open[i], open[allocprofExactTables] = open[allocprofExactTables], t
+			allocprofExactTables++
+		}
+	}
+	for i, t := range open {
 		t.position = i
 	}
+	if allocprofOnlyTable = nil; len(open) == 1 && open[0].recordsAll {
+		allocprofOnlyTable = open[0]
+	}
+	allocprofSetWalkDepth(depth)
 	if len(allp) == 0 {
 		allocprofRestart(mcache0)
 	}

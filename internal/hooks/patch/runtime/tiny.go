@@ -16,8 +16,7 @@ import "internal/runtime/math"
 // allocprofTinySampler is an mcache's countdown for tiny objects.
 type allocprofTinySampler struct {
 	bytes   int64 // allocated so far
-	nearest int64 // the smallest of next
-	shared  int64 // nearest, or -1 while a table of rate 1 takes every object
+	nearest int64 // the smallest of next, or -1 while a table of rate 1 takes every object
 	// next is the value of bytes past which each table takes a sample.
 	next [len(allocprofTables)]int64
 }
@@ -36,7 +35,7 @@ func allocprofTinyShare(size uintptr) uintptr {
 func (s *allocprofTinySampler) count(size uintptr) { s.bytes += int64(allocprofTinyShare(size)) }
 
 // due reports whether some table samples the object that was counted last.
-func (s *allocprofTinySampler) due() bool { return s.bytes > s.shared }
+func (s *allocprofTinySampler) due() bool { return s.bytes > s.nearest }
 
 // takeTurn reports whether table i samples that object, and if so draws its next.
 func (s *allocprofTinySampler) takeTurn(i int) bool {
@@ -49,27 +48,22 @@ func (s *allocprofTinySampler) takeTurn(i int) bool {
 }
 
 func (s *allocprofTinySampler) restart() {
-	for i := range allocprofOpenTables {
+	for i := allocprofExactTables; i < allocprofOpenTables; i++ {
 		s.draw(i)
 	}
 	s.arm()
 }
 
-// draw gives a table of rate 1 no turn: it counts blocks like other objects.
 func (s *allocprofTinySampler) draw(i int) {
-	if t := allocprofTables[i]; t.config.Rate == 1 {
-		s.next[i] = math.MaxInt64
-	} else {
-		s.next[i] = s.bytes + allocprofInterval(int(t.header.RateOf(allocprofSiteTiny)))
-	}
+	s.next[i] = s.bytes + allocprofInterval(int(allocprofTables[i].header.RateOf(allocprofSiteTiny)))
 }
 
 func (s *allocprofTinySampler) arm() {
-	s.nearest, s.shared = math.MaxInt64, math.MaxInt64
-	for i, t := range allocprofTables[:allocprofOpenTables] {
-		if s.nearest = min(s.nearest, s.next[i]); t.config.Rate == 1 {
-			s.shared = -1
-		}
+	s.nearest = math.MaxInt64
+	for _, next := range s.next[allocprofExactTables:allocprofOpenTables] {
+		s.nearest = min(s.nearest, next)
 	}
-	s.shared = min(s.shared, s.nearest)
+	if allocprofExactTables > 0 {
+		s.nearest = -1
+	}
 }

@@ -22,10 +22,10 @@ type allocprofStack struct {
 	flags  uint16
 }
 
-// allocprofFrame is what a frame pointer points to.
-type allocprofFrame struct{ caller, pc uintptr }
-
-func allocprofFrameAt(fp uintptr) *allocprofFrame { return (*allocprofFrame)(unsafe.Pointer(fp)) }
+// allocprofLeafFrames are allocprofSample's and the next two. They change with
+// nearly every allocation, so the last walk leaves them out. Only compiled Go calls
+// the allocator's functions, so their frame pointers need no check.
+const allocprofLeafFrames = 3
 
 const allocprofMultiplier = 0x9e3779b97f4a7c15
 
@@ -38,42 +38,49 @@ func allocprofMix(hash, word uint64) uint64 {
 // puts after it. Were it otherwise, stacks would only be cut at another depth.
 func allocprofRuntimeEnd() uintptr { return abi.FuncPCABI0(goexit) }
 
-// unwind hashes the stack above frame, which belongs to allocprofSample. Most of
-// the cost of a sample is here, so it stores nothing: see addresses.
-func (cache *allocprofCache) unwind(depth int, frame unsafe.Pointer) allocprofStack {
-	gp := getg()
-	// C code keeps no frame pointers, and a system stack's lead off it.
-	if gp != gp.m.curg || gp.m.hasCgoOnStack() || tracefpunwindoff() {
+// allocprofHasFramePointers is false in a callback, since C code keeps none, and on
+// a system stack, whose frame pointers lead off it.
+func allocprofHasFramePointers(gp *g) bool {
+	return gp == gp.m.curg && !gp.m.hasCgoOnStack() && !tracefpunwindoff()
+}
+
+// allocprofHashLeaf hashes the leaf frames, and returns the frame beyond them.
+func allocprofHashLeaf(frame unsafe.Pointer) (hash uint64, next uintptr) {
+	f0 := (*allocprofFrame)(frame)
+	f1 := (*allocprofFrame)(unsafe.Pointer(f0.caller))
+	f2 := (*allocprofFrame)(unsafe.Pointer(f1.caller))
+	return (uint64(f2.pc)*allocprofMultiplier+uint64(f1.pc))*allocprofMultiplier + uint64(f0.pc), f2.caller
+}
+
+// allocprofLeafShift makes room in the walk's hash for that of the leaf frames.
+const allocprofLeafShift = allocprofMultiplier * allocprofMultiplier * allocprofMultiplier % (1 << 64)
+
+// unwind hashes the stack above frame, which belongs to allocprofSample.
+func (cache *allocprofCache) unwind(depth int, frame unsafe.Pointer) (stack allocprofStack) {
+	gp, w := getg(), &cache.walk
+	if !allocprofHasFramePointers(gp) {
 		return cache.unwindByTables(depth)
 	}
-	fp := uintptr(frame)
-	lowest := fp
-	extent := gp.stack.hi - unsafe.Sizeof(allocprofFrame{}) - lowest
-	var hash uint64
-	frames := 0
-	for ; frames < allocprofRuntimeFrames && fp-lowest <= extent && allocprofFrameAt(fp).pc <= allocprofRuntimeEnd(); frames++ {
-		hash = allocprofMix(hash, uint64(allocprofFrameAt(fp).pc))
-		fp = allocprofFrameAt(fp).caller
+	leaf, fp := allocprofHashLeaf(frame)
+	if fp == 0 {
+		return allocprofStack{leaf, allocprofLeafFrames, 0}
 	}
-	left := depth + allocprofSpareFrames
-	frames += left
-	for ; left > 0 && fp-lowest <= extent; left-- {
-		hash = allocprofMix(hash, uint64(allocprofFrameAt(fp).pc))
-		fp = allocprofFrameAt(fp).caller
+	if w.update(fp, gp.stack.lo, gp.stack.hi) {
+		stack = w.stack(depth)
 	}
-	switch {
-	case fp == 0:
-		return allocprofStack{hash, frames - left, 0}
-	case left == 0:
-		return allocprofStack{hash, frames, allocprofSiteCut}
+	if stack.frames == 0 {
+		// The stack may have moved.
+		if _, fp = allocprofHashLeaf(frame); !w.restart(fp, gp.stack.lo, gp.stack.hi) {
+			return cache.unwindByTables(depth)
+		}
+		stack = w.stack(depth)
 	}
-	// Assembly or generated code used the register for something else.
-	return cache.unwindByTables(depth)
+	return allocprofStack{stack.hash*allocprofLeafShift + leaf, stack.frames + allocprofLeafFrames, stack.flags}
 }
 
 // unwindByTables works anywhere, and is some twenty times slower.
 func (cache *allocprofCache) unwindByTables(depth int) allocprofStack {
-	const ownFrames = 5 // this one, unwind or newSite, site, record and allocprofSample
+	const ownFrames = 5 // this one, unwind or newSite, record, allocprofSampleAll and allocprofSample
 	frames := cache.frames[:depth+allocprofSpareFrames+allocprofRuntimeFrames]
 	stack := allocprofStack{frames: callers(ownFrames, frames), flags: allocprofSiteExpanded}
 	stack.frames += allocprofCreatorFrames(frames[:stack.frames], frames[stack.frames:])
@@ -84,9 +91,11 @@ func (cache *allocprofCache) unwindByTables(depth int) allocprofStack {
 	return stack
 }
 
+// allocprofHashStack is a polynomial, so that the hash of a run of frames follows
+// from those of two prefixes.
 func allocprofHashStack(pcs []uintptr) (hash uint64) {
-	for _, pc := range pcs {
-		hash = allocprofMix(hash, uint64(pc))
+	for i := len(pcs) - 1; i >= 0; i-- {
+		hash = hash*allocprofMultiplier + uint64(pcs[i])
 	}
 	return hash
 }
@@ -124,9 +133,12 @@ func allocprofInPanic(pcs []uintptr) bool {
 func (cache *allocprofCache) addresses(stack allocprofStack, frame unsafe.Pointer) []uintptr {
 	pcs := cache.frames[:stack.frames]
 	if stack.flags&allocprofSiteExpanded == 0 {
-		fp := uintptr(frame)
-		for i := range pcs {
-			pcs[i], fp = allocprofFrameAt(fp).pc, allocprofFrameAt(fp).caller
+		f := (*allocprofFrame)(frame)
+		for i := range allocprofLeafFrames {
+			pcs[i], f = f.pc, (*allocprofFrame)(unsafe.Pointer(f.caller))
+		}
+		for i := range pcs[allocprofLeafFrames:] {
+			pcs[allocprofLeafFrames+i] = cache.walk.leaf.plus(-i).pc
 		}
 	}
 	return pcs
