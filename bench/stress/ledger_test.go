@@ -26,6 +26,11 @@ type (
 	large    struct{ _ [5000]int64 }
 )
 
+var typeNames = [...]string{"stress.tiny", "stress.plain", "stress.pointers", "stress.headered", "stress.large"}
+
+// madeByType is in the order of typeNames.
+type madeByType [len(typeNames)]int
+
 // ledger knows the truth of what was allocated, and keeps the latest objects.
 type ledger struct {
 	tiny     ring[tiny]
@@ -34,6 +39,7 @@ type ledger struct {
 	headered ring[headered]
 	large    ring[large]
 	deadline time.Time
+	stacks   *stackLedger // nil if the test does not check them
 }
 
 type ring[T tiny | plain | pointers | headered | large] struct {
@@ -53,16 +59,22 @@ func (r *ring[T]) truth() (made, live int64) {
 
 //go:noinline
 func (l *ledger) allocate(rounds int) {
+	made := madeByType{rounds, rounds, rounds}
 	for range rounds {
 		l.tiny.keep(new(tiny))
 		l.plain.keep(new(plain))
 		n := l.pointers.keep(new(pointers))
 		if n%16 == 0 {
 			l.headered.keep(new(headered))
+			made[3]++
 		}
 		if n%512 == 0 {
 			l.large.keep(new(large))
+			made[4]++
 		}
+	}
+	if l.stacks != nil {
+		l.stacks.add(made)
 	}
 }
 
@@ -89,13 +101,17 @@ func (l *ledger) beside(disturb func(i int)) {
 
 const tag = "stress"
 
-// record runs work in a window that records all of it.
-func record(t *testing.T, work func(*ledger), opts ...sampler.Option) (*ledger, *stackcollect.Profile) {
+func needHooks(t *testing.T) {
 	if !sampler.Hooked() {
 		t.Skip("stresses the hooks: run it with allochook test")
 	}
+}
+
+// record runs work in a window that records all of it.
+func record(t *testing.T, work func(*ledger), opts ...sampler.Option) (*ledger, *stackcollect.Profile) {
+	needHooks(t)
 	l := &ledger{deadline: time.Now().Add(*duration)}
-	session, err := sampler.Start(append(opts, sampler.Rate(1), sampler.OnlyScoped())...)
+	session, err := sampler.Start(append(opts, sampler.Rate(1))...)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -117,9 +133,22 @@ func record(t *testing.T, work func(*ledger), opts ...sampler.Option) (*ledger, 
 	return l, p
 }
 
-// exact runs work, and compares the window with the ledger.
+// exact runs work, and compares the window with the ledger. A window on everything
+// takes the runtime's shortcut and follows objects in slots; a scoped one takes the
+// general path, and lists.
 func exact(t *testing.T, work func(*ledger)) {
-	l, p := record(t, work)
+	needHooks(t)
+	t.Run("everything", func(t *testing.T) { exactAtDepth(t, work, 32) })
+	t.Run("scoped", func(t *testing.T) { exactAtDepth(t, work, 128, sampler.OnlyScoped()) })
+}
+
+func exactAtDepth(t *testing.T, work func(*ledger), depth int, opts ...sampler.Option) {
+	stacks := newStackLedger(depth)
+	l, p := record(t, func(l *ledger) {
+		l.stacks = stacks
+		work(l)
+	}, append(opts, sampler.Depth(depth))...)
+	stacks.compare(t, p)
 	for name, truth := range map[string]func() (int64, int64){
 		"tiny": l.tiny.truth, "plain": l.plain.truth, "pointers": l.pointers.truth,
 		"headered": l.headered.truth, "large": l.large.truth,

@@ -266,7 +266,7 @@ func TestFullTable(t *testing.T) {
 				})
 			})
 		})
-	}, sampler.MaxStacks(stacks))
+	}, sampler.MaxStacks(stacks), sampler.OnlyScoped())
 	var made, live int64
 	for _, truth := range []func() (int64, int64){l.tiny.truth, l.plain.truth, l.pointers.truth, l.headered.truth, l.large.truth} {
 		m, k := truth()
