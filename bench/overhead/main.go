@@ -1,6 +1,6 @@
 // Command overhead prints what profiling costs, beside runtime/pprof.
 //
-//	go run ./bench/overhead [-rounds N] [-only REGEXP] [-instructions]
+//	go run ./bench/overhead [-rounds N] [-only REGEXP] [-variants REGEXP] [-instructions]
 //
 // Each variant is a process of its own. They take turns of a tenth of a second,
 // so that a noisy machine slows them alike. A figure is the median of the ratios
@@ -15,16 +15,18 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
 
 	"github.com/allocprof/allocprof/internal/testkit/gocommand"
 )
 
 // builds are this command, built both ways.
-type builds struct{ dir, allochook, plain, hooked, source string }
+type builds struct{ dir, allochook, plain, hooked, source, exports string }
 
 func main() {
 	rounds := flag.Int("rounds", 21, "turns that each variant takes")
 	only := flag.String("only", "", "run the workloads and measures that match: parser, json, …, memory, build, collector")
+	chosen := flag.String("variants", "", "run only the variants that match, beside the unprofiled one: hooked-1, recording, …")
 	instructions := flag.Bool("instructions", false, "count instructions with valgrind instead of timing")
 	isWorker := flag.Bool("serve", false, "be a worker (for the command's own use)")
 	flag.Parse()
@@ -36,6 +38,8 @@ func main() {
 		check(fmt.Errorf("-rounds %d: want at least 1", *rounds))
 	}
 	wanted := must(regexp.Compile(*only)).MatchString
+	isChosen := must(regexp.Compile(*chosen)).MatchString
+	variants = slices.DeleteFunc(variants, func(v variant) bool { return v.name != "none" && !isChosen(v.name) })
 	b := build()
 	defer os.RemoveAll(b.dir)
 	fmt.Printf("goos: %s\ngoarch: %s\ngo: %s\ncores: %d\n", runtime.GOOS, runtime.GOARCH, runtime.Version(), runtime.GOMAXPROCS(0))
@@ -71,7 +75,8 @@ func build() builds {
 	b := builds{
 		dir: dir, allochook: must(gocommand.Allochook(dir)),
 		plain: filepath.Join(dir, "normal"), hooked: filepath.Join(dir, "hooked"),
-		source: filepath.Join(must(gocommand.GoRoot()), "src", "net", "http", "server.go"),
+		source:  filepath.Join(must(gocommand.GoRoot()), "src", "net", "http"),
+		exports: must(gocommand.Output(gocommand.Command("go", "list", "-export", "-deps", "-f", "{{.ImportPath}}={{.Export}}", "net/http"))),
 	}
 	check(gocommand.Build("go", "bench/overhead", b.plain))
 	check(gocommand.Build(b.allochook, "bench/overhead", b.hooked))

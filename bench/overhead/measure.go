@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -23,14 +24,14 @@ func (s samples) add(benchmark, variant string, ops int, perOp float64, unit str
 }
 
 func (b builds) timeWorkload(w workload, rounds int) samples {
-	const turn = 100 * time.Millisecond
+	const turn, slowRounds = 100 * time.Millisecond, 3
 	if w.huge {
 		rounds = (rounds + 2) / 3
 	}
 	var workers []*worker
 	var ops []int
 	for _, v := range variants {
-		if w.huge && !v.hooked && v.rate == 1 {
+		if w.huge && v.slow() {
 			continue
 		}
 		worker := b.start(w.name, v)
@@ -42,8 +43,11 @@ func (b builds) timeWorkload(w workload, rounds int) samples {
 		workers, ops = append(workers, worker), append(ops, n)
 	}
 	s := samples{}
-	for range rounds {
+	for round := range rounds {
 		for _, i := range rand.Perm(len(workers)) {
+			if workers[i].slow() && round >= slowRounds {
+				continue
+			}
 			s.add("Workload/name="+w.name, workers[i].name, ops[i], workers[i].ask(ops[i])/float64(ops[i]), "ns/op")
 		}
 	}
@@ -54,10 +58,7 @@ func (b builds) timeWorkload(w workload, rounds int) samples {
 // One processor and no collector make the count repeatable, and also remove the
 // work that would hide the allocator's.
 func (b builds) countInstructions(w workload) samples {
-	ops := 50
-	if w.name == "http" {
-		ops = 500
-	}
+	ops := cmp.Or(w.countedOps, 50)
 	collected := regexp.MustCompile(`Collected : (\d+)`)
 	count := func(v variant, ops int) float64 {
 		cmd := b.command(w.name, v, "valgrind", "--tool=callgrind", "--callgrind-out-file="+filepath.Join(b.dir, "callgrind"))
@@ -72,7 +73,7 @@ func (b builds) countInstructions(w workload) samples {
 	}
 	s := samples{}
 	for _, v := range variants {
-		if v.hooked || v.rate != 1 {
+		if !v.slow() {
 			s.add("Workload/name="+w.name, v.name, ops, (count(v, 1+ops)-count(v, 1))/float64(ops), "instructions/op")
 		}
 	}
@@ -81,7 +82,7 @@ func (b builds) countInstructions(w workload) samples {
 
 func (b builds) measureMemory(int) (rows table) {
 	for _, v := range variants {
-		if !v.hooked || v.rate == 0 {
+		if !v.hooked || v.rate == 0 || v.record {
 			continue
 		}
 		var results []string
@@ -93,6 +94,12 @@ func (b builds) measureMemory(int) (rows table) {
 			results = append(results, fmt.Sprintf("%.1f B at %d MiB", bytes, mebibytes))
 		}
 		rows = append(rows, []string{fmt.Sprint("memory per live sampled object, rate ", v.rate), strings.Join(results, ", ")})
+		if v.rate == 1 {
+			const collections = 900
+			worker := b.start("churned-memory", v)
+			rows = append(rows, []string{fmt.Sprint("the same after ", collections, " collections of random replacement"), fmt.Sprintf("%.1f B", worker.ask(collections))})
+			worker.stop()
+		}
 	}
 	return rows
 }

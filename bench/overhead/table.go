@@ -11,7 +11,7 @@ type table [][]string
 
 // columns pairs each variant with what it is compared with.
 var columns = [][2]string{
-	{"hooked-idle", "none"}, {"hooked-4096", "none"}, {"hooked-1", "none"},
+	{"hooked-idle", "none"}, {"recording", "none"}, {"hooked-4096", "none"}, {"hooked-1", "none"}, {"recording-1", "none"},
 	{"pprof-4096", "none"}, {"pprof-1", "none"},
 	{"plain-4096", "pprof-4096"}, {"plain-1", "pprof-1"},
 }
@@ -33,7 +33,7 @@ func (t *table) addCosts(workload string, s samples) {
 }
 
 func (s samples) ratio(variant, base string) string {
-	ratios := slices.Clone(s[variant])
+	ratios := slices.Clone(s[variant][:min(len(s[variant]), len(s[base]))])
 	for i := range ratios {
 		ratios[i] /= s[base][i]
 	}

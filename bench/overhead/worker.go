@@ -2,19 +2,26 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"time"
 
+	"github.com/allocprof/allocprof/internal/session"
 	"github.com/allocprof/allocprof/sampler"
 )
 
-// sourceVariable names the file that the parser workload reads.
+// sourceVariable names the folder of net/http, which two workloads read.
 const sourceVariable = "OVERHEAD_SOURCE"
+
+// exportsVariable lists the export data of what that imports, a path=file on each
+// line. A worker cannot ask the go command itself: under valgrind it starts nothing.
+const exportsVariable = "OVERHEAD_EXPORTS"
 
 // variant is a build and a way of profiling it.
 type variant struct {
@@ -22,13 +29,19 @@ type variant struct {
 	hooked bool
 	rate   int  // 0 means no profiling
 	bare   bool // the runtime's own profiler, as runtime/pprof uses it
+	record bool // a recording in place of a session; with no rate, it has its defaults
 }
+
+// slow reports whether the variant takes tens of times as long as the others.
+func (v variant) slow() bool { return !v.hooked && v.rate == 1 }
 
 var variants = []variant{
 	{name: "none"},
 	{name: "hooked-idle", hooked: true},
+	{name: "recording", hooked: true, record: true},
 	{name: "hooked-4096", hooked: true, rate: 4096},
 	{name: "hooked-1", hooked: true, rate: 1},
+	{name: "recording-1", hooked: true, rate: 1, record: true},
 	{name: "pprof-4096", rate: 4096, bare: true},
 	{name: "plain-4096", rate: 4096},
 	{name: "pprof-1", rate: 1, bare: true},
@@ -42,15 +55,15 @@ func serve(workloadName, variantName string) {
 	if v.hooked != sampler.Hooked() {
 		check(fmt.Errorf("%s is running on the wrong build", v.name))
 	}
-	if workloadName == "memory" { // which measures for itself
-		eachCount(func(n int) { fmt.Println(bytesPerSample(v, n)) })
+	if heap, ok := heaps[workloadName]; ok {
+		eachCount(func(n int) { fmt.Println(bytesPerSample(v, func() { heap(n) })) })
 		return
 	}
 	w := workloads[slices.IndexFunc(workloads, func(w workload) bool { return w.name == workloadName })]
 	if v.bare {
 		runtime.MemProfileRate = v.rate
-	} else if v.rate > 0 {
-		must(sampler.Start(sampler.Rate(v.rate)))
+	} else if v.rate > 0 && !v.record {
+		must(sampler.Start(sampler.Rate(v.rate), sampler.Depth(cmp.Or(w.depth, session.DefaultConfig().Depth)), sampler.Timeline()))
 	}
 	sampler.Scope("tenant", func() {
 		op := w.prepare()
@@ -93,7 +106,13 @@ func (b builds) command(workload string, v variant, wrapper ...string) *exec.Cmd
 	}
 	args := append(wrapper, binary, "-serve", workload, v.name)
 	cmd := exec.Command(args[0], args[1:]...)
-	cmd.Env = append(os.Environ(), sourceVariable+"="+b.source)
+	cmd.Env = append(os.Environ(), sourceVariable+"="+b.source, exportsVariable+"="+b.exports)
+	if v.record {
+		cmd.Env = append(cmd.Env, "ALLOCPROF_RECORD="+filepath.Join(b.dir, v.name))
+	}
+	if v.record && v.rate > 0 {
+		cmd.Env = append(cmd.Env, fmt.Sprint("ALLOCPROF_RATE=", v.rate))
+	}
 	return cmd
 }
 

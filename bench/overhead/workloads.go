@@ -3,12 +3,17 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"go/ast"
+	gobuild "go/build"
+	"go/importer"
 	"go/parser"
 	"go/token"
+	"go/types"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path/filepath"
 	"runtime"
 	"strings"
 	"sync"
@@ -17,16 +22,19 @@ import (
 
 // workload is something to time. prepare runs inside the window, untimed.
 type workload struct {
-	name    string
-	huge    bool // too slow for the runtime's profiler at rate 1
-	prepare func() (op func())
+	name       string
+	huge       bool // too slow for the runtime's profiler at rate 1
+	depth      int  // if not the default
+	countedOps int  // under valgrind, if not 50
+	prepare    func() (op func())
 }
 
 var workloads = []workload{
 	{name: "parser", prepare: parseSource},
 	{name: "json", prepare: decodeJSON},
 	{name: "template", prepare: executeTemplate},
-	{name: "http", prepare: serveHTTP},
+	{name: "types", depth: 128, countedOps: 2, prepare: checkTypes},
+	{name: "http", countedOps: 500, prepare: serveHTTP},
 	{name: "heap-100MiB", huge: true, prepare: func() func() { return churnHeap(100 << 20) }},
 	{name: "heap-1GiB", huge: true, prepare: func() func() { return churnHeap(1 << 30) }},
 	{name: "100-frames", prepare: func() func() { return func() { beneath(100, bareNew(new(*node))) } }},
@@ -47,8 +55,30 @@ func must[T any](value T, err error) T {
 }
 
 func parseSource() func() {
-	source := must(os.ReadFile(os.Getenv(sourceVariable)))
+	source := must(os.ReadFile(filepath.Join(os.Getenv(sourceVariable), "server.go")))
 	return func() { must(parser.ParseFile(token.NewFileSet(), "server.go", source, parser.ParseComments)) }
+}
+
+// checkTypes has the deepest stacks of the real workloads, and the most of them.
+func checkTypes() func() {
+	positions, dir := token.NewFileSet(), os.Getenv(sourceVariable)
+	var files []*ast.File
+	for _, name := range must(gobuild.ImportDir(dir, 0)).GoFiles {
+		files = append(files, must(parser.ParseFile(positions, filepath.Join(dir, name), nil, 0)))
+	}
+	exports := map[string]string{}
+	for line := range strings.Lines(os.Getenv(exportsVariable)) {
+		path, file, _ := strings.Cut(strings.TrimSpace(line), "=")
+		exports[strings.TrimPrefix(path, "vendor/")] = file
+	}
+	open := func(path string) (io.ReadCloser, error) { return os.Open(exports[path]) }
+	config := types.Config{Importer: importer.ForCompiler(positions, "gc", open)}
+	op := func() {
+		info := &types.Info{Types: map[ast.Expr]types.TypeAndValue{}, Defs: map[*ast.Ident]types.Object{}, Uses: map[*ast.Ident]types.Object{}}
+		must(config.Check("net/http", positions, files, info))
+	}
+	op() // reads the imports
+	return op
 }
 
 type order struct {
