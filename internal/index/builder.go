@@ -103,7 +103,7 @@ func (b *Builder) admit(stack []uint32, a Attributes) *Entry {
 		a.Labels = foldedLabels
 		return b.admit(stack, a)
 	case capped && !a.Overflow && b.stacks >= b.maxStacks:
-		return b.admit(stack[:min(len(stack), 1)], Attributes{Type: a.Type, Tag: a.Tag, OffHeap: a.OffHeap, Overflow: true})
+		return b.admit(stack[:min(len(stack), 1)], Attributes{Type: a.Type, Request: a.Request, Tag: a.Tag, OffHeap: a.OffHeap, Overflow: true})
 	}
 	b.entrySlots.insert(hash, len(b.index.entries))
 	b.index.unranked = true
