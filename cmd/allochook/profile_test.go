@@ -105,9 +105,10 @@ func TestAllocProfile(t *testing.T) {
 
 	p.expectRefusal([]string{"no benchmark or test ran"}, p.allochook, "test", "./untested", "-allocprofile", "none.json")
 	p.env = append(p.env, "LIBRARY_FAULT=1")
-	p.expectRefusal([]string{"panic: crash"}, p.allochook, "test", "./second", "-bench=.", "-benchtime=1x", "-allocprofile", "crash.json")
+	p.expectRefusal([]string{"panic: crash"}, p.allochook, "test", "./second", "-bench=.", "-benchtime=5000x", "-allocprofile", "crash.json")
 	x = p.profile("crash.json")
-	if p.expectOperations(x, "second BenchmarkReset"); !strings.Contains(strings.Join(x.Notes, ""), "go test failed") {
+	p.expectOperations(x, "second BenchmarkReset", "second BenchmarkTiny")
+	if notes := strings.Join(x.Notes, ""); !strings.Contains(notes, "go test failed") || !strings.Contains(notes, "under 16 bytes") {
 		t.Errorf("the notes are %q", x.Notes)
 	}
 }

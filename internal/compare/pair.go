@@ -61,12 +61,18 @@ func (r *Report) noteDifferences(before, after *index.Index) {
 	a, b := before.Program.GoVersion, after.Program.GoVersion
 	noteIf(a != b && a != "" && b != "", "The programs were built by different versions of Go.")
 	noteIf(before.IsCut() || after.IsCut(), "A profile has only its top stacks, so lines may be missing or too low: compare whole profiles.")
-	for side, x := range [2]*index.Index{before, after} {
+	sides := [2]*index.Index{before, after}
+	for side, x := range sides {
 		if r.Value == index.InuseSpace && x.Total.MuchIsRecent() {
 			r.Notes = append(r.Notes, fmt.Sprintf("In the %s profile, %s is recent, and not in live.", sideNames[side], display.Bytes(x.Total.RecentBytes)))
 		}
 		for _, note := range x.Notes {
-			r.Quotes = append(r.Quotes, sideNames[side]+": "+note)
+			switch {
+			case !slices.Contains(sides[1-side].Notes, note):
+				r.Quotes = append(r.Quotes, sideNames[side]+": "+note)
+			case side == newSide:
+				r.Quotes = append(r.Quotes, note)
+			}
 		}
 	}
 }

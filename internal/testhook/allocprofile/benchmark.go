@@ -68,6 +68,7 @@ func (p *profiler) result(b *testing.B, name string, result testing.BenchmarkRes
 	for _, m := range selfmap.Mappings() {
 		x.Mappings = append(x.Mappings, index.Mapping(m))
 	}
+	noteTinyObjects(x)
 	p.write(x, name)
 }
 
@@ -80,5 +81,21 @@ func addRuntimesOwn(into *index.Builder, result testing.BenchmarkResult) {
 	if objects > 0 && bytes > 0 {
 		row := into.Row([]uint32{into.Frame(index.Frame{Function: runtimesOwn})}, index.Attributes{}, 0)
 		into.Add(row, index.Sum{Stats: index.Stats{Allocs: objects, Frees: objects, AllocBytes: bytes, FreeBytes: bytes}})
+	}
+}
+
+// noteTinyObjects speaks up where the difference from a plain run could matter.
+func noteTinyObjects(x *index.Index) {
+	const tinyBlock = 16
+	var bytes int64
+	for _, e := range x.Entries() {
+		for row := range x.Rows(e) {
+			if x.Size(row) == tinyBlock {
+				bytes += x.RowStats(row).AllocBytes
+			}
+		}
+	}
+	if bytes > x.Total.AllocBytes/10 && bytes >= x.Benchmarks[0].Operations {
+		x.Note("An object under 16 bytes without pointers takes 16 while all are recorded, so a plain run may show fewer B/op.")
 	}
 }

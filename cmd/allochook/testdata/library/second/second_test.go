@@ -21,6 +21,19 @@ func BenchmarkReset(b *testing.B) {
 	}
 }
 
+var tiny *int64
+
+func BenchmarkTiny(b *testing.B) {
+	if os.Getenv("LIBRARY_FAULT") == "" {
+		b.SkipNow()
+	}
+	for i := 0; i < b.N; i++ {
+		first.Operation()
+		tiny = new(int64)
+		tiny = new(int64)
+	}
+}
+
 func BenchmarkCrash(b *testing.B) {
 	if os.Getenv("LIBRARY_FAULT") != "" {
 		panic("crash")
