@@ -106,6 +106,8 @@ func TestDiffGate(t *testing.T) {
 		"lines moved alone":     {twoBuffers, newCodecRun(40).benchmark("B", 77, twoBuffers...), "-fail-over=0%", 0},
 		"just the limit":        {hundred, newCodecRun(0).benchmark("B", 3, codecLine{11, 128, 105}), "-fail-over=5%", 0},
 		"past the limit":        {hundred, newCodecRun(0).benchmark("B", 3, codecLine{11, 128, 106}), "-fail-over=5%", 3},
+		"a pool's refill":       {hundred, newCodecRun(0).benchmark("B", 100, codecLine{11, 128, 100.07}), "-fail-over=0%", 0},
+		"one in a million":      {[]codecLine{{11, 128, 1e6}}, newCodecRun(0).benchmark("B", 3, codecLine{11, 128, 1e6 + 1}), "-fail-over=0%", 3},
 		"no limit":              {hundred, newCodecRun(0).benchmark("B", 3, codecLine{11, 128, 200}), "-n=1", 0},
 		"less":                  {hundred, newCodecRun(0).benchmark("B", 3, codecLine{11, 128, 50}), "-fail-over=0%", 0},
 		"only more objects":     {hundred, newCodecRun(0).benchmark("B", 3, codecLine{11, 64, 200}), "-fail-over=5%", 3},
@@ -130,6 +132,15 @@ func TestDiffNamesWhatWent(t *testing.T) {
 		if !regexp.MustCompile(want).MatchString(out) {
 			t.Errorf("no %s in\n%s", want, out)
 		}
+	}
+}
+
+func TestDiffMatchesLinesBySharedBenchmarks(t *testing.T) {
+	lines := []codecLine{{11, 16, 1}, {12, 16, 2}, {13, 16, 3}, {14, 16, 4}}
+	// With this one, each old line has the figures of the next new line.
+	before := newCodecRun(0).benchmark("B", 5, lines...).benchmark("Gone", 5, codecLine{11, 16, 1}, codecLine{12, 16, 1}, codecLine{13, 16, 1}, codecLine{14, 16, 1})
+	if out := allocprof(t, "", "diff", before.file(t), newCodecRun(2).benchmark("B", 7, lines...).file(t)).succeeds(t); strings.Contains(out, "codec.go") {
+		t.Error(out)
 	}
 }
 
@@ -213,6 +224,7 @@ func TestDiffRefuses(t *testing.T) {
 	}
 	for phrase, args := range map[string][]string{
 		"only the old one is of benchmarks": {before, plain("codec.step", "")},
+		"only the new one is of benchmarks": {plain("codec.step", ""), before},
 		"no benchmark in common":            {before, newCodecRun(0).benchmark("Other", 1).file(t)},
 		"different programs, a and b":       {plain("main.f", "a"), plain("main.f", "b")},
 		"no function in common":             {plain("a.f", ""), plain("b.f", "")},

@@ -137,17 +137,20 @@ func (r *Report) pairBenchmarks(before, after *index.Index) {
 const totalErrors, lineErrors = 3, 4
 
 func (r *Report) judge(result *Result, s *sums, cut [2]bool) {
-	result.Figures = s.figures(totalErrors, r.PerOperation)
+	var toShow, toCount floor
+	if r.PerOperation {
+		toShow, toCount = floorPerOperation, floorPerOperation.raisedFor(&s.amounts)
+	}
+	result.Figures = s.figures(totalErrors, toCount)
 	result.Changed = result.isChanged()
 	result.Regression = r.HasLimit && (result.Bytes.exceeds(r.Limit) || result.Objects.exceeds(r.Limit))
 	for frame, sum := range s.lines {
 		// What a cut profile lacks is not known to be 0.
 		unknown := cut[oldSide] && !sum.listed[oldSide] || cut[newSide] && !sum.listed[newSide] || frame.Function == index.OmittedName
-		line := Line{Frame: frame, Figures: sum.figures(lineErrors, r.PerOperation)}
-		if unknown || !line.isChanged() {
+		if unknown || !sum.figures(lineErrors, toCount).isChanged() {
 			continue
 		}
-		line.Type = sum.mostChangedType()
+		line := Line{Frame: frame, Type: sum.mostChangedType(), Figures: sum.figures(lineErrors, toShow)}
 		line.Frame.Function = strings.TrimSuffix(frame.Function, index.OtherBuild)
 		line.Frame.File = strings.TrimSuffix(frame.File, index.OtherBuild)
 		line.OnlyInOld = line.Frame != frame

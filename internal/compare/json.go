@@ -84,7 +84,7 @@ func benchmarksForJSON(ids []index.BenchmarkID) (list []jsonBenchmark) {
 	return list
 }
 
-func (f *Figures) forJSON() jsonFigures {
+func (f Figures) forJSON() jsonFigures {
 	convert := func(f Figure) jsonFigure { return jsonFigure{rounded(f.Old), rounded(f.New), rounded(f.Error)} }
 	return jsonFigures{convert(f.Bytes), convert(f.Objects)}
 }

@@ -23,7 +23,7 @@ func checkPair(before, after *index.Index, perOperation bool) error {
 			return fmt.Errorf("only the %s one is of benchmarks: make both with 'allochook test -bench . -allocprofile FILE'", name)
 		case x.HasHolders() && !other.HasHolders():
 			return fmt.Errorf("only the %s one is of holders, which covers the whole heap", name)
-		case perOperation && (x.IsCut() || x.Len() > 0 && x.ListedBenchmarks() == nil):
+		case perOperation && len(x.Benchmarks) > 0 && (x.IsCut() || x.Len() > 0 && x.ListedBenchmarks() == nil):
 			return fmt.Errorf("the %s one has figures of no known benchmark: compare the files as allochook wrote them", name)
 		}
 	}

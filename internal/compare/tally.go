@@ -28,7 +28,7 @@ func (f Figure) exceeds(share float64) bool {
 // Figures are bytes and objects. Either one can be a regression.
 type Figures struct{ Bytes, Objects Figure }
 
-func (f *Figures) isChanged() bool { return f.Bytes.isChanged() || f.Objects.isChanged() }
+func (f Figures) isChanged() bool { return f.Bytes.isChanged() || f.Objects.isChanged() }
 
 const oldSide, newSide = 0, 1
 
@@ -41,24 +41,30 @@ type amount struct {
 	runtimes [2]float64
 }
 
-func (a *amount) figure(errors, floor float64) Figure {
+func (a *amount) figure(errors, least float64) Figure {
 	// Sums of fractions in another order differ in their last bits.
 	rounding := 1e-12 * math.Abs(a.sides[oldSide])
 	noise := errors*math.Sqrt(a.variance) + math.Abs(a.runtimes[newSide]-a.runtimes[oldSide])
-	return Figure{a.sides[oldSide], a.sides[newSide], max(noise, floor) + rounding}
+	return Figure{a.sides[oldSide], a.sides[newSide], max(noise, least) + rounding}
 }
 
 type amounts struct{ bytes, objects amount }
 
-// What a benchmark allocates once is spread over as many operations as there was
-// time for. Below these, a change per operation is taken for that.
-const leastBytes, leastObjects = 0.5, 0.05
+// floor is the least change that counts.
+type floor struct{ bytes, objects float64 }
 
-func (a *amounts) figures(errors float64, perOperation bool) Figures {
-	if perOperation {
-		return Figures{a.bytes.figure(errors, leastBytes), a.objects.figure(errors, leastObjects)}
-	}
-	return Figures{a.bytes.figure(errors, 0), a.objects.figure(errors, 0)}
+// A pool or a cache of the runtime's is filled now and then, and that is spread
+// over as many operations as there was time for.
+var floorPerOperation = floor{bytes: 0.5, objects: 0.05}
+
+// raisedFor allows a larger benchmark more of that, but never a whole object.
+func (f floor) raisedFor(total *amounts) floor {
+	const share, mostObjects = 0.001, 0.5
+	return floor{max(f.bytes, share*total.bytes.sides[oldSide]), max(f.objects, min(share*total.objects.sides[oldSide], mostObjects))}
+}
+
+func (a *amounts) figures(errors float64, least floor) Figures {
+	return Figures{a.bytes.figure(errors, least.bytes), a.objects.figure(errors, least.objects)}
 }
 
 // estimate is an entry's figures on one side.

@@ -9,7 +9,7 @@ func MatchLines(x, base *Index) []Frame {
 	var renamed map[Frame]Frame
 	if !sameBuild(x, base) {
 		if x.isWholeBenchmarks() && base.isWholeBenchmarks() {
-			x, base = x.withCommonOperations(), base.withCommonOperations()
+			x, base = x.sharedWith(base).withCommonOperations(), base.sharedWith(x).withCommonOperations()
 		}
 		// Each takes as long as all the rest.
 		from := make(chan *outline)
@@ -25,6 +25,19 @@ func MatchLines(x, base *Index) []Frame {
 		}
 	}
 	return lines
+}
+
+// sharedWith keeps the benchmarks that other has too. Lines are known by their
+// figures, which any other benchmark would throw off.
+func (x *Index) sharedWith(other *Index) *Index {
+	operations, shared := other.Operations(), *x
+	shared.order = []uint32{}
+	for i, e := range x.Entries() {
+		if operations[e.BenchmarkID()] > 0 {
+			shared.order = append(shared.order, uint32(x.Position(i)))
+		}
+	}
+	return &shared
 }
 
 // IsCut reports whether Top left entries out, here or before x went into a file.
