@@ -61,7 +61,7 @@ func (s *shapes) stepInRuntime(sl *slot, sh *shape, outer *alloctype.Type, f *al
 		sl.weak = true
 		return false
 	default:
-		sl.weak = sl.weak || name == "runtime.g" || name == "runtime.sudog"
+		sl.weak = sl.weak || name == "runtime.g" || name == "runtime.p" || name == "runtime.sudog"
 		return isContainerPart(outer)
 	}
 	return true

@@ -118,7 +118,7 @@ func (r *roots) globalRoot(v *variables.Global) globalRoot {
 // globalPath also returns the variable's full name, or that of its user.
 func (r *roots) globalPath(v *variables.Global) (path pathID, owner string) {
 	if v.Name != "" {
-		short := withoutDirectory(v.Name)
+		short := index.ShortName(v.Name)
 		return r.paths.child(0, index.Step{Text: short, File: v.Name[:len(v.Name)-len(short)]}), v.Name
 	}
 	calls := r.program.binary.FramesAt(v.UsedAt)
@@ -132,7 +132,7 @@ func (r *roots) globalPath(v *variables.Global) (path pathID, owner string) {
 		what += " " + v.Type.Spelling()
 	}
 	f := bestCall(calls)
-	what += fmt.Sprintf(" used by %s at %s", withoutDirectory(f.Function), fileAndLine(f))
+	what += fmt.Sprintf(" used by %s at %s", index.ShortName(f.Function), fileAndLine(f))
 	if r.namesakes[what]++; r.namesakes[what] > 1 {
 		what += fmt.Sprintf(", #%d", r.namesakes[what])
 	}

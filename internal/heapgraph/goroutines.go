@@ -1,6 +1,7 @@
 package heapgraph
 
 import (
+	"cmp"
 	"math/bits"
 	"slices"
 	"strings"
@@ -64,10 +65,17 @@ type goroutines struct {
 	returnsTo map[uint64]*code
 	groups    map[pathID]*group
 	deferred  map[pathID]int64
+
+	// Of the goroutine that is being added:
+	unnamed   []arrival              // from the slots of its own frames that have no name
+	inRuntime map[objects.ID]arrival // from the variables of the runtime's frames
 }
 
 func (r *roots) addGoroutines() {
-	all := goroutines{r, map[uint64]*code{}, map[uint64]*code{}, map[pathID]*group{}, map[pathID]int64{}}
+	all := goroutines{
+		roots: r, codes: map[uint64]*code{}, returnsTo: map[uint64]*code{}, groups: map[pathID]*group{},
+		deferred: map[pathID]int64{}, inRuntime: map[objects.ID]arrival{},
+	}
 	for i := range r.graph.Goroutines {
 		all.add(&r.graph.Goroutines[i])
 	}
@@ -166,6 +174,18 @@ func (all *goroutines) add(g *objects.Goroutine) {
 	for i := len(g.Frames) - 1; i >= 0; i-- {
 		all.addFrame(in, &g.Frames[i])
 	}
+	all.addUnnamed()
+}
+
+// addUnnamed lets every named variable go first. A loop over a channel keeps it in
+// a slot with no name or type, but the runtime's call that waits has both.
+func (all *goroutines) addUnnamed() {
+	for _, a := range all.unnamed {
+		a = cmp.Or(all.inRuntime[all.graph.Edges[a.edge].To], a)
+		all.roots.add(tierUnnamedLocals, a.link, a.edge)
+	}
+	all.unnamed = all.unnamed[:0]
+	clear(all.inRuntime)
 }
 
 // addStack counts the smallest stack that the goroutine's frames fit in.
@@ -233,7 +253,16 @@ func (all *goroutines) addFrame(in *group, f *objects.Frame) {
 		if !continues(c.pieces, p, at, at-int64(w)) {
 			dynamic = 0
 		}
-		all.roots.add(tier, all.linkAt(all.localClass(in, c, p), word, inUse, dynamic), i)
+		l := all.linkAt(all.localClass(in, c, p), word, inUse, dynamic)
+		isNamed := !all.paths.nodes[l.path].unnamed || all.variables[e.To] != nil
+		if tier == tierStacks && !isNamed {
+			all.unnamed = append(all.unnamed, arrival{l, i})
+			continue
+		}
+		if tier == tierRuntimeFrames && isNamed {
+			all.inRuntime[e.To] = arrival{l, i}
+		}
+		all.roots.add(tier, l, i)
 	}
 }
 
@@ -268,7 +297,7 @@ func (all *goroutines) localClass(in *group, c *code, p *variables.Piece) *class
 	}
 	qualifier := ": "
 	if function != in.function {
-		qualifier += withoutDirectory(function) + "."
+		qualifier += index.ShortName(function) + "."
 	}
 	// The compiler's own variables start with a dot or a tilde.
 	switch {

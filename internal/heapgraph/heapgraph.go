@@ -61,7 +61,7 @@ func Analyze(graph io.ReaderAt, program *Program, options Options) (*Result, err
 	sites := newSites(program, g.Sites, &options, b)
 	s := newSearch(g, program, func(site uint32) *alloctype.Type { return sites.at(site).layout })
 	stacks := index.NewBuilder(0)
-	(&roots{search: s, program: program, stacks: stacks}).run()
+	(&roots{search: s, program: program, sites: sites, stacks: stacks}).run()
 	holdings := s.addUp(sites)
 	s.explain(holdings)
 

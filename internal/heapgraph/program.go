@@ -102,13 +102,7 @@ func (p *Program) closureAt(code uint64) (string, *alloctype.Type) {
 	if !ok || entry != code-p.bias {
 		return "", nil
 	}
-	return withoutDirectory(strings.TrimSuffix(name, "-fm")), p.variables.Closure(entry)
-}
-
-// withoutDirectory turns "net/http.serve" into "http.serve".
-func withoutDirectory(name string) string {
-	qualified, _, _ := strings.Cut(name, "[")
-	return name[strings.LastIndexByte(qualified, '/')+1:]
+	return index.ShortName(strings.TrimSuffix(name, "-fm")), p.variables.Closure(entry)
 }
 
 // author is whose code a function or a variable is. Its values are in the order
@@ -126,8 +120,9 @@ const ownModule = "github.com/allocprof/allocprof/"
 
 // authorOf takes the linker's name of a function or a variable.
 func authorOf(name string) author {
-	short := withoutDirectory(name)
-	pkg := name[:len(name)-len(short)] + short[:max(strings.IndexByte(short, '.'), 0)]
+	qualified, _, _ := strings.Cut(name, "[")
+	last := strings.LastIndexByte(qualified, '/') + 1
+	pkg := name[:last+max(strings.IndexByte(name[last:], '.'), 0)]
 	folder, _, _ := strings.Cut(pkg, "/")
 	switch {
 	case pkg == "" || pkg == "runtime" || folder == "internal" || strings.HasPrefix(pkg, "go:"):

@@ -19,6 +19,7 @@ const (
 	tierUserGlobals = iota
 	tierLibraryGlobals
 	tierStacks
+	tierUnnamedLocals
 	tierTimers
 	tierRuntimeFrames
 	tierRuntimeGlobals
@@ -32,6 +33,7 @@ const (
 type roots struct {
 	*search
 	program *Program
+	sites   *sites
 	stacks  *index.Builder // for Result.Stacks
 	tiers   [tiers][]arrival
 	later   []visit // owned objects whose edges are all of last resort
@@ -43,7 +45,7 @@ type roots struct {
 func (r *roots) run() {
 	r.addGlobals()
 	r.addGoroutines()
-	r.addTimers()
+	timers := r.addProcessors()
 	r.addOthers()
 	for _, tier := range r.tiers {
 		r.tier(tier)
@@ -54,6 +56,7 @@ func (r *roots) run() {
 	r.finishEdges()
 	r.addFinalizers()
 	r.spreadGates()
+	r.describeTimers(timers)
 }
 
 func (r *roots) add(tier int, l *link, edge uint32) {
@@ -87,25 +90,3 @@ func bestCall(calls []stackcollect.Frame) stackcollect.Frame {
 }
 
 func fileAndLine(f stackcollect.Frame) string { return fmt.Sprintf("%s:%d", path.Base(f.File), f.Line) }
-
-// addTimers makes a root of the heap of timers that each processor has.
-func (r *roots) addTimers() {
-	p := r.program.structNamed("runtime.p")
-	if p == nil {
-		return
-	}
-	processor := r.shapes.of(formValue, p)
-	timers := r.paths.child(0, index.Step{Text: "timers", Note: "pending in the runtime"})
-	r.graph.EachTyped(func(id objects.ID, typ uint64) {
-		if r.program.typeAt(typ) != p {
-			return
-		}
-		o := r.graph.Object(id)
-		for i := o.First; i < o.End; i++ {
-			sl := r.shapes.slotAt(processor, uint64(r.graph.Edges[i].Word)-o.Header/r.shapes.wordSize)
-			if sl.target != nil && sl.target.form == formArray && sl.target.typ.Name == "runtime.timerWhen" {
-				r.add(tierTimers, &link{slot: &slot{typ: sl.typ}, path: timers, shape: sl.target}, i)
-			}
-		}
-	})
-}

@@ -10,6 +10,7 @@ import (
 	"github.com/allocprof/allocprof/internal/index"
 	"github.com/allocprof/allocprof/internal/names/alloctype"
 	"github.com/allocprof/allocprof/internal/names/stacks"
+	"github.com/allocprof/allocprof/stackcollect"
 )
 
 // defaultRate is the runtime's, which is assumed for a dump that names none.
@@ -22,6 +23,7 @@ type site struct {
 	rate    int
 	leftOut bool
 	layout  *alloctype.Type
+	line    string // once lineOf has been asked
 }
 
 // sites names the sites of a graph when they are first asked for.
@@ -48,6 +50,21 @@ func (all *sites) at(i uint32) *site {
 		all.named[i] = all.name(&all.raw[i])
 	}
 	return all.named[i]
+}
+
+// lineOf returns the line that made a site's objects: the user's, if it has one.
+func (all *sites) lineOf(i uint32) (string, bool) {
+	s := all.at(i)
+	if s.line == "" && !s.leftOut {
+		var calls []stackcollect.Frame
+		for _, pc := range all.raw[i].Stack {
+			calls = append(calls, all.program.binary.FramesAt(pc-all.program.bias-1)...)
+		}
+		if len(calls) > 0 {
+			s.line = fileAndLine(bestCall(calls))
+		}
+	}
+	return s.line, s.line != ""
 }
 
 func (all *sites) name(raw *graphfile.GraphSite) *site {

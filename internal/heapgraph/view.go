@@ -223,8 +223,13 @@ func (s *search) allocatedType(id objects.ID, o *objects.Object) *alloctype.Type
 		return s.shapes.names.typeAt(o.Type)
 	}
 	if s.sampled.has(id) {
-		i, _ := slices.BinarySearchFunc(s.graph.Samples, id, func(sample objects.Sample, id objects.ID) int { return cmp.Compare(sample.Object, id) })
-		return s.siteType(s.graph.Samples[i].Site)
+		return s.siteType(s.siteOf(id))
 	}
 	return nil
+}
+
+// siteOf takes an object that was sampled.
+func (s *search) siteOf(id objects.ID) uint32 {
+	i, _ := slices.BinarySearchFunc(s.graph.Samples, id, func(sample objects.Sample, id objects.ID) int { return cmp.Compare(sample.Object, id) })
+	return s.graph.Samples[i].Site
 }

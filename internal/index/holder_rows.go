@@ -13,11 +13,13 @@ import (
 //     branch with a hundredth of the whole starts another.
 //   - Below one that leads to many, such as a map's elements, the objects are
 //     alike and stay together. If nine tenths of them lie under one longer path,
-//     that is the better name, and starts a group.
+//     that is the better name, and starts a group. So does the end of a path that has
+//     a quarter of them and a note, such as that short strings pin long arrays.
 const (
 	fewObjects    = 8
 	branchShare   = 100
 	remainingPart = 10
+	notedPart     = 4
 )
 
 // Holding is what a [Group] by holder has besides its figures.
@@ -84,12 +86,22 @@ func (n *holderNode) split(whole int64) {
 		if most := n.deepestWith(n.weight - n.weight/remainingPart); most != n {
 			most.join(most.holder)
 		}
+		n.setApartNoted(n.weight / notedPart)
 		return
 	}
 	for _, child := range n.children {
 		if child.weight > whole/branchShare || child.weight > n.weight-n.weight/remainingPart {
 			child.split(whole)
 		}
+	}
+}
+
+func (n *holderNode) setApartNoted(least int64) {
+	for _, child := range n.children {
+		if child.weight > least && child.children == nil && child.holder.Note != "" {
+			child.head = child.holder
+		}
+		child.setApartNoted(least)
 	}
 }
 

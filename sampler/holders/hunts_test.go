@@ -39,9 +39,12 @@ type hunt struct {
 var hunts = []hunt{
 	{"a map, with a cache that shares a quarter", "main.ledger[key].Lines[i].Text", `map\[string\]\*main.invoice used by main.record .*\[key\].Lines\[i\].Text`, "200 entries; shared with main.cache", held / 4 * 3, "main.parse"},
 	{"substrings as keys", "main.sessions keys", `used by main.logIn .* keys`, "200 entries; 24 B of 4.00 KiB in use", held, "main.logIn"},
+	{"one of two pinned fields", "main.history[i].verb", `used by main.remember .*\[i\].verb`, "6 B of 4.00 KiB in use", held, "main.remember"},
+	{"the other pinned field", "main.history[i].table", `used by main.remember .*\[i\].table`, "8 B of 4.00 KiB in use", held, "main.remember"},
 	{"blocked senders", "goroutines at <notify>: body", `goroutines at <notify>: \?`, "200 goroutines, chan send, started at <notifier>", held, "main.payload"},
 	{"blocked receivers", "goroutines at <stream>: conn.reader.buf", `goroutines at <stream>: \?.*\.buf`, "200 goroutines, chan receive, started at <streamer>", held, "main.stream"},
 	{"contexts never cancelled", "main.base.children[key].val.Lines[i].Text", `used by main.startJob .*children\[key\].val.Lines\[i\].Text`, "200 entries", held, "main.parse"},
+	{"a variable beside a slot with no name", "goroutines at <supervise>: jobs.ctx.children[key].val.contents", "", "shared with goroutines at <supervise>: ?; 200 entries", 0, "main.payload"},
 	{"unbounded labels", "main.requests.byHash[key][i].labels[i]", `used by main\..*\[key\]\[i\].labels\[i\]`, "at least 200 entries", held, "main.measure"},
 	{"slots past a length", "main.backlog[len:cap].contents", `\[\]\*main.parcel used by main.enqueue .*\[len:cap\].contents`, "0 B of 2.25 KiB in use; past its length", held, "main.payload"},
 	{"a finalizer in a cycle", "no root: a finalizer in a cycle, set on (*main.engine).code", `finalizer in a cycle, set on \(\*main.engine\).code`, "never freed", held, "main.payload"},
@@ -54,7 +57,7 @@ var hunts = []hunt{
 	{"an atomic.Pointer", "main.current.parcels[i].contents", `used by main.fillContainers .*\(\*main.crate\).parcels\[i\].contents`, "", held, "main.payload"},
 	{"a generic container", "main.generic.items[i].contents", "", "", held, "main.payload"},
 	{"a composite literal", "main.settings.parcels[i].contents", "", "", held, "main.payload"},
-	{"timers", "timers.(main.remind.func1).about.contents", `^timers.\(main.remind.func1\).*contents`, "pending in the runtime", held, "main.payload"},
+	{"timers", "timers.(main.remind.func1).about.contents", `^timers.\(main.remind.func1\).*contents`, "pending in the runtime; 200 timers, started at <remind>", held, "main.payload"},
 	{"cgo handles", "cgo.handles[key].contents", `sync.Map used by .*\[key\].contents`, "", held, "main.payload"},
 	{"two maps that share every value", "main.indexes.byID[key].contents", `map\[int\]\*main.parcel used by .*\[key\].contents`, "at least 200 entries; shared with main.indexes.byRank", 0, "main.payload"},
 }
@@ -153,6 +156,10 @@ func checkHunts(t *testing.T, p *stackcollect.Profile, hasDWARF, sampled bool) {
 			want, _, _ = strings.Cut(want, "; shared with")
 			got, _, _ = strings.Cut(got, "; shared with")
 		}
+		if !sampled && h.name == "timers" {
+			want, _, _ = strings.Cut(want, ", started at")
+			got, _, _ = strings.Cut(got, ", started at")
+		}
 		if !strings.HasSuffix(got, want) {
 			t.Errorf("%s: the notes are %q, want %q", h.name, notesOf(g), want)
 		}
@@ -202,6 +209,9 @@ func TestEveryLeakIsNamed(t *testing.T) {
 		if top := kept.Group(stackcollect.ByHolder)[0]; top.OnlyHere.Bytes != top.Flat.LiveBytes() {
 			t.Errorf("%s alone holds %d of its %d bytes", top.Name, top.OnlyHere.Bytes, top.Flat.LiveBytes())
 		}
+	}
+	if ticking, paths := under(p, marks(t).Replace("goroutines at <tick>")); ticking.Total.LiveBytes() > 2048 || len(paths) < 2 || strings.Contains(fmt.Sprint(paths), "?") {
+		t.Errorf("a goroutine with a ticker holds %d bytes on the paths %q, want only itself and its ticker, by name", ticking.Total.LiveBytes(), paths)
 	}
 	if cached, paths := under(p, "main.cache.items[key]"); cached.Total.LiveBytes() != 0 {
 		t.Errorf("the cache is blamed for what the ledger holds too: %q", paths)

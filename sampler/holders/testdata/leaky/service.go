@@ -41,10 +41,13 @@ type connection struct{ reader *bufio.Reader }
 
 type contextKey struct{}
 
+type statement struct{ verb, table string }
+
 var (
 	cache    *expiring
 	ledger   = map[string]*invoice{}
 	sessions = map[string]bool{}
+	history  []statement
 	requests = &counterVec{&series{byHash: map[uint64][]labelled{}}}
 	base, _  = context.WithCancel(context.Background())
 	document = []byte(`{"Lines": [{"Text": "` + strings.Repeat("x", size) + `"}]}`)
@@ -66,6 +69,7 @@ func serve() {
 	for i := range count {
 		sampler.Scope("billing", func() { record(parse(i), i%4 == 0) })
 		logIn(i)
+		remember()
 		notify(&blocked)
 		stream(&blocked)
 		startJob(i)
@@ -96,6 +100,11 @@ func record(in *invoice, cached bool) {
 func logIn(user int) {
 	body := fmt.Sprintf("%024d%*s", user, size-24, "")
 	sessions[body[:24]] = true
+}
+
+//go:noinline
+func remember() {
+	history = append(history, statement{strings.Repeat("v", size)[:6], strings.Repeat("t", size)[:8]})
 }
 
 func notify(blocked *sync.WaitGroup) {
