@@ -172,7 +172,7 @@ func (all *goroutines) add(g *objects.Goroutine) {
 	}
 	// What a caller still holds, it will hold for longer than its callees do.
 	for i := len(g.Frames) - 1; i >= 0; i-- {
-		all.addFrame(in, &g.Frames[i])
+		all.addFrame(in, &g.Frames[i], g.Status == "running" || g.Status == "runnable")
 	}
 	all.addUnnamed()
 }
@@ -222,9 +222,12 @@ func (all *goroutines) addDefer(in *group, d objects.Defer) {
 	all.roots.add(tierStacks, found.closure, d.ClosureEdge)
 }
 
-func (all *goroutines) addFrame(in *group, f *objects.Frame) {
+func (all *goroutines) addFrame(in *group, f *objects.Frame, isBusy bool) {
 	c, w := all.codeOf(f), all.shapes.wordSize
 	tier := tierStacks
+	if isBusy {
+		tier = tierBusyStacks
+	}
 	if len(c.calls) > 0 && strings.Contains(c.calls[0].Function, "allocprof") && c.author == goRuntime {
 		tier = tierOfLastResort // the writer of the graph
 	} else if c.author > standardLibrary {
@@ -255,7 +258,7 @@ func (all *goroutines) addFrame(in *group, f *objects.Frame) {
 		}
 		l := all.linkAt(all.localClass(in, c, p), word, inUse, dynamic)
 		isNamed := !all.paths.nodes[l.path].unnamed || all.variables[e.To] != nil
-		if tier == tierStacks && !isNamed {
+		if (tier == tierStacks || tier == tierBusyStacks) && !isNamed {
 			all.unnamed = append(all.unnamed, arrival{l, i})
 			continue
 		}

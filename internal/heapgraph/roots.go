@@ -19,6 +19,7 @@ const (
 	tierUserGlobals = iota
 	tierLibraryGlobals
 	tierStacks
+	tierBusyStacks // whose variables will be others in a moment
 	tierUnnamedLocals
 	tierTimers
 	tierRuntimeFrames

@@ -131,6 +131,8 @@ func (s *shapes) newSlot(sh *shape, word uint64) *slot {
 	switch {
 	case sh.form == formUntyped:
 		return &slot{}
+	case word == noWord && sh.partial:
+		return &slot{steps: []index.Step{{Text: stepUnknown, Note: "in the rest of the object that it points into"}}, isUnknown: true}
 	case word == noWord:
 		return &slot{steps: []index.Step{{Text: stepUnknown}}, isUnknown: true}
 	case sh.form == formMap:

@@ -45,6 +45,7 @@ var hunts = []hunt{
 	{"blocked receivers", "goroutines at <stream>: conn.reader.buf", `goroutines at <stream>: \?.*\.buf`, "200 goroutines, chan receive, started at <streamer>", held, "main.stream"},
 	{"contexts never cancelled", "main.base.children[key].val.Lines[i].Text", `used by main.startJob .*children\[key\].val.Lines\[i\].Text`, "200 entries", held, "main.parse"},
 	{"a variable beside a slot with no name", "goroutines at <supervise>: jobs.ctx.children[key].val.contents", "", "shared with goroutines at <supervise>: ?; 200 entries", 0, "main.payload"},
+	{"an owner that waits, beside a goroutine that runs", "goroutines at <guard>: d.shelf.parcels[i].contents", "", "", 0, "main.payload"},
 	{"unbounded labels", "main.requests.byHash[key][i].labels[i]", `used by main\..*\[key\]\[i\].labels\[i\]`, "at least 200 entries", held, "main.measure"},
 	{"slots past a length", "main.backlog[len:cap].contents", `\[\]\*main.parcel used by main.enqueue .*\[len:cap\].contents`, "0 B of 2.25 KiB in use; past its length", held, "main.payload"},
 	{"a finalizer in a cycle", "no root: a finalizer in a cycle, set on (*main.engine).code", `finalizer in a cycle, set on \(\*main.engine\).code`, "never freed", held, "main.payload"},
@@ -209,6 +210,9 @@ func TestEveryLeakIsNamed(t *testing.T) {
 		if top := kept.Group(stackcollect.ByHolder)[0]; top.OnlyHere.Bytes != top.Flat.LiveBytes() {
 			t.Errorf("%s alone holds %d of its %d bytes", top.Name, top.OnlyHere.Bytes, top.Flat.LiveBytes())
 		}
+	}
+	if locked, _ := under(p, "main.locks[i].?"); locked.Total.LiveBytes() < held*9/10 || !strings.Contains(table(locked), "the rest of the object that it points into") {
+		t.Errorf("pointers to a field do not explain the objects around it:\n%s", table(locked))
 	}
 	if ticking, paths := under(p, marks(t).Replace("goroutines at <tick>")); ticking.Total.LiveBytes() > 2048 || len(paths) < 2 || strings.Contains(fmt.Sprint(paths), "?") {
 		t.Errorf("a goroutine with a ticker holds %d bytes on the paths %q, want only itself and its ticker, by name", ticking.Total.LiveBytes(), paths)

@@ -25,6 +25,7 @@ func payload() []byte { return make([]byte, size) }
 func main() {
 	debug.SetGCPercent(-1) // the pool must outlive all but Find's collection
 	growStructures()       // before the window
+	lockDrafts()
 	session, err := sampler.Start(sampler.Rate(1))
 	if err != nil {
 		log.Fatal(err)
@@ -32,6 +33,7 @@ func main() {
 	serve()
 	fillContainers()
 	leakThroughRuntime()
+	keepBusy()
 	if len(os.Args) > 1 {
 		f, err := os.Create(os.Args[1])
 		if err != nil {
@@ -49,4 +51,5 @@ func main() {
 		log.Fatal(err)
 	}
 	runtime.KeepAlive(&weaklyHeld)
+	runtime.KeepAlive(&locks)
 }
