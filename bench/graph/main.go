@@ -10,7 +10,6 @@ import (
 	"flag"
 	"fmt"
 	"log"
-	"math/rand/v2"
 	"os"
 	"runtime"
 	"runtime/metrics"
@@ -18,11 +17,12 @@ import (
 	"sync"
 	"time"
 
+	"github.com/allocprof/allocprof/bench/internal/orders"
 	"github.com/allocprof/allocprof/internal/hooks/graphwriter"
 )
 
 func main() {
-	objects := flag.Int("objects", 13_000_000, "objects in the heap, of 40 bytes on average")
+	objects := flag.Int("objects", orders.Objects, "objects in the heap, of 40 bytes on average")
 	goroutines := flag.Int("goroutines", 1000, "blocked goroutines")
 	runs := flag.Int("runs", 5, "runs of each measurement")
 	flag.Parse()
@@ -30,48 +30,21 @@ func main() {
 	if *objects < 1000 || *goroutines < 0 || *runs < 1 {
 		log.Fatal("-objects must be 1000 or more, -runs positive and -goroutines not negative")
 	}
-	heap := buildHeap(*objects)
+	orders.Build(*objects)
 	block(*goroutines)
 	if err := report(*runs); err != nil {
 		log.Fatal(err)
 	}
-	runtime.KeepAlive(heap)
-}
-
-// An order is four objects: itself, its name, its array and its item.
-type order struct {
-	id      int
-	name    []byte
-	items   []any
-	related *order
-}
-
-type item struct {
-	price, count int
-	order        *order
-	_            [3]int
-}
-
-func buildHeap(objects int) []*order {
-	random := rand.New(rand.NewPCG(1, 2))
-	orders := make([]*order, objects/4)
-	for i := range orders {
-		o := &order{id: i, name: make([]byte, 24)}
-		o.items = []any{&item{price: i, count: 1, order: o}}
-		orders[i] = o
-		o.related = orders[random.IntN(i+1)]
-	}
-	return orders
 }
 
 func block(goroutines int) {
 	var started sync.WaitGroup
 	started.Add(goroutines)
-	never := make(chan *order)
+	never := make(chan *[64]byte)
 	for range goroutines {
 		go func() {
 			started.Done()
-			never <- new(order)
+			never <- new([64]byte)
 		}()
 	}
 	started.Wait()

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/allocprof/allocprof/bench/internal/orders"
 )
 
 const precision = 10 * time.Microsecond
@@ -38,13 +40,13 @@ func beside(work, step func()) {
 // microsecond, in which it allocates once.
 func longestStall(work func()) (longest time.Duration) {
 	var last time.Time
-	var latest atomic.Pointer[item]
+	var latest atomic.Pointer[orders.Item]
 	beside(work, func() {
 		now := time.Now()
 		if !last.IsZero() {
 			longest = max(longest, now.Sub(last))
 		}
-		latest.Store(new(item))
+		latest.Store(new(orders.Item))
 		for last = now; time.Since(now) < time.Microsecond; {
 		}
 	})

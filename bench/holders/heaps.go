@@ -8,40 +8,11 @@ import (
 	"go/parser"
 	"go/token"
 	"go/types"
-	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
 	"sync"
 )
-
-// An order is four objects: itself, its name, its array and its item. Its link
-// to a random other makes every cache miss.
-type order struct {
-	id      int
-	name    []byte
-	items   []any
-	related *order
-}
-
-type item struct {
-	price, count int
-	order        *order
-	_            [3]int
-}
-
-var orders []*order
-
-func buildOrders(objects int) {
-	random := rand.New(rand.NewPCG(1, 2))
-	orders = make([]*order, objects/4)
-	for i := range orders {
-		o := &order{id: i, name: make([]byte, 24)}
-		o.items = []any{&item{price: i, count: 1, order: o}}
-		orders[i] = o
-		o.related = orders[random.IntN(i+1)]
-	}
-}
 
 // program is a package's syntax and types.
 var program struct {

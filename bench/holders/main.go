@@ -22,6 +22,7 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/allocprof/allocprof/bench/internal/orders"
 	"github.com/allocprof/allocprof/dump"
 	"github.com/allocprof/allocprof/internal/display"
 	"github.com/allocprof/allocprof/internal/heapgraph"
@@ -32,7 +33,7 @@ import (
 )
 
 var (
-	objectCount = flag.Int("objects", 13_000_000, "objects in the large heap, of 40 bytes on average")
+	objectCount = flag.Int("objects", orders.Objects, "objects in the large heap, of 40 bytes on average")
 	checked     = flag.String("package", "net/http", "the package that go/types checks, with all that it imports")
 	connections = flag.Int("connections", 2000, "requests in flight through net/http")
 	verbose     = flag.Bool("v", false, "print the top holders of each heap")
@@ -92,7 +93,7 @@ func (r *report) naming(name string, build func() (release func(), err error)) e
 	defer release()
 	// Only the figures may outlive the first result, or the second would hold it.
 	named, live, err := func() (named, live int64, err error) {
-		result, err := self.Analyze(nil)
+		result, err := self.Holders(nil, nil)
 		if err != nil {
 			return 0, 0, err
 		}
@@ -102,7 +103,7 @@ func (r *report) naming(name string, build func() (release func(), err error)) e
 		return err
 	}
 	r.row(name+": bytes on a fully named path", fmt.Sprintf("%s of %s", display.Percent(named, live), display.Bytes(live)), "95%", named >= live/100*95)
-	sampled, err := self.Analyze(s)
+	sampled, err := self.Holders(s, nil)
 	if err == nil {
 		r.row(name+": samples whose type is not their path's", fmt.Sprintf("%d of %d", sampled.Contradicted, sampled.Compared), "0", sampled.Contradicted == 0)
 	}
@@ -110,7 +111,7 @@ func (r *report) naming(name string, build func() (release func(), err error)) e
 }
 
 func (r *report) cost() error {
-	buildOrders(*objectCount)
+	orders.Build(*objectCount)
 	var collections []time.Duration
 	for range 3 {
 		start := time.Now()
@@ -121,7 +122,7 @@ func (r *report) cost() error {
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	start := time.Now()
-	result, err := self.Analyze(nil)
+	result, err := self.Holders(nil, nil)
 	if err != nil {
 		return err
 	}

@@ -33,9 +33,19 @@ type holders struct {
 // call it. window must be open, and have recorded the sites.
 func readHolders(sites []*site, window *session.Session, closeWindows func()) (h holders) {
 	if findsHolders && slices.ContainsFunc(sites, (*site).inGoHeap) {
-		h.heap, h.err = onOwnGoroutine(func() (*index.Index, error) { return self.HoldersThen(window, closeWindows) })
+		h.heap, h.err = heapByHolder(window, closeWindows)
 	}
 	return h
+}
+
+func heapByHolder(window *session.Session, heapIsRead func()) (*index.Index, error) {
+	return onOwnGoroutine(func() (*index.Index, error) {
+		result, err := self.Holders(window, heapIsRead)
+		if err != nil {
+			return nil, err
+		}
+		return result.Index, nil
+	})
 }
 
 // findHolders closes the windows, and drops the suspects whose holders do not grow.
@@ -85,7 +95,7 @@ func (s *search) clearFullHolders(sites []*site, before *index.Index) {
 	if slices.ContainsFunc(sites, (*site).isForeign) {
 		sleep(s.grace)
 	}
-	after, err := onOwnGoroutine(func() (*index.Index, error) { return self.Holders(nil) })
+	after, err := heapByHolder(nil, nil)
 	if err != nil {
 		return
 	}

@@ -13,7 +13,6 @@ import (
 	"github.com/allocprof/allocprof/internal/heapgraph"
 	"github.com/allocprof/allocprof/internal/heapgraph/heapdump"
 	"github.com/allocprof/allocprof/internal/hooks/graphwriter"
-	"github.com/allocprof/allocprof/internal/index"
 	"github.com/allocprof/allocprof/internal/session"
 )
 
@@ -28,25 +27,10 @@ var turn sync.Mutex
 // open. On the hooked build, the entries that have a stack are exactly its live
 // objects. On the plain build they are all the runtime's samples that its scope
 // and owner admit, older ones too.
-func Holders(s *session.Session) (*index.Index, error) { return indexOf(Analyze(s)) }
-
-// HoldersThen is [Holders], and calls heapIsRead when s is no longer needed. A
-// plain session at rate 1 would sample the analysis, and make it ten times as slow.
-func HoldersThen(s *session.Session, heapIsRead func()) (*index.Index, error) {
-	return indexOf(analyze(s, heapIsRead))
-}
-
-func indexOf(r *heapgraph.Result, err error) (*index.Index, error) {
-	if err != nil {
-		return nil, err
-	}
-	return r.Index, nil
-}
-
-// Analyze is [Holders] with the figures of the analysis itself.
-func Analyze(s *session.Session) (*heapgraph.Result, error) { return analyze(s, func() {}) }
-
-func analyze(s *session.Session, heapIsRead func()) (*heapgraph.Result, error) {
+//
+// heapIsRead, if not nil, is called when s is no longer needed. A plain session at
+// rate 1 would sample the analysis, and make it ten times as slow.
+func Holders(s *session.Session, heapIsRead func()) (*heapgraph.Result, error) {
 	defer hooked.Unmute(hooked.Mute())
 	turn.Lock()
 	defer turn.Unlock()
@@ -80,7 +64,9 @@ func analyze(s *session.Session, heapIsRead func()) (*heapgraph.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	heapIsRead()
+	if heapIsRead != nil {
+		heapIsRead()
+	}
 	r, err := name(graph, dump, &config)
 	return r, failed(err)
 }

@@ -11,15 +11,18 @@ import (
 )
 
 // Find is [self.Holders] for s, which may be nil.
-func Find(s *sampler.Session) (*index.Index, error) {
-	if s == nil {
-		return self.Holders(nil)
+func Find(s *sampler.Session) (_ *index.Index, err error) {
+	var window *session.Session
+	if s != nil {
+		if window, err = windowOf(s); err != nil {
+			return nil, err
+		}
 	}
-	window, err := windowOf(s)
+	result, err := self.Holders(window, nil)
 	if err != nil {
 		return nil, err
 	}
-	return self.Holders(window)
+	return result.Index, nil
 }
 
 //go:linkname windowOf github.com/allocprof/allocprof/sampler.windowOf
