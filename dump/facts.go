@@ -24,7 +24,7 @@ func origin(x *index.Index) []string {
 	default:
 		facts = append(facts, "Rate: unknown")
 	}
-	if x.HasHolders() {
+	if x.HasHolders() && x.Timeline == nil {
 		facts = append(facts, "Window: none (live objects only)")
 	} else if x.Duration > 0 {
 		facts = append(facts, "Window: "+roundDuration(x.Duration))

@@ -53,11 +53,11 @@ func writeHTML(w *bufio.Writer, x *index.Index, c *config) error {
 	head, rest, _ := strings.Cut(reportPage, "/*style*/")
 	body, rest, _ := strings.Cut(rest, "/*data*/")
 	between, tail, _ := strings.Cut(rest, "/*script*/")
-	_, _ = w.WriteString(head + reportStyle + body)
+	_, _ = w.WriteString(head + reportStyle + reportFindingsStyle + body)
 	writeReport(w, x, c)
 	for _, part := range []string{
 		between, reportElements, reportAddress, reportModel, reportSearch, reportTree,
-		reportFlame, reportLifetimes, reportTable, reportSummary, reportHoldersPage, reportTimeline, reportProcess, reportMain, tail,
+		reportFlame, reportLifetimes, reportTable, reportSummary, reportHoldersPage, reportTimeline, reportProcess, reportFindings, reportMain, tail,
 	} {
 		_, _ = w.WriteString(part)
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/allocprof/allocprof/internal/display"
+	"github.com/allocprof/allocprof/internal/explain"
 	"github.com/allocprof/allocprof/internal/index"
 )
 
@@ -27,7 +28,8 @@ type report struct {
 	IsDiff  bool     `json:"isDiff"`
 	Ages    []string `json:"ages"`
 
-	Process *processView `json:"process,omitempty"`
+	Process  *processView      `json:"process,omitempty"`
+	Findings *explain.Findings `json:"findings,omitempty"`
 
 	Functions     []string `json:"functions,omitempty"`
 	FrameFunction []int    `json:"frameFunction,omitempty"`
@@ -49,7 +51,7 @@ type reportWriter struct {
 // escapes "<", so nothing in that text can end the script element.
 func writeReport(w *bufio.Writer, x *index.Index, c *config) {
 	r := report{Facts: origin(x), Notes: c.caveats(x), Value: c.value.String(), HasPeak: x.HasPeak, IsDiff: x.IsDiff, Ages: index.LifetimeLabels[:], Omitted: -1}
-	r.Process = viewOf(&x.Process)
+	r.Process, r.Findings = viewOf(&x.Process), c.findingsOf(x)
 	if len(x.Mappings) > 0 {
 		_, file := filepath.Split(x.Mappings[0].File)
 		r.Program = display.Safe(file)

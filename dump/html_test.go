@@ -72,7 +72,7 @@ func TestReportInABrowser(t *testing.T) {
 		{"negative frees", testNegativeFrees}, {"totals agree", testTotalsAgree}, {"diff table", testDiffTable},
 		{"meanings", testMeanings}, {"cut share", testCutShare}, {"recent", testRecent}, {"holders", testHolders},
 		{"timeline by mouse", testTimelineByMouse}, {"timeline by keyboard", testTimelineByKeyboard}, {"odd timelines", testTimelineOfOddProfiles},
-		{"process", testProcessBar},
+		{"process", testProcessBar}, {"findings", testFindings},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			page.T = t

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/allocprof/allocprof/internal/explain"
 	"github.com/allocprof/allocprof/internal/index"
 	"github.com/allocprof/allocprof/stackcollect"
 )
@@ -24,8 +25,9 @@ type config struct {
 	formatTag    func(tag string) string
 	formatSize   func(bytes int64) string
 
-	recentForLive bool  // value stands in for the live figure that was asked for
-	operations    int64 // if not 0, figures are shown divided by it
+	findings      *explain.Findings // in place of the profile's own
+	recentForLive bool              // value stands in for the live figure that was asked for
+	operations    int64             // if not 0, figures are shown divided by it
 }
 
 // GroupBy sets what a row of [Table] stands for. The default is a function.

@@ -3,14 +3,20 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
+	"github.com/allocprof/allocprof/dump"
 	"github.com/allocprof/allocprof/internal/explain"
 	"github.com/allocprof/allocprof/internal/format/load"
+	"github.com/allocprof/allocprof/internal/growth"
 	"github.com/allocprof/allocprof/internal/heapgraph"
 	"github.com/allocprof/allocprof/internal/heapgraph/recorded"
 	"github.com/allocprof/allocprof/internal/hooks/recording"
@@ -38,15 +44,24 @@ allocprof explain ./profiles`,
 type inquiry struct {
 	binary  string
 	holders bool
+	watch   time.Duration
 	std     streams
 }
 
 func setupExplain(flags *flag.FlagSet) action {
 	var q inquiry
 	var filters filterFlags
-	suspects := flags.Int("n", explain.DefaultSuspects, "show `N` suspects; 0 shows all")
+	suspects := explain.DefaultSuspects
+	flags.Func("n", "show `N` suspects; 0 shows all (default: up to 5, on one screen)", func(text string) (err error) {
+		if suspects, err = strconv.Atoi(text); err != nil || suspects < 0 {
+			return errors.New("want a number that is not negative")
+		}
+		return nil
+	})
 	flags.StringVar(&q.binary, "binary", "", "take names from the program at `PATH` (default: where the input says that it was)")
 	flags.BoolVar(&q.holders, "holders", true, "ask a running program for its heap graph")
+	seconds := flags.Float64("seconds", 0, "watch a URL for `N` seconds, to tell what grows in a program that keeps no timeline")
+	output := flags.String("o", "", "also write the findings, with the views that they link to, to `REPORT.html`")
 	filters.declare(flags)
 	return func(ctx context.Context, std streams, args []string) error {
 		q.std = std
@@ -56,9 +71,17 @@ func setupExplain(flags *flag.FlagSet) action {
 		switch {
 		case len(args) == 0:
 			return usagef("no input: give a recording, a URL, a directory or a file")
-		case *suspects < 0:
-			return usagef("-n must not be negative")
+		case *seconds != 0 && !(growth.LeastDuration.Seconds() < *seconds && *seconds <= time.Hour.Seconds()):
+			return usagef("-seconds must be above %v, and at most 3600", growth.LeastDuration.Seconds())
+		case *seconds != 0 && (len(args) > 1 || !load.IsURL(args[0])):
+			return usagef("-seconds is for one URL: a recording or a directory has its own timeline")
+		case *output != "" && !strings.EqualFold(filepath.Ext(*output), ".html"):
+			return usagef("-o needs a name that ends in .html")
 		}
+		if err := refuseToReplace(*output, args...); err != nil {
+			return err
+		}
+		q.watch = time.Duration(*seconds * float64(time.Second))
 		e, done, err := q.gather(ctx, args)
 		if err != nil {
 			return err
@@ -70,8 +93,13 @@ func setupExplain(flags *flag.FlagSet) action {
 		if !q.holders {
 			e.ForHolders = "Leave out -holders=false."
 		}
-		_, err = io.WriteString(std.out, explain.Find(e, *suspects).Text())
-		return err
+		findings := explain.Find(e, suspects)
+		if _, err := io.WriteString(std.out, findings.Text()); err != nil || *output == "" {
+			return err
+		}
+		return writeOutput(ctx, std, *output, func(w io.Writer) error {
+			return dump.HTML(w).(explain.Writer).WriteExplained(e.Joined(), findings)
+		})
 	}
 }
 
@@ -80,6 +108,8 @@ func (q *inquiry) gather(ctx context.Context, names []string) (e *explain.Eviden
 	switch head := headOf(names[0]); {
 	case len(names) == 1 && recording.Matches(head):
 		return recorded.Evidence(ctx, names[0], q.binary, q.holders)
+	case len(names) == 1 && load.IsURL(names[0]):
+		e, err = q.askServer(ctx, names[0])
 	default:
 		e, err = q.readFiles(ctx, names)
 	}

@@ -57,9 +57,19 @@ func TestHoldersOfARecordedProgram(t *testing.T) {
 	kill, _ := start("")
 	kill()
 	allocprof(t, "", "holders", file).fails(t, exitFailure, "saved no heap graph", "ALLOCPROF_HOLDERS_AT")
+	wantExplained(t, []string{file}, "was killed", "1. 40.0 MiB of main.page made at main.leak main.go:", "What holds it?", "ALLOCPROF_HOLDERS_AT=50%")
 
 	kill, _ = start("")
 	expect(allocprof(t, "", "holders", "-o", profile, file).succeeds(t), false, "40,999")
+	const held = "held by main.pages.next (repeats) made at main.leak main.go:"
+	report := filepath.Join(dir, "report.html")
+	wantExplained(t, []string{"-o", report, file}, "has run for", "RSS", "1. 40.0 MiB in 40,999 main.page", held)
+	if page, _ := os.ReadFile(report); !strings.Contains(string(page), `"holder":["main.pages",".next"]`) || !strings.Contains(string(page), `"holderOf":`) {
+		t.Error("the report lacks the finding, or the view that it links to")
+	}
+	wantExplained(t, []string{"-focus", `main\.pages`, file}, held)
+	wantExplained(t, []string{"-holders=false", file}, "1. 40.0 MiB of main.page made at", "Leave out -holders=false")
+	wantExplained(t, []string{file + ".graph"}, "is live", "one moment", held)
 	kill()
 
 	kill, stderr := start("36MiB")
@@ -67,6 +77,7 @@ func TestHoldersOfARecordedProgram(t *testing.T) {
 	ok(err)
 	kill()
 	expect(allocprof(t, "", "holders", file).succeeds(t), true)
+	wantExplained(t, []string{file}, "was killed", "1. 40.0 MiB", held, "the last graph that it wrote")
 	expect(allocprof(t, "", "holders", file+".prev").succeeds(t), true, "40,999")
 
 	allocprof(t, "", "convert", "-o", filepath.Join(dir, "heap.json"), file).succeeds(t)

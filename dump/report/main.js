@@ -185,6 +185,7 @@ const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 prefersDark.onchange = () => setTheme(prefersDark.matches);
 setTheme(prefersDark.matches);
 showHeader();
+showFindings();
 showProcess();
 addControls();
 render();

@@ -4,6 +4,8 @@
 //	go run ./examples/service -dir /tmp/profiles
 //	curl 127.0.0.1:8080/quote
 //	allocprof watch http://127.0.0.1:6060/debug/alloc/
+//
+// With -leak it has two bugs and makes its own traffic, for "allocprof explain".
 package main
 
 import (
@@ -28,6 +30,7 @@ var (
 	debugPort = flag.Int("debug-port", 6060, "of the profiler; 0 picks a free one")
 	pyroscope = flag.String("pyroscope", "", "export to the Pyroscope server at this `URL`")
 	dir       = flag.String("dir", "", "export to this `directory`")
+	leak      = flag.Bool("leak", false, "serve orders too, which leaks, and call that page without end")
 	interval  = flag.Duration("interval", 15*time.Second, "between exported profiles")
 )
 
@@ -60,6 +63,9 @@ func run() (err error) {
 
 	public, private := http.NewServeMux(), http.NewServeMux()
 	public.Handle("GET /quote", newQuoter())
+	if *leak {
+		public.Handle("POST /order", newShop())
+	}
 	private.Handle("/debug/alloc/", allochttp.Handler())
 
 	service, err := serve(*port, public)
@@ -71,6 +77,9 @@ func run() (err error) {
 		return err
 	}
 	fmt.Printf("service: http://%s/quote\nprofiler: http://%s/debug/alloc/\n", service.Addr, profiler.Addr)
+	if *leak {
+		go placeOrders(ctx, "http://"+service.Addr+"/order")
+	}
 
 	<-ctx.Done()
 	grace, cancel := context.WithTimeout(context.Background(), 10*time.Second)

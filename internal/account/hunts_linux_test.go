@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/allocprof/allocprof/internal/explain"
 	"github.com/allocprof/allocprof/internal/format/jsonprofile"
 	"github.com/allocprof/allocprof/internal/index"
 	"github.com/allocprof/allocprof/internal/testkit/gocommand"
@@ -43,6 +44,18 @@ func (h hunt) near(what string, got, want, margin int64) {
 	}
 }
 
+// explains checks that explain's first screen has the words, in order.
+func (h hunt) explains(words ...string) {
+	h.Helper()
+	screen := explain.Find(explain.Of(h.Index), explain.DefaultSuspects).Text()
+	for rest, found := strings.Join(strings.Fields(screen), " "), false; len(words) > 0; words = words[1:] {
+		if _, rest, found = strings.Cut(rest, words[0]); !found {
+			h.Errorf("explain lacks %q:\n%s", words[0], screen)
+			return
+		}
+	}
+}
+
 // goroutines adds up the stacks that wait in one function, and end in another.
 func (h hunt) goroutines(leaf, root string) (total index.Stats) {
 	for _, e := range h.Entries() {
@@ -67,15 +80,18 @@ func (h hunt) isHooked() bool { return h.Engine == index.EngineHooked }
 var wholeHunts = map[string]func(hunt){
 	"heap": func(h hunt) {
 		h.near("live", h.Process.End.Live, 99*mib, 3*mib)
+		h.explains("1. ", "MiB of []byte made at main.keep main.go:")
 		h.says("explain under half", false)
 	},
 	"malloc": func(h hunt) {
 		h.near("outside", h.Process.End.Outside, 96*mib, h.Process.End.RSS/20)
 		h.says("MiB is outside Go", true)
+		h.explains("1. ", "MiB outside Go next", "sampler/cmalloc")
 	},
 	"untouched": func(h hunt) {
 		h.near("not resident", h.Process.End.NotResident, 512*mib, 8*mib)
 		h.says("never written", true)
+		h.explains("MiB that was never written", "1. 512 MiB of []byte made at main.reserve main.go:")
 	},
 	"both": func(h hunt) {
 		h.near("outside", h.Process.End.Outside, 96*mib, 8*mib)
@@ -87,6 +103,9 @@ var wholeHunts = map[string]func(hunt){
 		h.says("MiB is unused room in spans", true)
 		h.says("MiB by main.newPin (main.go:", h.isHooked())
 		h.says("by main.fragment", false)
+		if h.explains("1. ", "MiB of unused room in spans", "2. "); h.isHooked() {
+			h.explains("1. ", "pinned", "MiB by main.newPin (main.go:", "2. ")
+		}
 	},
 }
 
@@ -96,6 +115,7 @@ var sessionHunts = map[string]func(hunt){
 		h.wantGoroutines("main.wide", "main.acceptWide", 1500, 64<<10)
 		h.near("older goroutines", h.goroutines("main.idle", "main.main").Allocs, 0, 0)
 		h.says("explain under half", false)
+		h.explains("goroutines with stacks of about 64.0 KiB waiting at main.wide main.go:", "started at main.acceptWide main.go:")
 		h.says("are estimated", !h.isHooked())
 	},
 	"deep": func(h hunt) {

@@ -62,6 +62,7 @@ func testRecordings(t *testing.T, program string) {
 		h.near("stacks", h.Process.End.Stacks, 95*mib, 2*mib)
 		h.near("GOMEMLIMIT", h.Process.GoLimit, 3<<30, 0)
 		h.says("MiB is goroutine stacks, of 1,55", true)
+		h.explains("1. ", "MiB of goroutine stacks, with 1,55", "started at probably main.acceptWide main.go:", "What holds it?")
 		var records index.Stats
 		for _, e := range h.Entries() {
 			if e.Type == "runtime.g" && h.Frames[e.Stack[0]].Function == "main.acceptWide" {

@@ -3,7 +3,6 @@ package explain
 import (
 	"cmp"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 	"time"
@@ -26,15 +25,11 @@ const (
 func (in *inquiry) describe(p *pile) Suspect {
 	var s Suspect
 	var what string
-	switch {
-	case p.part != "":
+	if p.part != "" {
 		what, s.Details = in.describePart(p.part)
 		s.View.Process = true
-	default:
-		what, s.Details = whatIsIn(p), in.causesOf(p)
-		if len(s.Details) > 0 {
-			s.View = s.Details[0].View
-		}
+	} else if what, s.Details = in.describeObjects(p); len(s.Details) > 0 {
+		s.View = s.Details[0].View
 	}
 	s.Headline = display.Bytes(p.bytes()) + " " + what
 	if s.Growing = p.rate > 0; s.Growing {
@@ -42,6 +37,9 @@ func (in *inquiry) describe(p *pile) Suspect {
 		if len(p.grown) > 0 {
 			s.View = View{Function: functionOf(madeAt("", p.grown)), Since: new(in.momentOf(p.fastest))}
 		}
+	}
+	if p.risen > 0 {
+		s.Headline += ", which is " + display.Bytes(p.risen) + " more than " + growth.Duration(in.earlier().ago) + " before"
 	}
 	s.Headline = display.Safe(s.Headline)
 	for i := range s.Details {
@@ -64,7 +62,7 @@ func (in *inquiry) when(f *growth.Finding) string {
 		layout = time.DateTime
 	}
 	switch {
-	case f.Since.Elapsed-moments[0].Elapsed <= length/20:
+	case f.Since.Elapsed-moments[0].Elapsed <= length/15:
 		return "the start"
 	case f.Since.Time.IsZero():
 		return growth.Duration(f.Since.Elapsed) + " into the run"
@@ -72,8 +70,8 @@ func (in *inquiry) when(f *growth.Finding) string {
 	return f.Since.Time.UTC().Format(layout) + " UTC (" + growth.Duration(f.Since.Elapsed) + " in)"
 }
 
-// whatIsIn names the commonest types of a pile.
-func whatIsIn(p *pile) string {
+// typesIn names the commonest types of a pile.
+func typesIn(p *pile) string {
 	objects := p.held
 	if len(objects) == 0 {
 		objects = p.sampled
@@ -111,89 +109,58 @@ func shorten(text string, length int) string {
 	return text
 }
 
-func (in *inquiry) causesOf(p *pile) (details []Detail) {
-	isMostlyStacks := sum(p.stacks) > 4*p.heapBytes()
-	holders := in.holdersOf(p)
-	if isMostlyStacks {
-		details, holders = describeGoroutines(p.stacks), nil
+// describeObjects returns what a pile of entries is, and what is known of its cause.
+func (in *inquiry) describeObjects(p *pile) (what string, details []Detail) {
+	// The runtime's records of goroutines say nothing that their stacks do not.
+	held := slices.DeleteFunc(slices.Clone(p.held), isRecycled)
+	if sum(held) < sum(p.held)/4 {
+		held = p.held
 	}
-	for i, h := range holders {
-		details = append(details, Detail{labelHeldBy, h.Holder.Describe(), viewOf(h.Holder)})
-		if len(holders) > 1 {
-			details[i].Text += ": " + percent(h.Flat.LiveBytes(), sum(p.held))
-		}
+	details, path := heldBy(labelHeldBy, held)
+	isGoroutines := sum(p.stacks) > p.heapBytes()/4*3
+	switch elements := elementsOf(held, path); {
+	case isGoroutines:
+		what, details = describeGoroutines(p.stacks)
+	case elements != "" && sum(p.sampled) <= sum(p.held)/4*5: // or the count is an old one
+		what = "in " + elements
+	default:
+		what = typesIn(p)
 	}
 	for _, rival := range p.rivals[:min(len(p.rivals), 2)] {
-		if d := in.rivalDetail(rival); d.Text != "" {
-			details = append(details, d)
-		}
+		details = append(details, describeRival(rival))
 	}
-	if !isMostlyStacks {
-		details = append(details, in.originsOf(p)...)
+	hint := ""
+	if !isGoroutines {
+		details, hint = append(details, in.originsOf(p)...), hintFor(path, held)
 	}
-	if len(holders) > 0 {
-		if hint := hintFor(holders[0].Holder, p); hint != "" {
-			details = append(details, Detail{Label: labelHint, Text: hint})
-		}
+	if hint == "" && p.rate > 0 && (len(p.stacks) > 0 || p.container != nil && in.containers.isCrowd(p.container)) {
+		hint = "If these goroutines should have ended, give that wait a way out: a context, a close or a buffer."
 	}
-	return details
+	if hint != "" {
+		details = append(details, Detail{Label: labelHint, Text: hint})
+	}
+	return what, details
 }
 
-func (in *inquiry) rivalDetail(rival *pile) (d Detail) {
-	if holders := in.holdersOf(rival); len(holders) > 0 {
-		d = Detail{Text: holders[0].Holder.Describe(), View: viewOf(holders[0].Holder)}
+// isRecycled reports whether the runtime reuses such objects, so that their stack
+// is that of whoever had them first.
+func isRecycled(s share) bool { return s.Type == goroutineRecord || s.Type == "runtime.sudog" }
+
+func describeRival(rival *pile) Detail {
+	d := Detail{Text: "what is in no entry"}
+	if paths, _ := heldBy("", rival.held); len(paths) > 0 {
+		d = paths[0]
 	} else if lines := madeAt("", slices.Concat(rival.sampled, rival.stacks)); len(lines) > 0 {
 		d = lines[0]
-	} else {
-		d.Text = "what is in no entry"
 	}
 	return Detail{labelRival, d.Text + ": " + display.Bytes(rival.bytes()), d.View}
 }
 
-// holdersOf returns the one or two paths that have the most of a pile.
-func (in *inquiry) holdersOf(p *pile) []index.Group {
-	if len(p.held) == 0 {
-		return nil
-	}
-	kept := make([]bool, in.Held.RowCount())
-	for _, s := range p.held {
-		for row := range in.Held.Rows(s.Entry) {
-			kept[row] = true
-		}
-	}
-	alone := in.Held.Derive(func(row index.RowID) bool { return kept[row] }, func(index.RowID, *index.Sum) {})
-	groups, _ := alone.Group(index.ByHolder, index.Ranking{Limit: 2})
-	// A path that only leads to the other adds nothing to it.
-	if len(groups) == 2 {
-		switch first, second := groups[0].Holder, groups[1].Holder; {
-		case groups[1].Flat.LiveBytes() < alone.Total.LiveBytes()/4 || startsWith(first, second):
-			return groups[:1]
-		case startsWith(second, first):
-			return groups[1:]
-		}
-	}
-	return groups
-}
-
-func startsWith(h, start *index.Holder) bool {
-	for h.Depth() > start.Depth() {
-		h = h.Parent
-	}
-	return h == start
-}
-
-func viewOf(h *index.Holder) (v View) {
-	for _, step := range h.Steps() {
-		v.Holder = append(v.Holder, display.Safe(step.Text))
-	}
-	return v
-}
-
 // originsOf prefers the stacks that grow to those of all that a pile has.
 func (in *inquiry) originsOf(p *pile) []Detail {
-	sampled := slices.DeleteFunc(slices.Clone(p.held), func(s share) bool { return len(s.Stack) == 0 })
+	sampled := slices.DeleteFunc(slices.Clone(p.held), func(s share) bool { return len(s.Stack) == 0 || isRecycled(s) })
 	switch {
-	case sum(p.grown) > 0:
+	case len(p.grown) > 0:
 		return madeAt(labelMadeAt, p.grown)
 	case sum(sampled) > sum(p.held)/10:
 		return madeAt(labelMadeAt, sampled)
@@ -219,7 +186,7 @@ func (in *inquiry) ofSameTypes(p *pile) (shares []share) {
 		isOwn[name] = all > 0 && types.of(name) >= all/4*3
 	}
 	for _, e := range in.Heap.Entries() {
-		if s := whole(in.Heap, e); isOwn[e.Type] && s.bytes > 0 {
+		if s := whole(in.heap, e); isOwn[e.Type] && s.bytes > 0 {
 			shares = append(shares, s)
 		}
 	}
@@ -229,99 +196,26 @@ func (in *inquiry) ofSameTypes(p *pile) (shares []share) {
 	return shares
 }
 
-// madeAt names the one or two sites that have the most of some entries.
-func madeAt(label string, shares []share) (details []Detail) {
-	var sites tally[site]
-	largest := map[site]share{}
-	for _, s := range shares {
-		if at := siteOf(s); len(calls(s)) > 0 {
-			if sites.add(at, s.bytes); s.bytes >= largest[at].bytes {
-				largest[at] = s
-			}
-		}
-	}
-	for _, at := range sites.leading(2) {
-		d := Detail{label, chain(&largest[at].x.Program, calls(largest[at])), View{Function: display.Safe(at.origin.Function)}}
-		if sites.of(at) < sites.total/4*3 {
-			d.Text += ": " + percent(sites.of(at), sites.total)
-		}
-		details = append(details, d)
-	}
-	return details
-}
-
 func percent(part, whole int64) string {
 	return fmt.Sprintf("%.0f%%", 100*float64(part)/float64(max(whole, 1)))
 }
 
-// chain returns the calls that matter of a stack: where it begins, where it leaves
-// a library, and the first two of the program's own.
-func chain(program *index.Program, frames []*index.Frame) string {
-	mine := slices.IndexFunc(frames, program.IsMine)
-	var names []string
-	for i, f := range frames {
-		switch {
-		case i > 0 && lineOf(f) == lineOf(frames[i-1]):
-		case i < 2 || mine >= 0 && mine-1 <= i && i <= mine || mine < 0 && i == 2:
-			names = append(names, callName(f))
-		case i < mine && names[len(names)-1] != "…":
-			names = append(names, "…")
-		}
-	}
-	return strings.Join(names, " ← ")
-}
-
-func callName(f *index.Frame) string {
-	qualified, _, _ := strings.Cut(f.Name(), "[")
-	name := shorten(f.Name()[strings.LastIndexByte(qualified, '/')+1:], 60)
-	if f.Line == 0 {
-		return name
-	}
-	return fmt.Sprintf("%s %s:%d", name, path.Base(f.File), f.Line)
-}
-
 // describeGoroutines reads entries of stacks, whose root is the go statement.
-func describeGoroutines(stacks []share) []Detail {
+func describeGoroutines(stacks []share) (what string, details []Detail) {
 	var count int64
 	for _, s := range stacks {
 		count += s.x.Value(s.Entry, index.InuseObjects)
 	}
 	s := slices.MaxFunc(stacks, func(a, b share) int { return cmp.Compare(a.bytes, b.bytes) })
-	frames := calls(s)
+	frames := s.calls()
+	what = fmt.Sprintf("in %s goroutines with stacks of about %s", display.Count(count), display.Bytes(sum(stacks)/max(count, 1)))
 	if len(frames) == 0 {
-		return nil
+		return what, nil
 	}
 	waiting, started := frames[:max(len(frames)-1, 1)], frames[len(frames)-1]
-	details := []Detail{{
-		labelWaitAt, fmt.Sprintf("%s (%s goroutines, about %s each)", chain(&s.x.Program, waiting), display.Count(count), display.Bytes(sum(stacks)/max(count, 1))),
-		View{Function: display.Safe(frames[0].Name())},
-	}}
+	details = []Detail{{labelWaitAt, chain(waiting), frames[0].view()}}
 	if len(frames) > 1 && !s.Truncated {
-		details = append(details, Detail{labelStartedAt, callName(started), View{Function: display.Safe(started.Name())}})
+		details = append(details, Detail{labelStartedAt, started.String(), started.view()})
 	}
-	return details
-}
-
-// hintFor knows the leaks that show in the path itself.
-func hintFor(h *index.Holder, p *pile) string {
-	described := h.Describe()
-	for _, kind := range []struct{ sign, hint string }{
-		{"finalizer in a cycle", "An object that points back to itself is never finalized. Use runtime.AddCleanup."},
-		{"[pooled]", "A pool keeps its buffers at their largest. Do not put back the large ones."},
-		{"[len:cap]", "Reslicing leaves the old elements in the array. Clear them, or use slices.Delete."},
-		{"[-i]", "Reslicing leaves the old elements in the array. Clear them, or use slices.Delete."},
-		{": defer", "Deferred calls wait for their function to return. Move the loop's body to a function."},
-		{" in use", "A short string or slice keeps its whole array. Keep a clone of it."},
-	} {
-		if strings.Contains(described, kind.sign) {
-			return kind.hint
-		}
-	}
-	if strings.Contains(described, ".children") && slices.ContainsFunc(p.held, func(s share) bool { return strings.HasPrefix(s.Type, "context.") }) {
-		return "A context stays in its parent until it is cancelled. Call its cancel function."
-	}
-	if len(p.stacks) > 0 {
-		return "If these goroutines should have ended, give that wait a way out: a context, a close or a buffer."
-	}
-	return ""
+	return what, details
 }

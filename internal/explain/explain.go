@@ -12,6 +12,7 @@ package explain
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/allocprof/allocprof/internal/index"
 )
@@ -27,8 +28,8 @@ type Evidence struct {
 	// Stacks has the goroutines' stacks as Held's graph shows them: too small by
 	// up to a factor of four, since a stack may be larger than its frames.
 	Stacks *index.Index
-	// Earlier returns the holders of an earlier time, or nil. It is called only
-	// where two holders share a growing stack, since it may take a second graph.
+	// Earlier returns the holders of an earlier time, or nil. It may take a second
+	// graph, so it is called only where the timeline leaves a doubt.
 	Earlier func() *index.Index
 	// Filtered says that entries were left out, so the account is not theirs.
 	Filtered bool
@@ -83,8 +84,8 @@ type Writer interface {
 	WriteExplained(x *index.Index, f *Findings) error
 }
 
-// DefaultSuspects fit on one screen.
-const DefaultSuspects = 5
+// DefaultSuspects is a limit that also stops at ScreenLines of text.
+const DefaultSuspects, ScreenLines = -1, 40
 
 // Of returns the evidence that one profile is, of either kind.
 func Of(x *index.Index) *Evidence {
@@ -101,13 +102,22 @@ func Find(e *Evidence, limit int) *Findings {
 	in.findGrowth()
 	growing, large := in.rank()
 	f := &Findings{Title: in.title(), Size: in.size(), Suspects: []Suspect{}}
-	shown := slices.Concat(growing, large)
+	f.Verdict, f.Notes = in.verdict(growing, large), in.notes()
+	fitsScreen, shown := limit == DefaultSuspects, slices.Concat(growing, large)
+	if fitsScreen {
+		limit = 5
+	}
 	shown = shown[:min(len(shown), cmp.Or(limit, len(shown)))]
 	for _, p := range shown {
 		f.Suspects = append(f.Suspects, in.describe(p))
 	}
-	f.Verdict, f.Next, f.Notes = in.verdict(growing), in.nextSteps(shown, len(growing)), in.notes()
-	return f
+	for {
+		f.Next = in.nextSteps(shown[:len(f.Suspects)], len(growing))
+		if !fitsScreen || len(f.Suspects) <= 1 || strings.Count(f.Text(), "\n") <= ScreenLines {
+			return f
+		}
+		f.Suspects = f.Suspects[:len(f.Suspects)-1]
+	}
 }
 
 // Below these, nothing is worth a line: a share of the live heap or of the
@@ -122,17 +132,34 @@ func (in *inquiry) rank() (growing, large []*pile) {
 	var fastest float64
 	var largest int64
 	for _, p := range in.piles {
-		fastest, largest = max(fastest, p.rate), max(largest, p.bytes())
+		if fastest = max(fastest, p.rate); in.isNews(p) {
+			largest = max(largest, p.bytes())
+		}
 	}
 	for _, p := range in.piles {
+		// A leak that hides under the churn of its line still shows between two graphs.
+		if fastest == 0 {
+			p.risen = in.rise(p)
+		}
 		switch {
 		case p.rate > fastest/leastRate:
 			growing = append(growing, p)
-		case p.rate == 0 && p.bytes() >= max(leastBytes, largest/leastShare) && in.isNews(p):
+		case p.risen > 0 || p.rate == 0 && p.bytes() >= max(leastBytes, largest/leastShare) && in.isNews(p):
 			large = append(large, p)
 		}
 	}
 	slices.SortStableFunc(growing, func(a, b *pile) int { return cmp.Compare(b.rate, a.rate) })
-	slices.SortStableFunc(large, func(a, b *pile) int { return cmp.Compare(b.bytes(), a.bytes()) })
+	slices.SortStableFunc(large, func(a, b *pile) int { return cmp.Or(cmp.Compare(b.risen, a.risen), cmp.Compare(b.bytes(), a.bytes())) })
 	return growing, large
+}
+
+// Sentence returns an error as a next step.
+func Sentence(err error) string {
+	text := err.Error()
+	for _, word := range []string{"The ", "This ", "Another "} {
+		if rest, found := strings.CutPrefix(text, strings.ToLower(word)); found {
+			text = word + rest
+		}
+	}
+	return text + "."
 }

@@ -27,6 +27,7 @@ func (in *inquiry) findGrowth() {
 	}
 	for _, p := range in.piles {
 		in.setApart(p)
+		p.rivals = slices.DeleteFunc(p.rivals, func(rival *pile) bool { return rival.rate > 0 })
 	}
 }
 
@@ -99,10 +100,10 @@ func (in *inquiry) chargeEntries(f *growth.Finding) {
 		for i := range quarter {
 			early, late = min(early, e.History.At(from+i)), min(late, e.History.At(end-1-i))
 		}
-		gains, largest = append(gains, share{in.Heap, e, late - early}), max(largest, late-early)
+		gains, largest = append(gains, share{in.heap, e, late - early}), max(largest, late-early)
 	}
 	if largest == 0 {
-		gains = []share{{in.Heap, f.Entries[0], 1}}
+		gains = []share{{in.heap, f.Entries[0], 1}}
 	}
 	gains = slices.DeleteFunc(gains, func(s share) bool { return s.bytes <= largest/leastShare })
 	all := float64(sum(gains))
@@ -110,8 +111,9 @@ func (in *inquiry) chargeEntries(f *growth.Finding) {
 		part := float64(s.bytes) / all
 		s.bytes = int64(part * gainOf(in.Heap, f))
 		p := in.pileOfGain(s)
-		p.charge(f, part)
-		p.grown = append(p.grown, s)
+		if p.charge(f, part); !isRecycled(s) {
+			p.grown = append(p.grown, s)
+		}
 	}
 }
 
@@ -124,7 +126,7 @@ func (p *pile) charge(f *growth.Finding, part float64) {
 func (in *inquiry) pileOfGain(gain share) *pile {
 	matches := in.matcher.find(gain)
 	if matches == nil {
-		p := in.pileOfSite(gain)
+		p := in.pileOfUnheld(gain)
 		if !slices.ContainsFunc(p.sampled, func(s share) bool { return s.Entry == gain.Entry }) {
 			p.sampled = append(p.sampled, whole(gain.x, gain.Entry))
 		}
@@ -157,7 +159,7 @@ func (in *inquiry) choose(candidates *tally[*pile], gain float64) *pile {
 	least := min(gain/2, float64(candidates.of(able[0]))/4)
 	able = slices.DeleteFunc(able, func(p *pile) bool { return float64(candidates.of(p)) < least })
 	if len(able) > 1 {
-		able = in.grownSinceEarlier(able)
+		able = in.thoseThatRose(able)
 	}
 	distance := func(p *pile) float64 {
 		if p.rate > 0 && slices.ContainsFunc(p.rivals, func(rival *pile) bool { return slices.Contains(able, rival) }) {
@@ -172,30 +174,6 @@ func (in *inquiry) choose(candidates *tally[*pile], gain float64) *pile {
 		}
 	}
 	return best
-}
-
-// grownSinceEarlier keeps the piles that have clearly grown since an earlier graph,
-// or all if none has.
-func (in *inquiry) grownSinceEarlier(piles []*pile) []*pile {
-	if in.earlier == nil && in.Earlier != nil {
-		in.earlier = map[string]int64{}
-		if x := in.Earlier(); x != nil {
-			for _, e := range x.Entries() {
-				for h := e.Holder; h != nil; h = h.Parent {
-					in.earlier[h.String()] += x.Value(e, index.InuseSpace)
-				}
-			}
-		}
-	}
-	if len(in.earlier) == 0 || slices.ContainsFunc(piles, func(p *pile) bool { return p.container == nil }) {
-		return piles
-	}
-	gain := func(p *pile) int64 { return sum(p.held) - in.earlier[p.container.String()] }
-	most := slices.MaxFunc(piles, func(a, b *pile) int { return cmp.Compare(gain(a), gain(b)) })
-	if gain(most) < sum(most.held)/10 {
-		return piles
-	}
-	return slices.DeleteFunc(piles, func(p *pile) bool { return gain(p) < gain(most)/3 })
 }
 
 // chargePart gives the growth of a part of the process to the entries that have

@@ -70,11 +70,11 @@ func (in *inquiry) describePart(name string) (what string, details []Detail) {
 		add(labelNext, "A recording (ALLOCPROF_RECORD) and the handler cover the process from its start.")
 		return "of live heap that is older than this profile's window, or outside its scope", details
 	case part == index.PartRecent:
-		details = in.linesBy(index.RecentSpace)
+		details = in.linesBy(index.RecentSpace, func(s index.Sum) int64 { return s.RecentBytes })
 		add(labelHint, "It is garbage, or a burst that will stay. A lower GOGC or GOMEMLIMIT collects sooner.")
 		return "allocated since the last GC", details
 	case part == index.PartFree:
-		details = in.linesBy(index.PeakSpace)
+		details = in.linesBy(index.PeakSpace, func(s index.Sum) int64 { return s.Peak.Bytes - s.LiveBytes() })
 		add(labelHint, "It is left from a spike. Go gives it back within minutes, and at once near GOMEMLIMIT.")
 		return "of freed heap that Go has not yet returned to the system", details
 	case part == index.PartUnused:
@@ -102,21 +102,19 @@ func (in *inquiry) describePart(name string) (what string, details []Detail) {
 	case in.process.End.ListedOutside > 0:
 		add(labelHint, "It is not in a live block of malloc's: mmap, C threads' stacks, or what malloc keeps after a free.")
 	default:
-		add(labelNext, "Import _ \""+cmallocPackage+"\", and record: that names the lines that call malloc.")
+		add(labelNext, "It is C's malloc, or mmap. Import sampler/cmalloc and record: that names malloc's callers.")
 	}
-	return "outside Go: C's malloc, mmap, or C threads' stacks", details
+	return "outside Go", details
 }
-
-const cmallocPackage = "github.com/allocprof/allocprof/sampler/cmalloc"
 
 func isFragmentation(note string) bool { return strings.Contains(note, index.PinnedBy) }
 
-// linesBy names the lines that have the most of a figure.
-func (in *inquiry) linesBy(v index.Value) []Detail {
+// linesBy names the lines that have the most of a figure, and links them to a value.
+func (in *inquiry) linesBy(v index.Value, figure func(index.Sum) int64) []Detail {
 	var shares []share
 	for _, e := range in.Heap.Entries() {
-		if bytes := in.Heap.Value(e, v); bytes > 0 && !e.OffHeap {
-			shares = append(shares, share{in.Heap, e, bytes})
+		if bytes := figure(in.Heap.Sum(e)); bytes > 0 && !e.OffHeap {
+			shares = append(shares, share{in.heap, e, bytes})
 		}
 	}
 	if sum(shares) < leastInPart/2 {
@@ -130,14 +128,19 @@ func (in *inquiry) linesBy(v index.Value) []Detail {
 }
 
 // goStatements goes by the runtime's record of each goroutine, which is in the heap.
+// That is reused, and keeps the stack of the first go statement that needed it.
 func (in *inquiry) goStatements() []Detail {
 	var records []share
 	for _, e := range in.Heap.Entries() {
 		if stats := in.Heap.Stats(e); e.Type == goroutineRecord && stats.AllocBytes > stats.FreeBytes {
-			records = append(records, share{in.Heap, e, stats.AllocBytes - stats.FreeBytes})
+			records = append(records, share{in.heap, e, stats.AllocBytes - stats.FreeBytes})
 		}
 	}
-	return madeAt(labelStartedAt, records)
+	details := madeAt(labelStartedAt, records)
+	for i := range details {
+		details[i].Text = "probably " + details[i].Text
+	}
+	return details
 }
 
 const goroutineRecord = "runtime.g"

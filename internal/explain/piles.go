@@ -1,7 +1,8 @@
 package explain
 
 import (
-	"strings"
+	"cmp"
+	"sync"
 
 	"github.com/allocprof/allocprof/internal/growth"
 	"github.com/allocprof/allocprof/internal/index"
@@ -9,12 +10,12 @@ import (
 
 // share is an entry, or the part of it that is in a pile.
 type share struct {
-	x *index.Index
+	x *profile
 	*index.Entry
 	bytes int64
 }
 
-func whole(x *index.Index, e *index.Entry) share { return share{x, e, x.Value(e, index.InuseSpace)} }
+func whole(x *profile, e *index.Entry) share { return share{x, e, x.Value(e, index.InuseSpace)} }
 
 func sum(shares []share) (bytes int64) {
 	for _, s := range shares {
@@ -39,6 +40,7 @@ type pile struct {
 	stacks  []share // of goroutines
 	rest    int64   // in no entry
 
+	risen   int64 // since the earlier graph, where no trend was found
 	rate    float64
 	fastest *growth.Finding
 	grown   []share // what has grown of each entry of Evidence.Heap
@@ -52,23 +54,32 @@ func (p *pile) bytes() int64     { return p.heapBytes() + sum(p.stacks) + p.rest
 // inquiry is the state of one Find.
 type inquiry struct {
 	*Evidence
-	process index.Process
-	report  *growth.Report // nil without a timeline
+	heap, held, stacks *profile
+	calls              map[call]*call
+	process            index.Process
+	report             *growth.Report // nil without a timeline
 
 	piles      []*pile
 	byKey      map[pileKey]*pile
 	containers *containers
 	matcher    *matcher
-	earlier    map[string]int64 // bytes by container, once asked for
+	earlier    func() *earlier
 }
 
 func newInquiry(e *Evidence) *inquiry {
-	in := &inquiry{Evidence: e, byKey: map[pileKey]*pile{}}
+	in := &inquiry{Evidence: e, calls: map[call]*call{}, byKey: map[pileKey]*pile{}}
+	// A graph always knows the main module.
+	program := &cmp.Or(e.Held, e.Heap).Program
+	in.heap, in.held, in.stacks = in.profileOf(e.Heap, program), in.profileOf(e.Held, program), in.profileOf(e.Stacks, program)
+	in.earlier = sync.OnceValue(in.readEarlier)
 	if e.Heap != nil {
 		in.process = e.Heap.Process
 	}
 	if e.Held != nil {
-		in.containers, in.matcher = newContainers(e.Held), newMatcher(e.Held)
+		in.containers = newContainers(e.Held)
+	}
+	if e.Held != nil && e.Heap != nil {
+		in.matcher = newMatcher(in.held)
 	}
 	return in
 }
@@ -89,21 +100,29 @@ func (in *inquiry) pileOfPart(part index.Part) *pile {
 	return in.pileOf(pileKey{part: growth.PartName(part)})
 }
 
-func (in *inquiry) pileOfSite(s share) *pile { return in.pileOf(pileKey{site: siteOf(s)}) }
+func (in *inquiry) pileOfSite(s share) *pile { return in.pileOf(pileKey{site: s.site()}) }
+
+// pileOfUnheld is for an entry of the heap whose holder is not known.
+func (in *inquiry) pileOfUnheld(s share) *pile {
+	if isRecycled(s) && in.process.Known() && !in.Filtered {
+		return in.pileOfPart(index.PartStacks)
+	}
+	return in.pileOfSite(s)
+}
 
 func (in *inquiry) pileUp() {
 	if in.Held != nil {
 		for _, e := range in.Held.Entries() {
 			if e.Holder != nil {
 				p := in.pileOfHolder(e.Holder)
-				p.held = append(p.held, whole(in.Held, e))
+				p.held = append(p.held, whole(in.held, e))
 			}
 		}
 	}
 	var stacks []share
 	if in.Heap != nil {
 		for _, e := range in.Heap.Entries() {
-			switch s := whole(in.Heap, e); {
+			switch s := whole(in.heap, e); {
 			case s.bytes <= 0 || e.IsOmitted():
 			case e.Type == index.GoroutineStack:
 				stacks = append(stacks, s)
@@ -126,7 +145,7 @@ func (in *inquiry) pileUp() {
 func (in *inquiry) addSampled(s share) {
 	matches := in.matcher.find(s)
 	if matches == nil {
-		p := in.pileOfSite(s)
+		p := in.pileOfUnheld(s)
 		p.sampled = append(p.sampled, s)
 	}
 	scale := float64(s.bytes) / float64(sum(matches))
@@ -146,7 +165,7 @@ func (in *inquiry) stacksOfGraph() (stacks []share) {
 		scale = 1
 	}
 	for _, e := range in.Stacks.Entries() {
-		s := whole(in.Stacks, e)
+		s := whole(in.stacks, e)
 		s.bytes = int64(float64(s.bytes) * scale)
 		stacks = append(stacks, s)
 	}
@@ -157,68 +176,10 @@ func (in *inquiry) stacksOfGraph() (stacks []share) {
 func (in *inquiry) pileOfGoroutines(s share) *pile {
 	if in.containers != nil {
 		for _, frame := range s.Stack {
-			if root := in.containers.crowds[place{s.x.Frames[frame].File, s.x.Frames[frame].Line}]; root != nil {
+			if root := in.containers.crowds[s.x.calls[frame].place]; root != nil {
 				return in.pileOf(pileKey{container: root})
 			}
 		}
 	}
 	return in.pileOfSite(s)
-}
-
-// many is the most objects that a step leads to and is still no collection.
-const many = 8
-
-// containers finds, for a path, the collection that its objects are in. A leak
-// is spread over a map, its values and their strings, and is still one leak.
-type containers struct {
-	objects, mostBelow map[*index.Holder]int64
-	// crowds are the roots that stand for many goroutines, by where those are.
-	crowds map[place]*index.Holder
-	known  map[*index.Holder]*index.Holder
-}
-
-func newContainers(held *index.Index) *containers {
-	c := &containers{
-		objects: map[*index.Holder]int64{}, mostBelow: map[*index.Holder]int64{},
-		crowds: map[place]*index.Holder{}, known: map[*index.Holder]*index.Holder{},
-	}
-	for _, e := range held.Entries() {
-		c.objects[e.Holder] += held.Value(e, index.InuseObjects)
-	}
-	for h, objects := range c.objects {
-		if h != nil && h.Text == index.GoroutineStep && objects > many {
-			c.crowds[place{h.Parent.File, h.Parent.Line}] = h.Parent
-		}
-		for ; h != nil && c.mostBelow[h] < objects; h = h.Parent {
-			c.mostBelow[h] = objects
-		}
-	}
-	return c
-}
-
-// of returns the shortest start of h that is a collection, or else h.
-func (c *containers) of(h *index.Holder) *index.Holder {
-	if found := c.collection(h); found != nil {
-		return found
-	}
-	return h
-}
-
-func (c *containers) collection(h *index.Holder) *index.Holder {
-	if h == nil {
-		return nil
-	}
-	found, known := c.known[h]
-	if !known {
-		isElement := h.Parent != nil && (strings.HasPrefix(h.Text, "[") || h.Text == " keys" || h.Text == ".(key)")
-		switch found = c.collection(h.Parent); {
-		case found != nil:
-		case isElement && c.mostBelow[h] > many:
-			found = h.Parent
-		case c.objects[h] > many || h.Parent == nil && c.crowds[place{h.File, h.Line}] == h:
-			found = h
-		}
-		c.known[h] = found
-	}
-	return found
 }

@@ -21,7 +21,7 @@ func (in *inquiry) title() string {
 }
 
 func (in *inquiry) size() string {
-	const mostParts = 4
+	const mostParts = 3
 	p := &in.process
 	if !p.Known() {
 		return display.Bytes(cmp.Or(in.Held, in.Heap).Total.LiveBytes()) + " is live. The size of the whole process is not in this input."
@@ -39,15 +39,18 @@ func (in *inquiry) size() string {
 			parts = append(parts, part.String()+" "+display.Bytes(bytes))
 		}
 	}
-	if p.End.NotResident >= p.End.Size()/10 {
+	if p.End.NotResident >= max(leastInPart, p.End.Size()/10) {
 		parts = append(parts, "less "+display.Bytes(p.End.NotResident)+" that was never written, or is swapped out")
 	}
 	return size + ": " + strings.Join(parts, ", ")
 }
 
-func (in *inquiry) verdict(growing []*pile) string {
+func (in *inquiry) verdict(growing, large []*pile) string {
 	r := in.report
-	if r == nil {
+	hasRisen := len(large) > 0 && large[0].risen > 0
+	if r == nil && hasRisen {
+		return "Two graphs show what has gained, but not whether that goes on."
+	} else if r == nil {
 		return "This is one moment, so it cannot tell what is growing."
 	}
 	moments := in.Heap.Timeline.Moments
@@ -66,10 +69,12 @@ func (in *inquiry) verdict(growing []*pile) string {
 	case !r.HeapJudged:
 		return fmt.Sprintf("Too short to tell what is growing: that takes %d GCs over %s, and this has %d in %s.",
 			growth.LeastCollections, growth.LeastDuration, r.Collections, length)
+	case hasRisen:
+		return "Nothing is growing steadily over " + length + ", but some holders have gained since the last graph."
 	case r.Process != nil:
 		return "Nothing is growing in the live heap over " + length + ", though RSS has risen by " + growth.Rate(r.Process.Rate) + "."
 	}
-	return "Nothing is growing over " + length + ". Growth of under " + display.Bytes(r.Least) + " in all would not show."
+	return "Nothing is growing over " + length + ". A leak under " + display.Bytes(r.Least) + ", or under the swings of its line, would not show."
 }
 
 func (in *inquiry) nextSteps(shown []*pile, growing int) []Detail {
@@ -86,6 +91,8 @@ func (in *inquiry) nextSteps(shown []*pile, growing int) []Detail {
 	}), "What holds it?", cmp.Or(in.ForHolders, "Run allocprof explain on a recording (ALLOCPROF_RECORD), or on the URL of allochttp.Handler."))
 	addIf(someShown(func(p *pile) bool { return p.container != nil && len(p.rivals) > 0 }), "Which of them grows?",
 		cmp.Or(in.ForRivals, "Save allocprof holders -o twice, some time apart, and compare with top -by holder -base."))
+	addIf(growing == 0 && in.ForRivals != "" && in.report != nil && in.report.HeapJudged && shareASite(shown) && in.earlier() == nil,
+		"Is one hidden by another from the same line?", in.ForRivals)
 	switch {
 	case in.report == nil:
 		addIf(true, "Is it growing?", cmp.Or(in.ForGrowth, "Run allocprof explain on a recording (ALLOCPROF_RECORD), or on four or more snapshots."))
@@ -95,10 +102,28 @@ func (in *inquiry) nextSteps(shown []*pile, growing int) []Detail {
 	return steps
 }
 
+// shareASite reports whether two containers are mostly filled from one line.
+func shareASite(piles []*pile) bool {
+	seen := map[site]bool{}
+	for _, p := range piles {
+		var sites tally[site]
+		for _, s := range p.held {
+			sites.add(s.site(), s.bytes)
+		}
+		for _, at := range sites.leading(1) {
+			if seen[at] && at.origin != nil {
+				return true
+			}
+			seen[at] = true
+		}
+	}
+	return false
+}
+
 // routine notes are true of every input of their kind, or are said in other words.
 var routine = []string{
 	"Peak and lifetimes", "profiles are snapshots of one process", "The program ran on for", "while the last collection found",
-	") ran from ", index.PinnedBy, "Goroutine stacks are estimated", "Add seconds=N", "The timeline follows only",
+	") ran from ", index.PinnedBy, "Goroutine stacks are estimated", "Add seconds=N", "The timeline follows only", "a step that has no name",
 }
 
 func (in *inquiry) notes() []string {

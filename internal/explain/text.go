@@ -12,11 +12,11 @@ const Width = 110
 // Text returns the findings for a terminal.
 func (f *Findings) Text() string {
 	var text strings.Builder
-	if f.Title != "" {
-		wrap(&text, "", f.Title)
+	for _, line := range []string{f.Title, f.Size, f.Verdict} {
+		if line != "" {
+			wrap(&text, "", 2, line, " ")
+		}
 	}
-	wrap(&text, "", f.Size)
-	wrap(&text, "", f.Verdict)
 	for i, s := range f.Suspects {
 		if i == 0 || f.Suspects[i-1].Growing != s.Growing {
 			text.WriteString("\n")
@@ -26,30 +26,30 @@ func (f *Findings) Text() string {
 				text.WriteString("The largest:\n")
 			}
 		}
-		wrap(&text, fmt.Sprintf("%d. ", i+1), s.Headline)
+		wrap(&text, fmt.Sprintf("%d. ", i+1), 3, s.Headline, " growing", " ")
 		for _, d := range s.Details {
-			wrap(&text, fmt.Sprintf("   %-11s", d.Label), d.Text)
+			// A call stays with its line, and a path's notes together.
+			wrap(&text, fmt.Sprintf("   %-11s", d.Label), 14, d.Text, " ← ", " (", " ")
 		}
 	}
 	if len(f.Next)+len(f.Notes) > 0 {
 		text.WriteString("\n")
 	}
 	for _, step := range f.Next {
-		wrap(&text, step.Label+" ", step.Text)
+		wrap(&text, step.Label+" ", 2, step.Text, " ")
 	}
 	for _, note := range f.Notes {
-		wrap(&text, "Note: ", note)
+		wrap(&text, "Note: ", 2, note, " ")
 	}
 	return text.String()
 }
 
-// wrap keeps a call with its line, and a path's notes together, where it can.
-func wrap(to *strings.Builder, label, text string) {
-	indent := utf8.RuneCountInString(label)
+// wrap breaks a line before the first of the marks that it has.
+func wrap(to *strings.Builder, label string, indent int, text string, marks ...string) {
 	for {
-		cut := len(text)
-		if runes := []rune(text); len(runes) > Width-indent {
-			cut = breakIn(text, len(string(runes[:Width-indent])))
+		cut, room := len(text), Width-utf8.RuneCountInString(label)
+		if runes := []rune(text); len(runes) > room {
+			cut = breakIn(text, len(string(runes[:room])), marks)
 		}
 		to.WriteString(label + text[:cut] + "\n")
 		if cut == len(text) {
@@ -61,8 +61,8 @@ func wrap(to *strings.Builder, label, text string) {
 
 // breakIn returns the best space among the first bytes of text, or else the next
 // one, or else the end.
-func breakIn(text string, room int) int {
-	for _, mark := range []string{" ← ", " (", " "} {
+func breakIn(text string, room int, marks []string) int {
+	for _, mark := range marks {
 		if at := strings.LastIndex(text[:min(room+len(mark), len(text))], mark); at > room/3 || mark == " " && at > 0 {
 			return at
 		}

@@ -81,6 +81,8 @@ func (s *series) continuesWith(x *Index) bool {
 		return false
 	case !x.WindowStart.IsZero() || !last.WindowStart.IsZero():
 		return x.WindowStart.Equal(last.WindowStart)
+	case x.Duration == 0 && last.Duration == 0 && x.Process.ID != 0:
+		return x.Process.ID == last.Process.ID
 	case x.Duration == 0 && last.Duration == 0:
 		// Go's own profiles have only the time at which they were written.
 		return x.sharesAddressSpace(last) && (s.ofIntervals || x.includes(last))

@@ -38,12 +38,15 @@ func (c *combiner) addSnapshots(b *TimelineBuilder, snapshots []*Index) {
 		start = window
 	}
 	var last Moment
+	var lastTotal Stats
 	moments := min(len(snapshots), maxSnapshotMoments)
 	for i := range moments {
 		x := snapshots[i*(len(snapshots)-1)/(moments-1)]
 		m := Moment{Time: x.end(), Elapsed: max(x.end().Sub(start), 0), Collection: last.Collection, Account: x.Process.End}
 		// No two collections of a working program find just as many bytes.
-		if !x.BeforeFirstGC && (i == 0 || !x.AsOfLastGC || m.Account.Live == 0 || m.Account.Live != last.Account.Live) {
+		// Go's own profile has no account, and does not change at all between two.
+		isRepeat := i > 0 && !x.Process.Known() && x.Total == lastTotal
+		if lastTotal = x.Total; !x.BeforeFirstGC && !isRepeat && (i == 0 || !x.AsOfLastGC || m.Account.Live == 0 || m.Account.Live != last.Account.Live) {
 			m.Collection++
 		}
 		rest := x.Total.LiveBytes()

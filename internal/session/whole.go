@@ -35,3 +35,10 @@ func WholeHeap(config engine.Config) (*index.Index, error) {
 	x.SetProcess(process)
 	return x, nil
 }
+
+// AllGoroutines returns the stacks of the goroutines that there are now.
+func AllGoroutines(config engine.Config) *index.Index {
+	builder := index.NewBuilder(config.MaxStacks)
+	goroutines.ReadAll(config, hooked.AllGoroutines(), builder)
+	return builder.Index()
+}

@@ -13,6 +13,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -40,12 +41,14 @@ var openWindows = make(chan struct{}, maxWindows)
 // by itself. It has no authentication, so it belongs on a private port.
 //
 //	PREFIX/          an index page
+//	PREFIX/explain   what is large or growing, what holds it, and which line made
+//	                 it: format=text, seconds=0, gc=0, pause=0
 //	PREFIX/profile   a window: seconds=30, format=pprof, rate=, depth=128,
 //	                 top=, gc=0, and for scrapers delta=0, types=1
 //	PREFIX/holders   what holds the live heap: format=pprof, top=, seconds=0, and
 //	                 on the plain build, which must stop the program, pause=1
 //	PREFIX/heap      the heap since the process began, at once: format=pprof,
-//	                 depth=128, top=, gc=0
+//	                 depth=128, top=, gc=0, timeline=0
 //	PREFIX/live      the stream of "allocprof watch": interval=1s, by=type, rate=
 //
 // A bad parameter gets status 400, a rate that cannot be had now 409, and a
@@ -93,6 +96,8 @@ func (h *handler) route(w http.ResponseWriter, r *http.Request) error {
 		}
 		serveIndex(w, r)
 		return nil
+	case "explain":
+		return h.serveExplain(w, r)
 	case "profile":
 		return h.serveProfile(w, r)
 	case "heap":
@@ -102,13 +107,13 @@ func (h *handler) route(w http.ResponseWriter, r *http.Request) error {
 	case "live":
 		return h.serveLive(w, r)
 	}
-	return statusError{http.StatusNotFound, errors.New("no such page: there are profile, heap, holders, live, and an index at the prefix, which ends in a slash")}
+	return statusError{http.StatusNotFound, errors.New("no such page: there are explain, profile, heap, holders, live, and an index at the prefix, which ends in a slash")}
 }
 
 // pageOf overlooks a slash after a page's name if there are parameters. Without
 // any, that may be the index under a prefix such as /profile/.
 func pageOf(u *url.URL) string {
-	if page := lastElement(strings.TrimSuffix(u.Path, "/")); u.RawQuery != "" && (page == "profile" || page == "heap" || page == "holders" || page == "live") {
+	if page := lastElement(strings.TrimSuffix(u.Path, "/")); u.RawQuery != "" && slices.Contains([]string{"explain", "profile", "heap", "holders", "live"}, page) {
 		return page
 	}
 	return lastElement(u.Path)
@@ -116,9 +121,31 @@ func pageOf(u *url.URL) string {
 
 func lastElement(path string) string { return path[strings.LastIndexByte(path, '/')+1:] }
 
-// record calls use with an open session, and a context that ends when the
-// client goes away or the server shuts down.
+// record is like wait, with an open session.
 func (h *handler) record(w http.ResponseWriter, r *http.Request, opts []sampler.Option, use func(context.Context, *sampler.Session) error) error {
+	return h.wait(w, r, func(ctx context.Context) error {
+		window, err := startWindow(opts)
+		if err != nil {
+			return err
+		}
+		defer window.Close()
+		return use(ctx, window)
+	})
+}
+
+func startWindow(opts []sampler.Option) (*sampler.Session, error) {
+	window, err := sampler.Start(opts...)
+	if errors.Is(err, sampler.ErrBusy) && session.Engine().OwnSampler { // the program's own sessions count too
+		return nil, statusError{http.StatusTooManyRequests, err}
+	} else if err != nil {
+		return nil, statusError{http.StatusConflict, err}
+	}
+	return window, nil
+}
+
+// wait is for a request that takes its time. It calls use with a context that ends
+// when the client goes away or the server shuts down.
+func (h *handler) wait(w http.ResponseWriter, r *http.Request, use func(context.Context) error) error {
 	if err := discardBody(w, r); err != nil {
 		return statusError{http.StatusBadRequest, fmt.Errorf("the request has a body, which is not needed and could not be read: %w", err)}
 	}
@@ -126,14 +153,6 @@ func (h *handler) record(w http.ResponseWriter, r *http.Request, opts []sampler.
 		return err
 	}
 	defer func() { <-openWindows }()
-	window, err := sampler.Start(opts...)
-	if errors.Is(err, sampler.ErrBusy) && session.Engine().OwnSampler { // the program's own sessions count too
-		return statusError{http.StatusTooManyRequests, err}
-	} else if err != nil {
-		return statusError{http.StatusConflict, err}
-	}
-	defer window.Close()
-
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
 	defer context.AfterFunc(h.shutdown(r), cancel)()
@@ -141,7 +160,7 @@ func (h *handler) record(w http.ResponseWriter, r *http.Request, opts []sampler.
 	control := http.NewResponseController(w)
 	_ = control.SetReadDeadline(time.Time{})
 	_ = control.SetWriteDeadline(time.Time{})
-	return use(ctx, window)
+	return use(ctx)
 }
 
 // takeWindow puts a token in openWindows, for the caller to remove.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/allocprof/allocprof/dump"
 	"github.com/allocprof/allocprof/internal/engine"
+	"github.com/allocprof/allocprof/internal/heapgraph/recorded"
 	"github.com/allocprof/allocprof/internal/heapgraph/self"
 	"github.com/allocprof/allocprof/internal/index"
 	"github.com/allocprof/allocprof/sampler"
@@ -25,8 +26,12 @@ var findingHolders = make(chan struct{}, 1)
 // say where what is held was allocated.
 var exportWindow atomic.Pointer[sampler.Session]
 
-var errNeedsPause = errors.New("this is a plain build, which must stop the program for some seconds for each GiB of heap to find holders, " +
-	"and Go's heap dump can, rarely, abort it: add pause=1 to allow that, or build with allochook, which reads the heap while the program runs")
+var (
+	errNeedsPause = errors.New("this is a plain build, which must stop the program for some seconds for each GiB of heap to find holders, " +
+		"and Go's heap dump can, rarely, abort it: add pause=1 to the URL to allow that, or build with allochook")
+	errFindingHolders = statusError{http.StatusTooManyRequests, errors.New("another request is finding holders")}
+	errEndedEarly     = statusError{http.StatusServiceUnavailable, errors.New("the request or the server ended before the window")}
+)
 
 func (h *handler) serveHolders(w http.ResponseWriter, r *http.Request) error {
 	query := readParams(r, "format", "top", "pause", "seconds", "rate", "depth")
@@ -41,16 +46,13 @@ func (h *handler) serveHolders(w http.ResponseWriter, r *http.Request) error {
 	if query.err != nil {
 		return query.err
 	}
-	select {
-	case findingHolders <- struct{}{}:
-		defer func() { <-findingHolders }()
-	default:
-		w.Header().Set("Retry-After", "5")
-		return statusError{http.StatusTooManyRequests, errors.New("another request is finding holders")}
-	}
-	answer := func(x *index.Index, err error) error {
+	return h.wait(w, r, func(ctx context.Context) error {
+		x, err := findHolders(ctx, window, opts)
 		switch {
 		case err != nil:
+			if errors.Is(err, errFindingHolders) {
+				w.Header().Set("Retry-After", "5")
+			}
 			return err
 		case query.values.Get("format") == "text":
 			chosen.dumper = dump.Table
@@ -59,22 +61,42 @@ func (h *handler) serveHolders(w http.ResponseWriter, r *http.Request) error {
 			x = x.Top(top, index.InuseSpace)
 		}
 		return chosen.send(w, x, nil)
-	}
-	if window == 0 {
-		_ = http.NewResponseController(w).SetWriteDeadline(time.Time{})
-		return answer(holdersNow())
-	}
-	return h.record(w, r, opts, func(ctx context.Context, session *sampler.Session) error {
-		select {
-		case <-time.After(window):
-			return answer(held.Find(session))
-		case <-ctx.Done():
-			return statusError{http.StatusServiceUnavailable, errors.New("the request or the server ended before the window")}
-		}
 	})
 }
 
-func holdersNow() (*index.Index, error) {
+// findHolders first samples for the time of window, if that is not 0.
+func findHolders(ctx context.Context, window time.Duration, opts []sampler.Option) (*index.Index, error) {
+	select {
+	case findingHolders <- struct{}{}:
+		defer func() { <-findingHolders }()
+	default:
+		return nil, errFindingHolders
+	}
+	if window == 0 {
+		return holdersNow(ctx)
+	}
+	session, err := startWindow(opts)
+	if err != nil {
+		return nil, err
+	}
+	defer session.Close()
+	select {
+	case <-time.After(window):
+		return held.Find(session)
+	case <-ctx.Done():
+		return nil, errEndedEarly
+	}
+}
+
+// holdersNow takes its samples from the recording, which has covered the whole
+// run, or else from an Exporter.
+func holdersNow(ctx context.Context) (*index.Index, error) {
+	if path := recorded.Own(); path != "" {
+		// A full disk there need not stop a graph that goes to a temporary file.
+		if result, err := recorded.OwnHolders(ctx, path); err == nil {
+			return result.Index, nil
+		}
+	}
 	window := exportWindow.Load()
 	x, err := held.Find(window)
 	if errors.Is(err, sampler.ErrStopped) {
@@ -82,7 +104,7 @@ func holdersNow() (*index.Index, error) {
 		x, err = held.Find(nil)
 	}
 	if err == nil && window == nil && !self.Pauses() {
-		x.Note("Add seconds=N to learn where the objects of the next N seconds are allocated. With an Export running, its samples are used.")
+		x.Note("Add seconds=N to learn where the objects of the next N seconds are allocated. With a recording or an Export, its samples are used.")
 	}
 	return x, err
 }

@@ -193,6 +193,7 @@ func under(p *stackcollect.Profile, root string) (*stackcollect.Profile, []strin
 func TestEveryLeakIsNamed(t *testing.T) {
 	p := runLeaky(t)
 	checkHunts(t, p, true, true)
+	checkExplained(t, p)
 
 	// These are older than the session.
 	for _, want := range []struct {

@@ -98,7 +98,7 @@ func (k *rateKeeper) overridden() bool { return runtime.MemProfileRate != k.expe
 func (k *rateKeeper) changedByProgram() bool {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	return k.overridden()
+	return k.open > 0 && k.overridden()
 }
 
 // A sample is published by the second collection to end after it was taken.

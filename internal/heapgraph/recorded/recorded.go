@@ -4,6 +4,7 @@ package recorded
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -52,7 +53,7 @@ func Evidence(ctx context.Context, path, binary string, withHolders bool) (e *ex
 	}
 	e, done = &explain.Evidence{Heap: x, State: r.State(), Ended: r.Ending() != ""}, func() {}
 	if !e.Ended {
-		e.ForGrowth, e.ForRivals = "Ask again later, when it has run more GCs.", "Ask again in a few minutes: the next graph is compared with this one."
+		e.ForGrowth, e.ForRivals = "Ask again later, when it has run more GCs.", "Ask again in a few minutes, to compare two graphs."
 	}
 	if !withHolders {
 		return e, done, nil
@@ -69,18 +70,11 @@ func Evidence(ctx context.Context, path, binary string, withHolders bool) (e *ex
 	}
 	result, graph, err := Holders(ctx, path, binary)
 	if err != nil {
-		e.ForHolders = sentence(strings.TrimPrefix(err.Error(), path+": "))
+		e.ForHolders = explain.Sentence(errors.New(strings.TrimPrefix(err.Error(), path+": ")))
 		return e, done, nil
 	}
 	if e.Held, e.Stacks, e.HeldIsOlder = result.Index, result.Stacks, graph.Saved; graph.Saved {
 		e.Earlier = nil
 	}
 	return e, done, nil
-}
-
-func sentence(text string) string {
-	if rest, found := strings.CutPrefix(text, "the "); found {
-		text = "The " + rest
-	}
-	return text + "."
 }

@@ -2,6 +2,7 @@ package recording
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/allocprof/allocprof/internal/display"
@@ -39,8 +40,11 @@ func (r *Recording) State() string {
 		return fmt.Sprintf("pid %d, has run for %v", h.Program.Pid, time.Since(start).Round(time.Second))
 	}
 	how, _ := r.end()
+	how = strings.Replace(how, copyOrKill, "(or this is a copy)", 1)
 	return fmt.Sprintf("pid %d, ran for %v, to %s UTC, and %s", h.Program.Pid, r.lastSeen().Sub(start).Round(time.Second), r.lastSeen().UTC().Format(time.DateTime), how)
 }
+
+const copyOrKill = "(unless this is a copy made while it ran)"
 
 // end says how the program ended, and whether it noted when.
 func (r *Recording) end() (how string, isTimed bool) {
@@ -54,5 +58,5 @@ func (r *Recording) end() (how string, isTimed bool) {
 	case h.Version == 1 || h.Flags&table.InLibrary != 0:
 		return "did not record how it ended", false
 	}
-	return "was killed (unless this is a copy made while it ran)", false
+	return "was killed " + copyOrKill, false
 }

@@ -53,8 +53,8 @@ func unpack(t testing.TB, path string) []byte {
 }
 
 func parse(data []byte, bias uint64) (*stackcollect.Profile, error) {
-	r, err := newUnnamed(bytes.NewReader(data), int64(len(data)))
-	if err != nil {
+	r := &Recording{source: bytes.NewReader(data)}
+	if err := r.loadUnnamed(int64(len(data))); err != nil {
 		return nil, err
 	}
 	r.nameBy(newProgram(standIn(), bias, index.Mapping{}))
@@ -182,7 +182,7 @@ func FuzzRecording(f *testing.F) {
 		}
 		copy(data[at%uint32(len(data)):], damage)
 		data = data[:min(length, uint32(len(data)))]
-		if r, err := newUnnamed(bytes.NewReader(data), int64(len(data))); err == nil {
+		if r := (&Recording{source: bytes.NewReader(data)}); r.loadUnnamed(int64(len(data))) == nil {
 			r.view.Text(r.view.Header.Program.Path)
 		}
 		p, err := parse(data, bias)

@@ -28,6 +28,7 @@ type Recording struct {
 	// memory is a copy of the parts of the table that are in use. Mapping the
 	// file instead would mean SIGBUS if someone cut it short.
 	memory   []byte
+	unmap    func() // nil if memory is in the Go heap
 	blobRead uint32
 	view     *table.View
 	ended    bool // at the last Read
@@ -46,31 +47,36 @@ func Open(path, binary string) (*Recording, error) {
 		return nil, err
 	}
 	info, err := file.Stat()
-	var r *Recording
+	r := &Recording{source: file, file: file}
 	if err == nil {
-		r, err = New(file, info.Size(), path, binary)
+		err = r.load(info.Size(), path, binary)
 	}
 	if err != nil {
-		_ = file.Close()
+		_ = r.Close()
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	r.file = file
 	return r, nil
 }
 
 // New is like Open for the size bytes of source. path, if not empty, is where
 // they lie, since a copy of the binary may lie beside them.
 func New(source io.ReaderAt, size int64, path, binary string) (*Recording, error) {
-	r, err := newUnnamed(source, size)
-	if err != nil {
+	r := &Recording{source: source}
+	if err := r.load(size, path, binary); err != nil {
 		return nil, err
+	}
+	return r, nil
+}
+
+func (r *Recording) load(size int64, path, binary string) error {
+	if err := r.loadUnnamed(size); err != nil {
+		return err
 	}
 	p, err := findProgram(r.view, path, binary)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		r.nameBy(p)
 	}
-	r.nameBy(p)
-	return r, nil
+	return err
 }
 
 func (r *Recording) nameBy(p *program) {
@@ -79,19 +85,25 @@ func (r *Recording) nameBy(p *program) {
 	r.c = ctable.NewReader(p.forC(), r.builder)
 }
 
-func newUnnamed(source io.ReaderAt, size int64) (*Recording, error) {
-	r := &Recording{source: source}
+func (r *Recording) loadUnnamed(size int64) error {
 	_, header, err := r.readHeader()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	_, _, _, _, want := header.Offsets()
 	if uint64(size) < want {
-		return nil, fmt.Errorf("offset %d: the recording is cut short of its %d bytes", size, want)
+		return fmt.Errorf("offset %d: the recording is cut short of its %d bytes", size, want)
 	}
-	aligned := make([]uint64, (want+7)/8)
-	r.memory = unsafe.Slice((*byte)(unsafe.Pointer(&aligned[0])), want)
-	return r, r.refresh()
+	// A program that reads its own recording must not have that in its heap. Only
+	// what Open returns is sure to be closed.
+	if r.file != nil {
+		r.memory, r.unmap = mapMemory(int(want))
+	}
+	if r.memory == nil {
+		aligned := make([]uint64, (want+7)/8)
+		r.memory = unsafe.Slice((*byte)(unsafe.Pointer(&aligned[0])), want)
+	}
+	return r.refresh()
 }
 
 func (r *Recording) readHeader() ([]byte, table.Header, error) {
@@ -185,10 +197,14 @@ func (r *Recording) Running() bool {
 	return ok && isLocked(file)
 }
 
-// Close closes the file, if Open opened it.
+// Close closes the file, if Open opened it. What Read returned stays good.
 func (r *Recording) Close() error {
 	if r.file == nil {
 		return nil
+	}
+	if r.unmap != nil {
+		r.unmap()
+		r.memory, r.view, r.unmap = nil, nil, nil
 	}
 	return r.file.Close()
 }

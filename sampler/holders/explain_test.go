@@ -1,0 +1,57 @@
+package holders_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/allocprof/allocprof/internal/explain"
+	"github.com/allocprof/allocprof/internal/index/boundary"
+	"github.com/allocprof/allocprof/stackcollect"
+)
+
+// checkExplained wins each hunt by explain alone. A program has one or two leaks,
+// so each is explained without the others, but beside all the rest of the heap.
+func checkExplained(t *testing.T, p *stackcollect.Profile) {
+	t.Helper()
+	lines := marks(t)
+	rootOf := func(path string) string {
+		for _, e := range p.Entries {
+			if len(e.Holder) > 0 && strings.HasPrefix(lines.Replace(path), e.Holder[0].Text) {
+				return e.Holder[0].Text
+			}
+		}
+		return ""
+	}
+	all := append(slices.Clone(hunts), hunt{path: "main.list.next"}, hunt{path: "main.tree.{left,right}"}, hunt{path: "main.ring.{next,previous}"})
+	var roots []string
+	for _, h := range all {
+		roots = append(roots, rootOf(h.path))
+	}
+	for i, h := range all {
+		if roots[i] == "" && h.name == "cgo handles" {
+			continue // checkHunts knows whether there is cgo
+		}
+		alone := p.Filter(func(e *stackcollect.Entry) bool {
+			return e.Holder[0].Text == roots[i] || !slices.Contains(roots, e.Holder[0].Text)
+		})
+		f := explain.Find(explain.Of(boundary.Index(alone)), explain.DefaultSuspects)
+		// A path of goroutines starts with their number.
+		_, path, _ := strings.Cut(lines.Replace(h.path), "goroutines ")
+		if path == "" {
+			path = h.path
+		}
+		won := slices.ContainsFunc(f.Suspects[:min(len(f.Suspects), 2)], func(s explain.Suspect) bool {
+			says := func(label, words string) bool {
+				return words == "" || slices.ContainsFunc(s.Details, func(d explain.Detail) bool { return d.Label == label && strings.Contains(d.Text, words) })
+			}
+			return says("held by", path) && says("held by", strings.TrimPrefix(lines.Replace(h.notes), "200 goroutines, ")) && says("made at", h.madeBy)
+		})
+		if !won {
+			t.Errorf("explain does not name %s:\n%s", h.path, f.Text())
+		}
+	}
+	if text := explain.Find(explain.Of(boundary.Index(p)), 0).Text(); strings.Contains(text, "weaklyHeld") || strings.Contains(text, "held by    main.indexes.byRank") {
+		t.Errorf("a weak pointer, or the second map of the same values, is blamed:\n%s", text)
+	}
+}
