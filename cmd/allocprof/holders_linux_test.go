@@ -57,7 +57,7 @@ func TestHoldersOfARecordedProgram(t *testing.T) {
 	kill, _ := start("")
 	kill()
 	allocprof(t, "", "holders", file).fails(t, exitFailure, "saved no heap graph", "ALLOCPROF_HOLDERS_AT")
-	wantExplained(t, []string{file}, "was killed", "1. 40.0 MiB of main.page made at main.leak main.go:", "What holds it?", "ALLOCPROF_HOLDERS_AT=50%")
+	wantExplained(t, []string{file}, "was killed", "1. 39.1 MiB of main.page made at main.leak main.go:", "What holds it?", "ALLOCPROF_HOLDERS_AT=50%")
 
 	kill, _ = start("")
 	expect(allocprof(t, "", "holders", "-o", profile, file).succeeds(t), false, "40,999")
@@ -68,7 +68,7 @@ func TestHoldersOfARecordedProgram(t *testing.T) {
 		t.Error("the report lacks the finding, or the view that it links to")
 	}
 	wantExplained(t, []string{"-focus", `main\.pages`, file}, held)
-	wantExplained(t, []string{"-holders=false", file}, "1. 40.0 MiB of main.page made at", "Leave out -holders=false")
+	wantExplained(t, []string{"-holders=false", file}, "1. 39.1 MiB of main.page made at", "Leave out -holders=false")
 	wantExplained(t, []string{file + ".graph"}, "is live", "one moment", held)
 	kill()
 

@@ -14,14 +14,15 @@ const many = 8
 type containers struct {
 	objects, mostBelow map[*index.Holder]int64
 	// crowds are the roots that stand for many goroutines, by where those are.
-	crowds map[place]*index.Holder
-	known  map[*index.Holder]*index.Holder
+	crowds       map[place]*index.Holder
+	isCollection map[*index.Holder]bool
+	known        map[*index.Holder]*index.Holder
 }
 
 func newContainers(held *index.Index) *containers {
 	c := &containers{
 		objects: map[*index.Holder]int64{}, mostBelow: map[*index.Holder]int64{},
-		crowds: map[place]*index.Holder{}, known: map[*index.Holder]*index.Holder{},
+		crowds: map[place]*index.Holder{}, known: map[*index.Holder]*index.Holder{}, isCollection: map[*index.Holder]bool{},
 	}
 	for _, e := range held.Entries() {
 		c.objects[e.Holder] += held.Value(e, index.InuseObjects)
@@ -61,7 +62,7 @@ func (c *containers) collection(h *index.Holder) *index.Holder {
 		case c.objects[h] > many || c.isCrowd(h):
 			found = h
 		}
-		c.known[h] = found
+		c.known[h], c.isCollection[found] = found, true
 	}
 	return found
 }

@@ -44,7 +44,7 @@ func (in *inquiry) rise(p *pile) int64 {
 		return 0
 	}
 	then, now := before.alone, sum(p.held)
-	if in.containers.collection(p.container) != nil {
+	if in.containers.isCollection[p.container] {
 		then = before.with
 	}
 	if rise := now - then[p.container.String()]; rise >= max(now/10, leastBytes) {

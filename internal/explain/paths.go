@@ -68,6 +68,12 @@ func elementsOf(held []share, path *index.Holder) string {
 	if outermost == "" {
 		return ""
 	}
+	// Without DWARF, small objects have a type only if they were sampled.
+	for _, s := range held {
+		if s.Type == "" && isOnPath[s.Holder] && s.Holder.Depth() == depths[outermost] {
+			types.add(outermost, s.x.Value(s.Entry, index.InuseObjects))
+		}
+	}
 	return display.Count(types.of(outermost)) + " " + shorten(outermost, 40)
 }
 

@@ -128,6 +128,9 @@ var routine = []string{
 
 func (in *inquiry) notes() []string {
 	notes := []string{}
+	if end := &in.process.End; in.Ended && in.process.Known() && end.ListedHeap > (end.Live+end.Recent)/4*5+leastInPart {
+		notes = append(notes, "The sizes at the top are from up to a second before the end. By then the heap had grown to "+display.Bytes(end.ListedHeap)+".")
+	}
 	for _, x := range []*index.Index{in.Heap, in.Held} {
 		if x == nil {
 			continue

@@ -20,7 +20,9 @@ func TestExplainPage(t *testing.T) {
 	hoard = makeBlocks(32 << 10)
 	page := get(t.Context(), server, "/explain?gc=1&pause=1")
 	for _, words := range []string{"RSS ", "one moment", "in 32,768 allochttp.block", "held by", "made at    allochttp.newBlock", "Add seconds=60"} {
-		page.expect(t, http.StatusOK, words)
+		if !strings.Contains(page.body, words) {
+			t.Errorf("no %q in:\n%s", words, page.body)
+		}
 	}
 	hoard = nil
 	if unpaused := get(t.Context(), server, "/explain?format=html"); !strings.Contains(unpaused.body, `"findings":`) || strings.Contains(unpaused.body, "add pause=1") == sampler.Hooked() {

@@ -208,7 +208,7 @@ func TestBadRequests(t *testing.T) {
 		get(t.Context(), server, path).expect(t, http.StatusBadRequest, words)
 	}
 	get(t.Context(), server, "/a/?seconds=1").expect(t, http.StatusNotFound, "add profile")
-	get(t.Context(), server, "/goroutine").expect(t, http.StatusNotFound, "there are profile, heap, ")
+	get(t.Context(), server, "/goroutine").expect(t, http.StatusNotFound, "there are explain, profile, heap, ")
 	for _, method := range []string{http.MethodPost, http.MethodHead} {
 		recorder := httptest.NewRecorder()
 		if Handler().ServeHTTP(recorder, httptest.NewRequest(method, "/profile", nil)); recorder.Code != http.StatusMethodNotAllowed {
