@@ -66,6 +66,7 @@ func (s share) calls() (calls []*call) {
 
 // site is the innermost call outside the standard library, and the nearest of
 // its callers that is the program's own. A helper such as readBody is in many.
+// For C, it is the two calls between which Go entered it.
 type site struct {
 	origin, caller *call
 	typeName       string // only where there is no stack
@@ -76,6 +77,10 @@ func (s share) site() site {
 	calls := s.calls()
 	if calls == nil {
 		return site{typeName: s.Type, offHeap: s.OffHeap}
+	}
+	// All the blocks of a C library may come from one function of its own.
+	if i := slices.IndexFunc(calls, (*call).isGo); i > 0 && s.OffHeap {
+		return site{origin: calls[i], caller: calls[i-1], offHeap: true}
 	}
 	at := site{origin: calls[0], offHeap: s.OffHeap}
 	if i := slices.IndexFunc(calls[1:], isMine); i >= 0 {
@@ -134,13 +139,7 @@ func (c *call) view() View { return View{Function: display.Safe(c.function)} }
 func (c *call) String() string {
 	name := c.function
 	if c.isGo() {
-		qualified, _, _ := strings.Cut(name, "[")
-		start := strings.LastIndexByte(qualified, '/') + 1
-		// A path that ends in its major version needs the element before.
-		if pkg, _, _ := strings.Cut(name[start:], "."); start > 0 && strings.TrimRight(pkg, "0123456789") == "v" {
-			start = strings.LastIndexByte(qualified[:start-1], '/') + 1
-		}
-		name = name[start:]
+		name = index.ShortName(name)
 	}
 	if name = shorten(name, 60); c.line == 0 {
 		return name

@@ -58,11 +58,15 @@ func functionOf(details []Detail) string {
 func (in *inquiry) when(f *growth.Finding) string {
 	moments := in.Heap.Timeline.Moments
 	length, layout := moments[len(moments)-1].Elapsed, time.TimeOnly
+	var first int64 // the first collection that the timeline has
+	for _, m := range moments {
+		first = cmp.Or(first, m.Collection)
+	}
 	if length > 12*time.Hour {
 		layout = time.DateTime
 	}
 	switch {
-	case f.Since.Elapsed-moments[0].Elapsed <= length/15:
+	case f.Since.Elapsed-moments[0].Elapsed <= length/20 || f.Since.Collection == first && f.Since.Elapsed <= length/4:
 		return "the start"
 	case f.Since.Time.IsZero():
 		return growth.Duration(f.Since.Elapsed) + " into the run"
@@ -159,10 +163,14 @@ func describeRival(rival *pile) Detail {
 // originsOf prefers the stacks that grow to those of all that a pile has.
 func (in *inquiry) originsOf(p *pile) []Detail {
 	sampled := slices.DeleteFunc(slices.Clone(p.held), func(s share) bool { return len(s.Stack) == 0 || isRecycled(s) })
+	var samples int64
+	for _, s := range sampled {
+		samples += s.x.Sum(s.Entry).Sampling.Samples
+	}
 	switch {
 	case len(p.grown) > 0:
 		return madeAt(labelMadeAt, p.grown)
-	case sum(sampled) > sum(p.held)/10:
+	case sum(sampled) > sum(p.held)/10 || samples > many:
 		return madeAt(labelMadeAt, sampled)
 	case len(p.sampled) > 0:
 		return madeAt(labelMadeAt, p.sampled)

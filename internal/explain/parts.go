@@ -49,8 +49,8 @@ func (in *inquiry) isNews(p *pile) bool {
 	part, isPart := partNamed(p.part)
 	end := &in.process.End
 	switch {
-	case !isPart:
-		return true
+	case !isPart: // the records of goroutines that have ended stay for ever
+		return len(p.held) == 0 || len(p.stacks) > 0 || !isRecycled(p.held[0]) || p.bytes() >= leastInPart
 	case part == index.PartRecent || part == index.PartFree:
 		// At the default GOGC, these come to as much as is live.
 		return p.rest >= leastInPart && p.rest > end.Live/2*3 || part == index.PartRecent && in.Held == nil && p.rest >= max(leastInPart, end.Size()/4)

@@ -123,14 +123,16 @@ func lastElement(path string) string { return path[strings.LastIndexByte(path, '
 
 // record is like wait, with an open session.
 func (h *handler) record(w http.ResponseWriter, r *http.Request, opts []sampler.Option, use func(context.Context, *sampler.Session) error) error {
-	return h.wait(w, r, func(ctx context.Context) error {
-		window, err := startWindow(opts)
-		if err != nil {
-			return err
-		}
-		defer window.Close()
-		return use(ctx, window)
-	})
+	if err := admit(w, r); err != nil {
+		return err
+	}
+	defer func() { <-openWindows }()
+	window, err := startWindow(opts)
+	if err != nil {
+		return err
+	}
+	defer window.Close()
+	return h.untilEnd(w, r, func(ctx context.Context) error { return use(ctx, window) })
 }
 
 func startWindow(opts []sampler.Option) (*sampler.Session, error) {
@@ -143,16 +145,26 @@ func startWindow(opts []sampler.Option) (*sampler.Session, error) {
 	return window, nil
 }
 
-// wait is for a request that takes its time. It calls use with a context that ends
-// when the client goes away or the server shuts down.
+// wait is for a request that takes its time, and counts as a window.
 func (h *handler) wait(w http.ResponseWriter, r *http.Request, use func(context.Context) error) error {
-	if err := discardBody(w, r); err != nil {
-		return statusError{http.StatusBadRequest, fmt.Errorf("the request has a body, which is not needed and could not be read: %w", err)}
-	}
-	if err := takeWindow(w); err != nil {
+	if err := admit(w, r); err != nil {
 		return err
 	}
 	defer func() { <-openWindows }()
+	return h.untilEnd(w, r, use)
+}
+
+// admit is takeWindow for a request that must notice when its client goes away.
+func admit(w http.ResponseWriter, r *http.Request) error {
+	if err := discardBody(w, r); err != nil {
+		return statusError{http.StatusBadRequest, fmt.Errorf("the request has a body, which is not needed and could not be read: %w", err)}
+	}
+	return takeWindow(w)
+}
+
+// untilEnd calls use with a context that ends when the client goes away or the
+// server shuts down.
+func (h *handler) untilEnd(w http.ResponseWriter, r *http.Request, use func(context.Context) error) error {
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
 	defer context.AfterFunc(h.shutdown(r), cancel)()

@@ -7,11 +7,13 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/allocprof/allocprof/internal/engine/hooked"
+	"github.com/allocprof/allocprof/internal/explain"
 	"github.com/allocprof/allocprof/internal/hooks/recording"
 	"github.com/allocprof/allocprof/internal/index"
 	"github.com/allocprof/allocprof/internal/testkit/gocommand"
@@ -137,6 +139,12 @@ func TestHookedBuild(t *testing.T) {
 			if !strings.HasPrefix(live[bytes], want) {
 				t.Errorf("%d bytes are live at %q, want %q", bytes, live[bytes], want)
 			}
+		}
+		// The block of a library that leaks inside itself, as if there were many.
+		leaks := x.Derive(func(row index.RowID) bool { return x.RowStats(row).LiveBytes() == 2000 }, func(_ index.RowID, sum *index.Sum) { sum.AllocBytes <<= 16 })
+		screen := explain.Find(explain.Of(leaks), 1).Text()
+		if !regexp.MustCompile(`(?s)1\. 125 MiB outside Go\s+made at +first.*← from_library.*← main.fromLibrary`).MatchString(screen) {
+			t.Errorf("explain does not name the C frames, and then their Go caller:\n%s", screen)
 		}
 		if live[3000] != "" || live[1000*4321] != "" {
 			t.Errorf("a freed block is live, or those of a child: %v", live)
