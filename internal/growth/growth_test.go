@@ -70,6 +70,27 @@ func TestWhatOnlyLooksLikeALeak(t *testing.T) {
 	}
 }
 
+func TestALineOfTheStandardLibraryShowsItsCaller(t *testing.T) {
+	leak := func(name string, bytes float64) histories.Line {
+		return histories.Line{Name: name, Size: 256, Live: func(at float64) float64 { return bytes * at }}
+	}
+	for want, lines := range map[string][]histories.Line{
+		"fmt.Sprintf print.go:240 ← main.large large.go:1\n":            {leak("large", 50*mib)},
+		"fmt.Sprintf print.go:240 ← main.large large.go:1 and others\n": {leak("small", 5*mib), leak("large", 50*mib)},
+	} {
+		x := (&histories.Program{Duration: 100 * time.Second, Ticks: 100, Lines: lines}).Record(1, 1)
+		x.Frames = append(x.Frames, index.Frame{Function: "fmt.Sprintf", File: "fmt/print.go", Line: 240})
+		for _, e := range x.Entries() {
+			caller := &x.Frames[e.Stack[0]]
+			caller.File, caller.Line = strings.TrimPrefix(caller.Function, "main.")+".go", 1
+			e.Stack = append([]uint32{uint32(len(x.Frames) - 1)}, e.Stack...)
+		}
+		if text := Text(x, Options{By: index.ByLine}, 0); !strings.Contains(text, want) {
+			t.Errorf("want %q in:\n%s", want, text)
+		}
+	}
+}
+
 func TestAFewSamplesAreNoVerdict(t *testing.T) {
 	x := run(512<<10, 2*mib, lateLeak)
 	if text := Text(x, byFunction, 0); !strings.Contains(text, "Nothing keeps growing. Growth of under about 4.50 MiB") {

@@ -101,6 +101,9 @@ func (r *Report) writeTable(text *strings.Builder, x *index.Index, by index.Key,
 			if typeName = cmp.Or(f.Entry.Type, index.UnknownName); by == index.ByType || by == index.ByStack {
 				name = callSite(&x.Frames[f.Entry.ShownStack()[0]])
 			}
+			if by == index.ByLine || by == index.ByType {
+				name += callerOf(x, f)
+			}
 		}
 		rows = append(rows, []string{
 			Rate(f.Rate), fmt.Sprintf("%.0f%%", 100*f.RateError/f.Rate), display.Bytes(f.Bytes),
@@ -135,6 +138,27 @@ func (r *Report) writeTable(text *strings.Builder, x *index.Index, by index.Key,
 	if hidden := len(r.Findings) - len(shown); hidden > 0 {
 		fmt.Fprintf(text, "and %d more\n", hidden)
 	}
+}
+
+// callerOf names the first line outside the standard library, for a finding that
+// is allocated inside it: "fmt.Sprintf" alone tells nobody what to change.
+func callerOf(x *index.Index, f *Finding) string {
+	outside := func(e *index.Entry) string {
+		for i, number := range e.Stack {
+			if frame := &x.Frames[number]; number != index.CutFrame && !index.IsStandard(frame.Function) {
+				if i == 0 {
+					break
+				}
+				return " ← " + callSite(frame)
+			}
+		}
+		return ""
+	}
+	caller := outside(f.Entry)
+	if caller != "" && slices.ContainsFunc(f.Entries, func(e *index.Entry) bool { return outside(e) != caller }) {
+		return caller + " and others"
+	}
+	return caller
 }
 
 func callSite(f *index.Frame) string {

@@ -63,7 +63,7 @@ func Analyze(graph io.ReaderAt, program *Program, options Options) (*Result, err
 	stacks := index.NewBuilder(0)
 	(&roots{search: s, program: program, sites: sites, stacks: stacks}).run()
 	holdings := s.addUp(sites)
-	s.explain(holdings)
+	s.annotate(holdings)
 
 	r := &Result{Index: b.Index(), Stacks: stacks.Index(), Named: s.fill(b, holdings, sites), Objects: g.Len(), Mapped: g.MappedBytes(), Walk: g.Summary}
 	r.Compared, r.Contradicted = s.compareTypes(sites)

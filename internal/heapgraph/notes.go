@@ -12,8 +12,8 @@ import (
 // fewEntries is the size of a map that is not worth a note.
 const fewEntries = 8
 
-// explain completes the notes of the paths.
-func (s *search) explain(holdings []*holding) {
+// annotate completes the notes of the paths.
+func (s *search) annotate(holdings []*holding) {
 	type pinned struct{ objects, used, size, onPath int64 }
 	pins := map[pathID]*pinned{}
 	for id, used := range s.pins.used {
