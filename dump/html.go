@@ -40,13 +40,17 @@ var (
 	reportTimeline string
 	//go:embed report/process.js
 	reportProcess string
+	//go:embed report/filters.js
+	reportFilters string
+	//go:embed report/source.js
+	reportSource string
 	//go:embed report/main.js
 	reportMain string
 )
 
 // HTML writes one page that needs no server and no network: a flame graph with
-// zoom and search, and sortable tables by function, stack, type, tag and label,
-// for live, allocated, freed and peak memory.
+// zoom, search and filters, and sortable tables by function, line, stack, type,
+// tag and label, for live, allocated, freed and peak memory.
 func HTML(w io.Writer, opts ...Option) Dumper { return newFormat("html", writeHTML, w, opts) }
 
 func writeHTML(w *bufio.Writer, x *index.Index, c *config) error {
@@ -57,7 +61,8 @@ func writeHTML(w *bufio.Writer, x *index.Index, c *config) error {
 	writeReport(w, x, c)
 	for _, part := range []string{
 		between, reportElements, reportAddress, reportModel, reportSearch, reportTree,
-		reportFlame, reportLifetimes, reportTable, reportSummary, reportHoldersPage, reportTimeline, reportProcess, reportFindings, reportMain, tail,
+		reportFlame, reportLifetimes, reportTable, reportSummary, reportHoldersPage, reportTimeline, reportProcess,
+		reportFindings, reportFilters, reportSource, reportMain, tail,
 	} {
 		_, _ = w.WriteString(part)
 	}

@@ -34,6 +34,9 @@ type report struct {
 	Functions     []string `json:"functions,omitempty"`
 	FrameFunction []int    `json:"frameFunction,omitempty"`
 	FramePlace    []string `json:"framePlace,omitempty"`
+	FrameIsMine   []int    `json:"frameIsMine,omitempty"`
+
+	Sources []sourceView `json:"sources,omitempty"`
 
 	Count   int `json:"count"`
 	Omitted int `json:"omitted"` // the entry that stands for what Top left out, or -1
@@ -66,10 +69,13 @@ func writeReport(w *bufio.Writer, x *index.Index, c *config) {
 	}
 	var functions numbering
 	for _, frame := range rw.frames.Frames {
-		r.FrameFunction = append(r.FrameFunction, functions.of(display.Safe(x.Frames[frame].Name())))
+		r.FrameFunction = append(r.FrameFunction, functions.of(shownName(x.Frames[frame].Name())))
 		r.FramePlace = append(r.FramePlace, place(&x.Frames[frame]))
+		if r.FrameIsMine = append(r.FrameIsMine, 0); x.Program.IsMine(&x.Frames[frame]) {
+			r.FrameIsMine[len(r.FrameIsMine)-1] = 1
+		}
 	}
-	r.Functions = functions.texts
+	r.Functions, r.Sources = functions.texts, sourceViews(x.Excerpts)
 	head, _ := json.Marshal(r) // strings and integers cannot fail
 	_, _ = w.Write(head[:len(head)-len("}")])
 	rw.stacks()

@@ -73,6 +73,7 @@ func TestReportInABrowser(t *testing.T) {
 		{"meanings", testMeanings}, {"cut share", testCutShare}, {"recent", testRecent}, {"holders", testHolders},
 		{"timeline by mouse", testTimelineByMouse}, {"timeline by keyboard", testTimelineByKeyboard}, {"odd timelines", testTimelineOfOddProfiles},
 		{"process", testProcessBar}, {"findings", testFindings},
+		{"lines", testLines}, {"filters", testFilters},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			page.T = t

@@ -1,6 +1,8 @@
 package dump
 
 import (
+	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/allocprof/allocprof/internal/index"
@@ -50,10 +52,24 @@ func viewOf(p *index.Process) *processView {
 	return v
 }
 
+// shortProcessLine names the largest parts, and adds up the rest.
+func (c *config) shortProcessLine(p *index.Process) string {
+	const named = 3
+	v := viewOf(p)
+	if v != nil && len(v.Parts) > named+1 {
+		slices.SortStableFunc(v.Parts, func(a, b processFigure) int { return cmp.Compare(b.Bytes, a.Bytes) })
+		rest := processFigure{Name: "the rest"}
+		for _, part := range v.Parts[named:] {
+			rest.Bytes += part.Bytes
+		}
+		v.Parts = append(v.Parts[:named], rest)
+	}
+	return c.processLine(v, ", ")
+}
+
 // processLine returns the account as a line of "name: size (change)" fields, or
 // "" if there is none.
-func (c *config) processLine(p *index.Process, separator string) string {
-	v := viewOf(p)
+func (c *config) processLine(v *processView, separator string) string {
 	if v == nil {
 		return ""
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+	_ "unsafe" // for go:linkname
 
 	"github.com/allocprof/allocprof/internal/display"
 	"github.com/allocprof/allocprof/internal/index"
@@ -18,6 +19,9 @@ import (
 // counts recursion once. The column "±" is the standard error of an estimate.
 // Rows whose value is 0 are left out. Beside live memory, the column "recent"
 // appears when much was allocated since the last GC.
+//
+// A function or a line outside the main module is followed by the line of that
+// module which it allocated the most for. A line or a stack has its main type.
 //
 // By holder, a row has what its path holds, what only that path holds, and the
 // line that allocated the most of it.
@@ -33,6 +37,7 @@ type tableColumn struct {
 func writeTable(w *bufio.Writer, x *index.Index, c *config) error {
 	x = c.perOperation(x)
 	ranking := index.Ranking{Value: c.value, Cumulative: c.cumulative, Limit: c.limit, Keep: []index.Value{c.value}}
+	ranking.Origins = c.groupBy == index.ByFunction || c.groupBy == index.ByLine || c.groupBy == index.ByStack
 	if c.showsRecent(x) {
 		ranking.Keep = append(ranking.Keep, index.RecentSpace)
 	}
@@ -41,10 +46,7 @@ func writeTable(w *bufio.Writer, x *index.Index, c *config) error {
 	}
 	rows, count := x.Group(c.groupBy, ranking)
 
-	fmt.Fprintf(w, "%s\n%s\n%s", c.headline(x), strings.Join(origin(x), ", "), c.processLine(&x.Process, ", "))
-	for _, note := range c.notes(x) {
-		fmt.Fprintf(w, "Note: %s\n", note)
-	}
+	_, _ = w.WriteString(c.header(x))
 	if len(rows) == 0 {
 		return nil
 	}
@@ -59,6 +61,34 @@ func writeTable(w *bufio.Writer, x *index.Index, c *config) error {
 	return nil
 }
 
+// header has only what bears on the value: the process's memory is no news beside
+// what was allocated.
+func (c *config) header(x *index.Index) string {
+	header := c.headline(x) + "\n" + strings.Join(origin(x), ", ") + "\n"
+	if c.value.InBytes() != index.AllocSpace && c.value.InBytes() != index.FreeSpace {
+		header += c.shortProcessLine(&x.Process)
+	}
+	unrelated := x.CaveatsUnrelatedTo(c.value)
+	for _, note := range c.notes(x) {
+		if !slices.Contains(unrelated, note) {
+			header += "Note: " + note + "\n"
+		}
+	}
+	return header
+}
+
+// tableHeader is how allocprof list starts, and no part of the API.
+//
+//go:linkname tableHeader
+func tableHeader(x *index.Index, value index.Value) (string, error) {
+	c, err := config{groupBy: index.ByLine, value: value}.resolve(x)
+	if err != nil {
+		return "", err
+	}
+	x = c.perOperation(x)
+	return c.header(x), nil
+}
+
 func (c *config) highlight(row int, line string) string {
 	if c.color && 0 <= row && row < highlightedRows {
 		return "\x1b[31m" + line + "\x1b[0m"
@@ -70,27 +100,13 @@ func writeGroups(w *bufio.Writer, x *index.Index, c *config, rows []index.Group)
 	lines := alignColumns(tableColumns(x, c, rows), rows)
 	indent := strings.Repeat(" ", utf8.RuneCountInString(lines[0])+2)
 	fmt.Fprintf(w, "\n%s%s\n", lines[0], display.Safe(string(c.groupBy)))
-	callSite := byFrame(x, callSite)
 	for i := range rows {
-		g := &rows[i]
-		line := lines[i+1] + display.Safe(g.Name)
-		if len(g.Stack) > 0 {
-			line = lines[i+1] + callSite(g.Stack[0])
-		}
-		fmt.Fprintln(w, c.highlight(i, line))
-		for depth := 1; depth < len(g.Stack); depth++ {
-			_, _ = w.WriteString(indent)
-			_, _ = w.WriteString(callSite(g.Stack[depth]))
-			_ = w.WriteByte('\n')
+		names := rowLines(x, c, &rows[i])
+		fmt.Fprintln(w, c.highlight(i, lines[i+1]+names[0]))
+		for _, caller := range names[1:] {
+			fmt.Fprintln(w, indent+caller)
 		}
 	}
-}
-
-func callSite(f *index.Frame) string {
-	if f.File == "" {
-		return display.Safe(f.Name())
-	}
-	return display.Safe(f.Name()) + "  " + place(f)
 }
 
 func tableColumns(x *index.Index, c *config, rows []index.Group) []tableColumn {

@@ -47,7 +47,7 @@ objects  share     bytes  tag
 `},
 		"stack": {[]dump.Option{dump.GroupBy(stackcollect.ByStack), dump.Limit(1)}, `
    bytes         ±  share  objects  stack
-50.0 KiB  12.5 KiB  50.0%      800  main.newOrder  shop/main.go:30
+50.0 KiB  12.5 KiB  50.0%      800  main.newOrder  shop/main.go:30  main.Order
                                       main.serve  shop/main.go:20
                                       main.main  shop/main.go:10
 (1 of 5 rows)
@@ -58,6 +58,36 @@ objects  share     bytes  tag
 			requireText(t, rows, c.want)
 		})
 	}
+}
+
+func TestTableNamesTheUsersOwnLines(t *testing.T) {
+	e := profiletest.Live(64)
+	e.Type = "lru.entry[example.com/shop/internal/cart.ID,example.com/shop.Order]"
+	for i, name := range []string{
+		"example.com/lru.(*Cache[go.shape.string,go.shape.struct { ID int; Tags []string }]).Add", "main.serve",
+		"net/http.HandlerFunc.ServeHTTP", "net/http.serverHandler.ServeHTTP", "net/http.(*conn).serve",
+	} {
+		e.Stack = append(e.Stack, stackcollect.Frame{Function: name, File: []string{"/go/lru@v1.0.0/lru.go", "/src/shop/main.go", "server.go"}[min(i, 2)], Line: 7})
+	}
+	for by, want := range map[stackcollect.Key]string{
+		stackcollect.ByFunction: "  example.com/lru.(*Cache[...]).Add  from main.serve main.go:7\n",
+		stackcollect.ByLine:     "  lru.(*Cache[...]).Add lru.go:7  lru.entry[cart.ID,shop.Order]  from main.serve main.go:7\n",
+		stackcollect.ByStack: `  lru.(*Cache[...]).Add  lru@v1.0.0/lru.go:7  lru.entry[cart.ID,shop.Order]
+                          main.serve  shop/main.go:7
+                          (3 frames of net/http)
+`,
+	} {
+		requireContains(t, dumped(t, dump.Table, profiletest.Of(e), dump.GroupBy(by)), want)
+	}
+}
+
+func TestTableHasOnlyTheNotesOfItsValue(t *testing.T) {
+	p := profiletest.Sized()
+	p.Engine, p.Notes = stackcollect.EngineHooked, []string{"Anything else stays."}
+	p.Process.End.RSS = 1 << 20
+	requireContains(t, dumped(t, dump.Table, p), "Process RSS", "Live is as of the last collection", "is recent")
+	header, _, _ := strings.Cut(dumped(t, dump.Table, p, dump.ByValue(stackcollect.AllocSpace)), "\n\n")
+	requireText(t, header, "alloc_space: 2.70 KiB in 17 objects\nEngine: hooked, Rate: 1 (every allocation)\nNote: Anything else stays.")
 }
 
 func TestTableOfADiff(t *testing.T) {

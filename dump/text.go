@@ -34,7 +34,7 @@ func writeText(w *bufio.Writer, x *index.Index, c *config) error {
 	x = x.Ranked()
 	t := textWriter{config: c, x: x, line: []byte("TOTAL"), labels: map[*index.Attributes]string{}}
 	t.figures(totalOf(x))
-	fmt.Fprintf(w, "%s\n%s\n%s", t.line, strings.Join(origin(x), "\t"), c.processLine(&x.Process, "\t"))
+	fmt.Fprintf(w, "%s\n%s\n%s", t.line, strings.Join(origin(x), "\t"), c.processLine(viewOf(&x.Process), "\t"))
 	for _, caveat := range c.caveats(x) {
 		fmt.Fprintf(w, "Note: %s\n", caveat)
 	}

@@ -66,6 +66,8 @@ func setupConvert(flags *flag.FlagSet) action {
 	to := flags.String("to", "", "write `FORMAT`: "+outputFormatNames()+" (default: from the extension of -o)")
 	path := flags.String("o", "-", "write to the file `OUT`, gzipped if it ends in .gz; - is standard output")
 	limit := flags.Int("n", 0, "keep the top `N` stacks of text, or functions of dot, svg and png (default: all stacks, and as many functions as stay legible)")
+	var embed sourceFlags
+	embed.declare(flags, "embed in html the source of the main module, from the checkout at `DIR`")
 	source := declareInputFlags(flags)
 	return func(ctx context.Context, std streams, args []string) error {
 		format, err := chooseOutputFormat(*to, *path)
@@ -74,6 +76,8 @@ func setupConvert(flags *flag.FlagSet) action {
 			return err
 		case *limit < 0:
 			return usagef("-n must not be negative")
+		case embed.dir != "" && format.name != "html":
+			return usagef("-source is for html: 'allocprof list' prints source as text")
 		case format.isBinary && *path == "-" && writesToTerminal(std.out):
 			return usagef("%s is not text: name a file with -o, or redirect the output", format.name)
 		}
@@ -86,7 +90,7 @@ func setupConvert(flags *flag.FlagSet) action {
 		if err != nil {
 			return err
 		}
-		write, err := format.writerOf(ctx, std, in, dump.ByValue(stackcollect.Value(in.value)), dump.Limit(*limit))
+		write, err := format.writerOf(ctx, std, in, &embed, dump.ByValue(stackcollect.Value(in.value)), dump.Limit(*limit))
 		if err != nil {
 			return err
 		}
@@ -124,7 +128,7 @@ func chooseOutputFormat(name, path string) (*outputFormat, error) {
 }
 
 // writerOf returns a function that writes the inputs in this format.
-func (f *outputFormat) writerOf(ctx context.Context, std streams, in *inputs, opts ...dump.Option) (func(io.Writer) error, error) {
+func (f *outputFormat) writerOf(ctx context.Context, std streams, in *inputs, embed *sourceFlags, opts ...dump.Option) (func(io.Writer) error, error) {
 	if first := in.files[0]; first.CPU != nil || f.dumper == nil {
 		p, err := in.cpu(f)
 		if err != nil {
@@ -136,6 +140,9 @@ func (f *outputFormat) writerOf(ctx context.Context, std streams, in *inputs, op
 		return func(w io.Writer) error { return f.writeCPU(w, p) }, nil
 	}
 	p, err := in.heap()
+	if err == nil && embed.dir != "" {
+		p, err = embed.withSource(ctx, std, in, p)
+	}
 	if err != nil {
 		return nil, err
 	}

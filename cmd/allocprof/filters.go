@@ -3,6 +3,7 @@ package main
 import (
 	"flag"
 	"fmt"
+	"net/url"
 	"regexp"
 	"strings"
 
@@ -13,15 +14,18 @@ import (
 // filterFlags choose the part of a profile that a command shows.
 type filterFlags struct {
 	filter index.Filter
-	given  []string // as typed
+	given  []string   // as typed
+	query  url.Values // as a server takes them
 }
 
 func (f *filterFlags) declare(flags *flag.FlagSet) {
+	f.query = url.Values{}
 	pattern := func(name, usage string, test *func(string) bool) {
 		flags.Func(name, usage, func(text string) error {
 			compiled, err := regexp.Compile(text)
 			if err == nil {
 				*test, f.given = compiled.MatchString, append(f.given, fmt.Sprintf("-%s '%s'", name, text))
+				f.query.Set(name, text)
 			}
 			return err
 		})
@@ -31,9 +35,17 @@ func (f *filterFlags) declare(flags *flag.FlagSet) {
 	pattern("type", "keep the types that match `REGEXP`", &f.filter.Type)
 	flags.Func("tag", "keep what was allocated under `TAG`", func(tag string) error {
 		f.filter.Tag, f.given = func(other string) bool { return other == tag }, append(f.given, fmt.Sprintf("-tag '%s'", tag))
+		f.query.Set("tag", tag)
 		return nil
 	})
 	flags.BoolVar(&f.filter.Mine, "mine", false, "charge each allocation to the nearest frame of the main module")
+}
+
+// heapWithAllFrames is heap for a view that heeds -hide and -mine itself.
+func (in *inputs) heapWithAllFrames() (*index.Index, error) {
+	whole, filters := *in, *in.filters
+	filters.filter.Hide, filters.filter.Mine, whole.filters = nil, false, &filters
+	return whole.heap()
 }
 
 // String returns the filters as typed.
@@ -56,7 +68,7 @@ func (f *filterFlags) apply(x *index.Index) (*index.Index, error) {
 		return nil, fmt.Errorf("none of the %s entries matches %s", display.Count(int64(x.Len())), display.Safe(flags))
 	}
 	note := "Filtered by " + flags
-	if kept.Len() < x.Len() {
+	if kept.Len() < x.Len() && len(x.Benchmarks) == 0 { // whose totals mean nothing beside figures per operation
 		note += fmt.Sprintf(", which leaves out %s live and %s allocated",
 			display.Bytes(x.Total.LiveBytes()-kept.Total.LiveBytes()), display.Bytes(x.Total.AllocBytes-kept.Total.AllocBytes))
 	}

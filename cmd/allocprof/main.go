@@ -16,7 +16,7 @@ import (
 )
 
 // commands is in the order that "allocprof -h" lists them.
-var commands = []command{explainCommand, topCommand, diffCommand, growthCommand, holdersCommand, convertCommand, mprofCommand, watchCommand, prepareCommand, symbolizeCommand}
+var commands = []command{explainCommand, topCommand, listCommand, diffCommand, growthCommand, holdersCommand, convertCommand, mprofCommand, watchCommand, prepareCommand, symbolizeCommand}
 
 // command is one subcommand.
 type command struct {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"net/url"
 	"os"
 	"path"
@@ -31,6 +32,7 @@ mounted. The busiest types get a column each, and OTHER has the rest, so each
 row adds up to TOTAL. It ends on Ctrl-C, or when the program does.`,
 	example: `allocprof watch app.rec
 allocprof watch -live app.rec
+allocprof watch -by func -mine app.rec
 allocprof watch -bytes -by tag http://127.0.0.1:6060/debug/alloc/
 allocprof watch -only main.Order -only '[]byte' -count 10 app.rec`,
 	setup: func(flags *flag.FlagSet) action {
@@ -47,6 +49,7 @@ allocprof watch -only main.Order -only '[]byte' -count 10 app.rec`,
 		})
 		flags.IntVar(&w.rate, "rate", 0, "for a URL, the mean `bytes` between samples (default: 4096 if hooked, else the program's own)")
 		flags.StringVar(&w.binary, "binary", "", "for a FILE, the `program` that recorded it, if it has moved")
+		w.filters.declare(flags)
 		return w.run
 	},
 }
@@ -58,6 +61,7 @@ type watcher struct {
 	layout      live.Layout
 	binary      string
 	live        bool
+	filters     filterFlags
 }
 
 func (w *watcher) run(ctx context.Context, std streams, args []string) error {
@@ -113,7 +117,7 @@ func (w *watcher) openRecording(_ context.Context, file string) (live.Source, io
 	if err != nil {
 		return nil, nil, err
 	}
-	source, err := live.Poll(live.Window{Inspect: r.Inspect, Running: r.Running, Live: w.live}, w.by, w.interval)
+	source, err := live.Poll(live.Window{Inspect: r.Inspect, Running: r.Running, Live: w.live, Filter: w.filters.filter}, w.by, w.interval)
 	if err != nil {
 		_ = r.Close()
 		return nil, nil, fmt.Errorf("%s: %w", file, err)
@@ -161,6 +165,9 @@ func (w *watcher) streamURL(page *url.URL) *url.URL {
 	}
 	if w.live {
 		query.Set("live", "1")
+	}
+	if maps.Copy(query, w.filters.query); w.filters.filter.Mine {
+		query.Set("mine", "1")
 	}
 	if w.rate > 0 {
 		query.Set("rate", strconv.Itoa(w.rate))

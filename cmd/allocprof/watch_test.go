@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -47,6 +48,28 @@ func TestWatchAHandler(t *testing.T) {
 		t.Errorf("got:\n%s", table)
 	}
 	allocprof(t, "", "watch", "-rate", "2000000000", prefix).fails(t, exitFailure, "400", "bad rate")
+}
+
+var watched []byte
+
+func TestWatchFiltersOnTheServer(t *testing.T) {
+	prefix := serveHandler(t)
+	var stdout, stderr strings.Builder
+	allocate := writeHook(func(text string) { // after the first line, so that the window is open
+		stdout.WriteString(text)
+		watched = make([]byte, 32<<20)
+		runtime.GC()
+	})
+	args := []string{"watch", "-interval", "10ms", "-count", "4", "-by", "func", "-mine", "-type", "^no such type$", prefix}
+	if status := run(t.Context(), args, streams{out: allocate, err: &stderr}); status != 0 {
+		t.Fatal(&stderr)
+	}
+	for _, row := range figures(stdout.String()) {
+		if !strings.HasSuffix(row, "TOTAL") && !strings.HasSuffix(" "+row, " 0") {
+			t.Errorf("%d bytes passed the filter:\n%s", len(watched), &stdout)
+		}
+	}
+	allocprof(t, "", "watch", prefix+"/live?focus=(").fails(t, exitFailure, "400", "bad focus")
 }
 
 func TestTopAndConvertReadAHandler(t *testing.T) {

@@ -1,10 +1,10 @@
 // The controls of the page. They only change the state; render shows it.
 
-const groupings = new Map([["Function", functions], ["Stack", byStack], ["Type", types], ["Tag", tags]]);
+const groupings = new Map([["Function", functions], ["Line", lines], ["Stack", byStack], ["Type", types], ["Tag", tags]]);
 if (memory.names.includes("off-heap")) groupings.set("Memory", memory);
 if (holders) groupings.set("Holder", holders.grouping);
 const groupChoices = [...groupings.keys()];
-if (labelKeys.length) groupChoices.splice(4, 0, "Label");
+if (labelKeys.length) groupChoices.splice(5, 0, "Label");
 
 // groupingTitled takes a key of groupings, or "Label KEY".
 function groupingTitled(title) {
@@ -29,6 +29,11 @@ const state = new ViewState({
   sign: { initial: "both", choices: ["both", "positive", "negative"] },
   search: { initial: "" },
   keep: { initial: [] }, // filters, as "Tag: acme"
+  focus: { initial: "" },
+  hide: { initial: "" },
+  type: { initial: "" },
+  mine: { initial: "", choices: ["", "1"] },
+  source: { initial: "0", choices: sources.map((_, i) => String(i)) },
   zoom: { initial: [] },
   held: { initial: [] }, // the zoom of the graph of holders
   at: { initial: "", choices: timeline?.choices ?? [] }, // a moment of the timeline
@@ -43,33 +48,37 @@ const table = new Table((sort) => state.set({ sort }));
 let tree;
 
 // Each step is done again only when its arguments change.
-const entriesKept = memo((...filters) => filters.reduce(applyFilter, allEntries));
+const entriesKept = memo((entries, ...filters) => filters.reduce(applyFilter, entries));
 const treeOf = memo((entries, value, first) => makeTree(entries, value, callPaths(first === "allocations")));
 const wholeTreeOf = memo((entries, value, first) => makeTree(entries, value, callPaths(first === "allocations")));
 const entriesZoomed = memo((entries, zoomed) => zoomed.under(entries));
-const searchFor = memo((text) => new Search(text));
+const searchIn = memo((frames, text) => new Search(text));
+const searchFor = (text) => searchIn(stacks.frames, text);
 const placesFound = memo((tree, search) => ({ paths: search.places(tree), at: -1 }));
 const entriesInView = memo((entries, zoomed, search) => search.within(zoomed.under(entries)));
 const showSummary = memo((value, entries) => { showTotals(entries); explain(value, entries); });
 const showFlame = memo((tree, zoomed) => flame.show(tree, zoomed));
 const showLifetimes = memo((entries, scope) => byID("lifetimes").replaceChildren(...ageHistogram((name) => sum(name, entries), scope)));
 const showTable = memo((title, entries, value, whole, search) => {
-  table.show({ title, grouping: groupingTitled(title), entries, value, whole, search, onPick: (name) => pick(title, name) });
+  table.show({ title, grouping: groupingTitled(title), entries, value, whole, search, onPick: (name, row) => pick(title, name, row) });
   // Growth is listed first, so these tell when what shrank is the larger part.
   byID("sum-positive").textContent = formatValue(value, table.sumWithSign(1));
   byID("sum-negative").textContent = formatValue(value, table.sumWithSign(-1));
 });
 
 function render() {
-  const view = state.values, filtered = entriesKept(...view.keep), search = searchFor(view.search);
+  const view = state.values, matching = entriesMatching(restack(view.hide, view.mine), view.focus, view.type);
+  const filtered = entriesKept(matching, ...view.keep), search = searchFor(view.search);
   const kept = timeline?.render(filtered, view) ?? filtered;
   const held = holders?.zoomed(kept, view), underHolder = held ? holders.entriesUnder(held, kept) : kept;
   tree = treeOf(underHolder, view.value, view.first);
   const zoomed = tree.follow(view.zoom), entries = entriesInView(underHolder, zoomed, search);
   holders?.render(entriesZoomed(kept, wholeTreeOf(kept, view.value, view.first).follow(view.zoom)), view, search);
-  const scope = [held?.parent && "the holder", zoomed.parent && "the zoom", !search.isEmpty && "the search", view.keep.length && "the filter"].filter(Boolean).join(" and ");
+  const scope = [held?.parent && "the holder", zoomed.parent && "the zoom", !search.isEmpty && "the search", (view.keep.length || matching.length < data.count) && "the filter"].filter(Boolean).join(" and ");
 
   showControls(view);
+  showFilterControls(view);
+  renderSource(view, underHolder);
   showChips(view.keep, zoomed, held);
   showSummary(view.value, kept);
   if (hasLifetimes) showLifetimes(entries, scope);
@@ -92,10 +101,11 @@ function applyFilter(entries, filter) {
 }
 
 // pick looks for a function, or keeps only one type, tag or label value.
-function pick(title, name) {
-  const filter = `${title}: ${name}`;
-  state.go(title === "Function" ? { search: exactPrefix + name } : { keep: [...new Set([...state.values.keep, filter])] });
+function pick(title, name, row) {
+  const filter = `${title}: ${name}`, fn = title === "Line" ? functions.names[lines.functionOf[row]] : title === "Function" ? name : null;
+  state.go(fn !== null ? { search: exactPrefix + fn } : { keep: [...new Set([...state.values.keep, filter])] });
   flame.viewport.focus(); // the row's button is gone
+  if (sources.some((source) => source.function === fn)) byID("source-function").focus();
 }
 
 function showControls({ value, first, by, label, sign, search }) {
@@ -169,14 +179,16 @@ function addControls() {
   byID("next").onclick = () => jump(1);
   document.onkeydown = (event) => {
     const inSearch = event.target === byID("search");
-    if (event.key === "/" && !inSearch) {
+    if (patternFields.includes(event.target.id)) {
+      if (event.key === "Escape") state.go({ [event.target.id]: "" });
+    } else if (event.key === "/" && !inSearch) {
       event.preventDefault();
       byID("search").focus();
       byID("search").select();
     } else if (event.key === "Enter" && inSearch) {
       jump(event.shiftKey ? -1 : 1);
     } else if (event.key === "Escape") {
-      state.go(inSearch ? { search: "" } : { search: "", keep: [], zoom: [], held: [], at: "", from: "" });
+      state.go(inSearch ? { search: "" } : { search: "", keep: [], focus: "", hide: "", type: "", mine: "", zoom: [], held: [], at: "", from: "" });
     }
   };
 }
@@ -188,4 +200,6 @@ showHeader();
 showFindings();
 showProcess();
 addControls();
+addFilterControls(state);
+addSourceControls(state);
 render();

@@ -28,7 +28,7 @@ function measureTotal(key, entries) {
 
 // explain says what the value on show means, and where it could mislead.
 function explain(value, entries) {
-  const shown = measureOf(value), isPart = entries !== allEntries;
+  const shown = measureOf(value), isPart = entries.length < data.count;
   // One tenant's Live and Peak can be 0 however much it allocated.
   const puzzling = ({ key }) => key === shown.key || key === "recent" || isPart && (key === "inuse" || key === "peak" && data.hasPeak);
   byID("meanings").replaceChildren(...measures.filter(puzzling).map(({ title, meaning }) => element("li", {}, element("strong", {}, title), " ", meaning)));

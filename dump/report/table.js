@@ -17,15 +17,15 @@ class Totals {
     });
   }
 
-  // cumulative counts an entry once for each function in its stack, however often it recurs.
+  // cumulative counts an entry once for each function or line in its stack, however often it recurs.
   cumulative(name) {
     return this.column("cum " + name, (totals) => {
-      const values = figure(name), lastEntry = new Int32Array(totals.length).fill(-1);
+      const values = figure(name), lastEntry = new Int32Array(totals.length).fill(-1), rowOf = rowsOfFrames(this.grouping);
       for (const entry of this.entries) {
         for (let at = stacks.start[entry]; at < stacks.start[entry + 1]; at++) {
-          const fn = stacks.functions[at];
-          if (lastEntry[fn] !== entry) totals[fn] += values[entry];
-          lastEntry[fn] = entry;
+          const row = rowOf[stacks.frames[at]];
+          if (lastEntry[row] !== entry) totals[row] += values[entry];
+          lastEntry[row] = entry;
         }
       }
     });
@@ -44,6 +44,9 @@ class Totals {
   }
 }
 
+// rowsOfFrames gives each frame its row, in the groupings that have callers.
+const rowsOfFrames = (grouping) => (grouping === functions ? frameFunction : grouping === lines ? lineOfFrame : null);
+
 const byStack = { names: Array.from(functions.of, (fn) => functions.names[fn]), of: allEntries };
 
 class Table {
@@ -61,15 +64,16 @@ class Table {
     this.totals = new Totals(grouping, entries);
     this.columns = this.makeColumns();
 
-    const present = new Uint8Array(grouping.names.length);
+    const present = new Uint8Array(grouping.names.length), rowOf = rowsOfFrames(grouping);
     for (const entry of entries) {
       present[grouping.of[entry]] = 1;
-      if (grouping !== functions) continue;
-      for (let at = stacks.start[entry]; at < stacks.start[entry + 1]; at++) present[stacks.functions[at]] = 1;
+      if (!rowOf) continue;
+      for (let at = stacks.start[entry]; at < stacks.start[entry + 1]; at++) present[rowOf[stacks.frames[at]]] = 1;
     }
     this.present = Array.from(present.keys()).filter((row) => present[row]);
     // Every caller of a match is present too, and would bury it.
-    if (grouping === functions && this.present.some((fn) => search.symbols[fn])) this.present = this.present.filter((fn) => search.symbols[fn]);
+    const isFound = (row) => search.symbols[grouping === lines ? lines.functionOf[row] : row];
+    if (rowOf && this.present.some(isFound)) this.present = this.present.filter(isFound);
 
     this.table.tHead.replaceChildren(element("tr", {}, this.columns.map((column) =>
       element("th", { scope: "col" }, element("button", {
@@ -104,10 +108,10 @@ class Table {
         className: "share " + signClass(value, amount(row)), style: `background-size: ${100 * Math.abs(amount(row)) / (whole || 1)}% 100%`,
       }, formatShare(amount(row), whole)),
     });
-    if (grouping === functions) {
+    if (rowsOfFrames(grouping)) {
       const cumulative = totals.cumulative(value);
       columns.push({
-        key: "cum", title: "With callees", role: "main", hint: `${shown.title}, in the function and in all that it calls`,
+        key: "cum", title: "With callees", role: "main", hint: `${shown.title}, here and in all that is called from here`,
         rank: (row) => cumulative[row], signed: isSigned(value), cell: (row) => cell(amountText(value, cumulative[row])),
       });
     }
@@ -148,7 +152,7 @@ class Table {
     const order = descending ? -1 : 1, ranks = new Array(grouping.names.length).fill(column.key === "name" ? "" : 0);
     // Unchanged rows go last, or they would hide all that shrank from all that grew.
     for (const row of this.rows) ranks[row] = column.signed ? column.rank(row) || order * Infinity : column.rank(row);
-    const ties = grouping === functions ? this.totals.cumulative(value) : this.totals.flat("alloc_space") ?? zeros;
+    const ties = rowsOfFrames(grouping) ? this.totals.cumulative(value) : this.totals.flat("alloc_space") ?? zeros;
     this.rows.sort((a, b) => (ranks[a] < ranks[b] ? -order : ranks[a] > ranks[b] ? order : ties[b] - ties[a] || a - b));
 
     this.columns.forEach((each, i) => Object.assign(this.table.tHead.rows[0].cells[i], {
@@ -187,7 +191,7 @@ class Table {
     const button = element("button", { type: "button", className: "code", title: name }, name);
     const cell = (...more) => element("td", {}, element("div", {}, button, ...more));
     if (grouping !== byStack) {
-      button.onclick = () => onPick(name);
+      button.onclick = () => onPick(name, row);
       return cell();
     }
     button.ariaExpanded = "false";

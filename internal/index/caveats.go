@@ -30,14 +30,50 @@ func (x *Index) Caveats() []string {
 	sayIf(empty && !lags && x.Rate == 1, NothingSampled+": no object reached the heap. Run more work in the window, and inside sampler.Scope if OnlyScoped is set.")
 	sayIf(x.IsDiff, "Figures are differences between two profiles.")
 	sayIf(x.IsInterval, "Allocations are those of one interval, and live memory is what remains of all intervals so far: frees are only the difference, and may be negative.")
-	sayIf(x.LiveIsNet, "Live is net growth: frees of objects older than the window count against it.")
-	sayIf(x.AsOfLastGC && !x.BeforeFirstGC, "Live is as of the last collection; none was forced.")
-	sayIf(lags && !x.BeforeFirstGC && !empty, "On the plain build, what was allocated while that collection ran counts as live, so a line that makes garbage fast may rank high. A forced collection, or allochook, tells them apart.")
-	sayIf(x.BeforeFirstGC, "No collection has finished in the window, so nothing is known to be live yet.")
-	sayIf(x.Total.MuchIsRecent() && !x.IsDiff, display.Bytes(x.Total.RecentBytes)+" is recent, and not in live: no collection has yet told whether it is garbage. The value recent_space ranks by it.")
-	sayIf(x.Engine == EnginePlain && !x.HasHolders(), "Peak and lifetimes need the hooked build (allochook).")
+	caveats = append(caveats, x.liveCaveats(lags && !empty)...)
+	sayIf(x.Engine == EnginePlain && !x.HasHolders(), needsHooks)
 	sayIf(x.UnplacedObjects > 0, fmt.Sprintf("%d tiny objects shared a block with another, and are in no entry's count.", x.UnplacedObjects))
 	return slices.Concat(x.processCaveats(), x.benchmarkCaveats(), caveats, x.limitCaveats(), x.Notes)
+}
+
+const (
+	needsHooks    = "Peak and lifetimes need the hooked build (allochook)."
+	asOfLastGC    = "Live is as of the last collection; none was forced."
+	beforeFirstGC = "No collection has finished in the window, so nothing is known to be live yet."
+)
+
+// LifetimesLost is the note of a file that has a peak but no lifetimes.
+const LifetimesLost = "Lifetimes are not read back from pprof files; JSON keeps them."
+
+// liveCaveats are about which objects count as live, recent or freed. lags says
+// that the plain build has sampled some, and forced no collection.
+func (x *Index) liveCaveats(lags bool) (caveats []string) {
+	sayIf := func(holds bool, sentence string) {
+		if holds {
+			caveats = append(caveats, sentence)
+		}
+	}
+	sayIf(x.LiveIsNet, "Live is net growth: frees of objects older than the window count against it.")
+	sayIf(x.AsOfLastGC && !x.BeforeFirstGC, asOfLastGC)
+	sayIf(lags && !x.BeforeFirstGC, "On the plain build, what was allocated while that collection ran counts as live, so a line that makes garbage fast may rank high. A forced collection, or allochook, tells them apart.")
+	sayIf(x.BeforeFirstGC, beforeFirstGC)
+	sayIf(x.Total.MuchIsRecent() && !x.IsDiff, display.Bytes(x.Total.RecentBytes)+" is recent, and not in live: no collection has yet told whether it is garbage. The value recent_space ranks by it.")
+	return caveats
+}
+
+// CaveatsUnrelatedTo returns the sentences that a view of one value can leave out.
+func (x *Index) CaveatsUnrelatedTo(v Value) []string {
+	unrelated := []string{needsHooks, LifetimesLost}
+	if v.InBytes() != AllocSpace {
+		return unrelated
+	}
+	for _, sentence := range slices.Concat(x.processCaveats(), x.liveCaveats(true)) {
+		// Without a collection, the plain build's allocations are out of date too.
+		if x.Engine != EnginePlain || sentence != asOfLastGC && sentence != beforeFirstGC {
+			unrelated = append(unrelated, sentence)
+		}
+	}
+	return unrelated
 }
 
 // limitCaveats says where the profiler's limits cost detail, unless a note has

@@ -18,6 +18,11 @@ type Filter struct {
 	SkipStandard bool
 }
 
+// IsZero reports whether f changes nothing.
+func (f *Filter) IsZero() bool {
+	return f.Focus == nil && f.Hide == nil && f.Type == nil && f.Tag == nil && !f.Mine
+}
+
 // Filter returns the entries that f keeps, with their own totals. They keep
 // their rows, and stay apart even if hiding frames has made them the same.
 func (x *Index) Filter(f Filter) *Index {

@@ -41,7 +41,7 @@ type Group struct {
 	Name      string
 	Stack     []uint32 // only when grouped by stack
 	Flat, Cum Sum
-	Holding   // only when grouped by holder
+	Holding
 }
 
 // Ranking chooses groups and their order. Its zero value is all, by live bytes.
@@ -51,6 +51,8 @@ type Ranking struct {
 	Limit      int // 0 means all
 	// Keep, unless nil, drops the groups for which all these values are 0.
 	Keep []Value
+	// Origins asks for each group's main type, and the line of the main module behind it.
+	Origins bool
 }
 
 // Standing is what groups are ranked by.
@@ -114,6 +116,8 @@ func (x *Index) Group(by Key, r Ranking) (top []Group, count int) {
 	}
 	if by == ByHolder {
 		g.describeHoldings(top, r.Value)
+	} else if r.Origins {
+		g.describeOrigins(top, r.Value)
 	}
 	return top, len(kept)
 }

@@ -22,7 +22,7 @@ const (
 	notedPart     = 4
 )
 
-// Holding is what a [Group] by holder has besides its figures.
+// Holding is what a [Group] by holder, or with [Ranking.Origins], has besides its figures.
 type Holding struct {
 	Holder *Holder
 	// OnlyHere is what no other path reaches: clearing this one would free it.
@@ -32,6 +32,7 @@ type Holding struct {
 	Origin      uint32
 	OriginValue int64
 	Type        string // of the most of it
+	TypeValue   int64  // how much that is; only with Ranking.Origins
 }
 
 type holderNode struct {

@@ -146,6 +146,8 @@ type Index struct {
 	Facts
 	// Frames may have some that no listed entry uses.
 	Frames []Frame
+	// Excerpts is source that a report is to embed.
+	Excerpts []Excerpt
 
 	entries []Entry
 	rows    rows

@@ -17,6 +17,8 @@ type Window struct {
 	Running func() bool
 	// Live asks for rows of live memory rather than of allocations.
 	Live bool
+	// Filter chooses what the rows count.
+	Filter index.Filter
 }
 
 type poller struct {
@@ -76,6 +78,9 @@ func (p *poller) Next(ctx context.Context) (Row, error) {
 		}
 	}); err != nil {
 		return Row{}, err
+	}
+	if !p.window.Filter.IsZero() {
+		interval = interval.Filter(p.window.Filter)
 	}
 	row := Row{Time: now, Total: p.amountOf(interval.Total), Groups: map[string]Amount{}}
 	if p.info.Live {

@@ -27,6 +27,20 @@ func program(age, lifetime time.Duration) Window {
 	}
 }
 
+func TestPollFilters(t *testing.T) {
+	for wanted, objects := range map[string]int64{"T": 30, "U": 0} {
+		window := program(9*time.Second, 3*time.Second)
+		window.Filter.Type = func(name string) bool { return name == wanted }
+		source, err := Poll(window, index.ByType, time.Second)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if row, err := source.Next(t.Context()); err != nil || row.Total.Objects != objects {
+			t.Errorf("type %s: got %+v and %v", wanted, row, err)
+		}
+	}
+}
+
 func TestPoll(t *testing.T) {
 	const s = time.Second
 	for name, c := range map[string]struct {

@@ -33,8 +33,8 @@ func (h *handler) serveLive(w http.ResponseWriter, r *http.Request) error {
 		redirect(w, indexPath+"#live")
 		return nil
 	}
-	query := readParams(r, "interval", "by", "rate", "live")
-	ofLive := query.flag("live", false)
+	query := readParams(r, "interval", "by", "rate", "live", "focus", "hide", "type", "tag", "mine")
+	ofLive, filter := query.flag("live", false), query.filter()
 	interval := parse(query, "interval", live.DefaultInterval, "a duration such as 1s or 500ms", func(text string) (time.Duration, bool) {
 		d, err := time.ParseDuration(text)
 		return d, err == nil
@@ -54,7 +54,7 @@ func (h *handler) serveLive(w http.ResponseWriter, r *http.Request) error {
 	}
 	return h.record(w, r, opts, func(ctx context.Context, window *sampler.Session) error {
 		inspect := func(use func(*index.Index)) error { return window.Dump(boundary.Inspector(use), 0) }
-		source, err := live.Poll(live.Window{Inspect: inspect, Live: ofLive}, by, interval)
+		source, err := live.Poll(live.Window{Inspect: inspect, Live: ofLive, Filter: filter}, by, interval)
 		if err != nil {
 			return err
 		}

@@ -5,11 +5,13 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/allocprof/allocprof/internal/engine"
+	"github.com/allocprof/allocprof/internal/index"
 	"github.com/allocprof/allocprof/sampler"
 )
 
@@ -73,6 +75,24 @@ func (p *params) flag(name string, otherwise bool) bool {
 		on, err := strconv.ParseBool(text)
 		return on, err == nil
 	})
+}
+
+// filter returns what the parameters focus, hide, type, tag and mine ask for.
+func (p *params) filter() index.Filter {
+	pattern := func(name string) func(string) bool {
+		return parse(p, name, nil, "a regular expression", func(text string) (func(string) bool, bool) {
+			compiled, err := regexp.Compile(text)
+			if err != nil {
+				return nil, false
+			}
+			return compiled.MatchString, true
+		})
+	}
+	f := index.Filter{Focus: pattern("focus"), Hide: pattern("hide"), Type: pattern("type"), Mine: p.flag("mine", false)}
+	if p.values.Has("tag") {
+		f.Tag = func(tag string) bool { return tag == p.values.Get("tag") }
+	}
+	return f
 }
 
 // options returns the session options that the parameters gc, rate and depth ask for.

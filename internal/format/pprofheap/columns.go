@@ -191,6 +191,6 @@ func (c columns) notes() []string {
 		sayIf(countsObjects && !c.has(index.AllocObjects), "The file does not count allocated objects; the figure repeats the live one.")
 		sayIf(countsBytes && !c.has(index.AllocSpace), "The file does not count allocated bytes; the figure repeats the live one.")
 	}
-	sayIf(c.has(index.PeakSpace), "Lifetimes are not read back from pprof files; JSON keeps them.")
+	sayIf(c.has(index.PeakSpace), index.LifetimesLost)
 	return notes
 }

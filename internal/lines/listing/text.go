@@ -1,0 +1,225 @@
+package listing
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/allocprof/allocprof/internal/display"
+	"github.com/allocprof/allocprof/internal/index"
+)
+
+const (
+	contextLines = 3 // around each line with figures
+	shortestGap  = 4 // fewer lines than this are not worth leaving out
+	mostTypes    = 3 // beside one line
+	tab          = "    "
+)
+
+// WriteText writes the functions, each with its source.
+func (l *Listing) WriteText(to io.Writer) error {
+	w := bufio.NewWriter(to) // keeps the first error for Flush
+	for _, note := range l.Notes {
+		fmt.Fprintf(w, "Note: %s\n", display.Safe(note))
+	}
+	for _, f := range l.Functions {
+		l.writeFunction(w, f)
+	}
+	if len(l.Functions) < l.Nonzero {
+		fmt.Fprintf(w, "\n(%d of %s functions; -n 0 lists all)\n", len(l.Functions), display.Count(int64(l.Nonzero)))
+	}
+	return w.Flush()
+}
+
+// figure returns an amount of a value, per operation if that is known.
+func (l *Listing) figure(v index.Value, n int64) string {
+	mean, sign := float64(n)/float64(max(l.operations, 1)), ""
+	if l.x.IsDiff && n > 0 {
+		sign = "+"
+	}
+	if v.IsBytes() {
+		return sign + display.MeanBytes(mean)
+	}
+	return sign + display.Mean(mean)
+}
+
+func (l *Listing) writeFunction(w io.Writer, f *Function) {
+	fmt.Fprintf(w, "\n%s  %s\n", display.Safe(display.ShortFunction(f.Frame.Name())), display.Safe(cmp.Or(f.Source.Path, f.Frame.File)))
+	if f.Source.Problem != "" {
+		fmt.Fprintf(w, "Note: %s\n", display.Safe(f.Source.Problem))
+	}
+	other := "objects"
+	if !l.value.IsBytes() {
+		other = "bytes"
+	}
+	numbers := f.shownLines()
+	rows := [][]string{{"flat", "±", other, "cum", "line"}, l.cells(&f.Figures, "all")}
+	for _, number := range numbers {
+		figures := new(Figures)
+		if line := f.Lines[number]; line != nil {
+			figures = &line.Figures
+		}
+		rows = append(rows, l.cells(figures, strconv.Itoa(number+f.Source.Moved)))
+	}
+	if rows[1][1] == "" { // nothing is estimated
+		for i := range rows {
+			rows[i] = slices.Delete(rows[i], 1, 2)
+		}
+	}
+	lines := align(rows)
+	margin := strings.Repeat(" ", len([]rune(lines[0])))
+	fmt.Fprintf(w, "%s\n%s%s\n", lines[0], lines[1], l.share(f))
+	for i, number := range numbers {
+		if i > 0 && number > numbers[i-1]+1 && f.Source.Lines != nil {
+			fmt.Fprintf(w, "%s...\n", margin[len("..."):])
+		}
+		text := f.text(number)
+		indent := margin + "  " + text[:len(text)-len(strings.TrimLeft(text, " "))]
+		if types := l.types(f.Lines[number]); types != "" {
+			text += "  ◀ " + display.Safe(types)
+		}
+		fmt.Fprintln(w, strings.TrimRight(lines[i+2]+"  "+text, " "))
+		for _, sentences := range l.sentences(f, number) {
+			fmt.Fprintf(w, "%s└ %s\n", indent, strings.Join(sentences, "\n"+indent+"  "))
+		}
+	}
+}
+
+func (l *Listing) share(f *Function) string {
+	if flat := l.value.Of(f.Flat); flat != 0 && !l.x.IsDiff {
+		return "  flat is " + display.Percent(flat, l.value.Of(index.Sum{Stats: l.x.Total, Peak: l.x.Peak})) + " of the profile"
+	}
+	return ""
+}
+
+// text returns the source of a line of the profile, safe to print, or "".
+func (f *Function) text(number int) string {
+	at := number + f.Source.Moved - 1
+	if at < 0 || at >= len(f.Source.Lines) {
+		return ""
+	}
+	return display.Safe(strings.ReplaceAll(f.Source.Lines[at], "\t", tab))
+}
+
+// sentences returns those of each reason of a line, safe to print.
+func (l *Listing) sentences(f *Function, number int) (all [][]string) {
+	for i := range f.Reasons {
+		if r := &f.Reasons[i]; r.Line == number {
+			sentences := r.Sentences(l.operations)
+			for i := range sentences {
+				sentences[i] = display.Safe(sentences[i])
+			}
+			all = append(all, sentences)
+		}
+	}
+	return all
+}
+
+func (l *Listing) cells(f *Figures, line string) []string {
+	cell := func(v index.Value, n int64) string {
+		if n == 0 {
+			return ""
+		}
+		return l.figure(v, n)
+	}
+	variance := map[index.Value]float64{index.AllocSpace: f.Flat.Sampling.AllocVariance, index.InuseSpace: f.Flat.Sampling.LiveVariance}[l.value]
+	other := l.value.Counterpart()
+	return []string{
+		cell(l.value, l.value.Of(f.Flat)), strings.TrimPrefix(cell(l.value, int64(math.Sqrt(variance))), "+"),
+		cell(other, other.Of(f.Flat)), cell(l.value, f.Cum), line,
+	}
+}
+
+func align(rows [][]string) []string {
+	lines := make([]string, len(rows))
+	for column := range rows[0] {
+		width := 0
+		for _, row := range rows {
+			width = max(width, len([]rune(row[column])))
+		}
+		if column > 0 {
+			width += 2
+		}
+		for i, row := range rows {
+			lines[i] += fmt.Sprintf("%*s", width, row[column])
+		}
+	}
+	return lines
+}
+
+// shownLines returns the lines to show, by the profile's numbers: the first, those
+// with figures or that a reason names, and a few around each.
+func (f *Function) shownLines() (shown []int) {
+	wanted := f.lineNumbers()
+	if f.Source.Lines == nil {
+		return wanted
+	}
+	for _, r := range f.Reasons {
+		wanted = append(wanted, r.CausedAt)
+	}
+	slices.Sort(wanted)
+	first, last := f.Source.First-f.Source.Moved, f.Source.Last-f.Source.Moved
+	shown = []int{first}
+	extendTo := func(from, to int) {
+		next := shown[len(shown)-1] + 1
+		if from-next >= shortestGap {
+			next = from
+		}
+		for ; next <= min(to, last); next++ {
+			shown = append(shown, next)
+		}
+	}
+	for _, number := range wanted {
+		if first <= number && number <= last {
+			extendTo(number-contextLines, number+contextLines)
+		}
+	}
+	if last-shown[len(shown)-1] < shortestGap {
+		extendTo(last, last)
+	}
+	return shown
+}
+
+// types says what a line's flat figure is made of, largest first.
+func (l *Listing) types(line *Line) string {
+	if line == nil {
+		return ""
+	}
+	type made struct{ typeName, in string }
+	amounts := map[made]int64{}
+	for _, c := range line.charged {
+		m := made{typeName: display.ShortGenerics(c.Type)}
+		if c.Depth > 0 {
+			m.in = " in " + display.ShortFunction(l.x.Frames[c.Stack[c.Depth-1]].Name())
+		}
+		amounts[m] += l.x.Value(c.Entry, l.value)
+	}
+	maps.DeleteFunc(amounts, func(_ made, n int64) bool { return n == 0 })
+	all := slices.SortedFunc(maps.Keys(amounts), func(a, b made) int {
+		return cmp.Or(cmp.Compare(index.Magnitude(amounts[b]), index.Magnitude(amounts[a])), strings.Compare(a.typeName+a.in, b.typeName+b.in))
+	})
+	switch len(all) {
+	case 0:
+		return ""
+	case 1:
+		return strings.TrimSpace(all[0].typeName + all[0].in)
+	}
+	common := all[0].in // is said once, at the end
+	if slices.ContainsFunc(all, func(m made) bool { return m.in != common }) {
+		common = ""
+	}
+	var parts []string
+	for _, m := range all[:min(len(all), mostTypes)] {
+		parts = append(parts, cmp.Or(m.typeName, index.UnknownName)+strings.TrimPrefix(m.in, common)+" ("+l.figure(l.value, amounts[m])+")")
+	}
+	if more := len(all) - mostTypes; more > 0 {
+		parts = append(parts, fmt.Sprintf("%d more", more))
+	}
+	return strings.Join(parts, ", ") + common
+}

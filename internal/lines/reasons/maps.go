@@ -1,0 +1,55 @@
+package reasons
+
+import (
+	"fmt"
+
+	"github.com/allocprof/allocprof/internal/display"
+	"github.com/allocprof/allocprof/internal/index"
+)
+
+// mapRegrown follows a map's arrays of groups, which double up to a full table.
+// From there a table is replaced by two of the same size.
+func (a *Analysis) mapRegrown(s *site) *Reason {
+	if s.Op != index.OpInsert || s.Element == 0 || !s.isInReach() {
+		return nil
+	}
+	sizeOf := func(groups int64) int64 { return spent(groups*s.Element, s.Pointers) }
+	g := growth{ended: histogram{}}
+	var tables, entries, full int64 // thrown away; the most that a map had room for; maps that filled a table
+	for groups := int64(1); groups < groupsInTable; groups *= 2 {
+		these := s.sizes[sizeOf(groups)]
+		full = replaced(these, s.sizes[sizeOf(2*groups)])
+		if g.add(sizeOf(groups), these.objects, full); groups > 1 {
+			tables += full
+		}
+		if these.objects > 0 {
+			entries = max(groups*usedInGroup, slotsInGroup)
+		}
+	}
+	lengths := ""
+	if made := s.sizes[sizeOf(groupsInTable)].objects; made > 0 {
+		splits := max(made-full, 0) / 2
+		g.add(sizeOf(groupsInTable), made, splits)
+		tables, entries = tables+splits, groupsInTable*usedInGroup
+		if full == 0 { // the maps are older than the profile, or had a size, so their number is unknown
+			entries = 0
+		} else if splits > 0 {
+			entries = int64(float64(entries) * float64(made-splits) / float64(full))
+			lengths = fmt.Sprintf(" (%s to %s entries, on average)", display.Count(entries/2), display.Count(entries))
+		}
+	}
+	if lengths == "" && entries > 0 {
+		lengths = " (at most " + display.Count(entries) + " entries)"
+	}
+	g.made = s.allocated()
+	if !g.matters() {
+		return nil
+	}
+	g.thrown.Add(index.Usage{Objects: tables, Bytes: tables * tableSize})
+	g.thrown = index.Usage{Objects: min(g.thrown.Objects, g.made.Objects), Bytes: min(g.thrown.Bytes, g.made.Bytes)}
+	return &Reason{
+		Kind:    Regrowth,
+		Finding: fmt.Sprintf("%s of the %s of %s is thrown away as it grows.", display.Percent(g.thrown.Bytes, g.made.Bytes), a.bytes(g.made.Bytes), s.noun("the map")),
+		Fixes:   []Fix{{Change: "Give make its final size" + lengths, Saves: g.thrown}},
+	}
+}
