@@ -41,9 +41,6 @@ func rowLines(x *index.Index, c *config, g *index.Group) []string {
 }
 
 func shortPlace(f *index.Frame) string {
-	if f.File == "" {
-		return display.ShortFunction(f.Name())
-	}
 	return fmt.Sprintf("%s %s:%d", display.ShortFunction(f.Name()), f.File[strings.LastIndexByte(f.File, '/')+1:], f.Line)
 }
 

@@ -52,7 +52,7 @@ func TestFilters(t *testing.T) {
 		}
 	}
 	table := allocprof(t, "", "top", "-by", "line", "-mine", "-focus", "yaml", "-n", "1", path).succeeds(t)
-	for _, want := range []string{"inuse_space: 100 B in 1 object\n", "Filtered by -focus 'yaml' -mine, which leaves out 23 B live", "  shop.load load.go:7\n"} {
+	for _, want := range []string{"inuse_space: 100 B in 1 object\n", "Filtered by -focus 'yaml' -mine, which leaves out 23 B live", "  shop.load load.go:7  []byte\n"} {
 		if !strings.Contains(table, want) {
 			t.Errorf("no %q in\n%s", want, table)
 		}

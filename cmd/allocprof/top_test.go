@@ -52,7 +52,7 @@ func TestTopGroupsAPprofFileByAnything(t *testing.T) {
 	for flags, want := range map[string]string{
 		"":                             "3.00 MiB 75.0% 3 3.00 MiB 75.0% a/cache.Put",
 		"-cum":                         "4.00 MiB 100.0% main.main",
-		"-by stack":                    "3.00 MiB 75.0% 3 a/cache.Put",
+		"-by stack":                    "3.00 MiB 75.0% 3 a/cache.Put []kept",
 		"-by package":                  "75.0% a/cache",
 		"-by type":                     "3.00 MiB 75.0% 3 []kept",
 		"-by label:route":              "3.00 MiB 75.0% 3 /kept",

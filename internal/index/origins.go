@@ -14,7 +14,7 @@ func (g *grouper) describeOrigins(top []Group, v Value) {
 	x, amounts, typeValues := g.x, map[key]int64{}, make([]int64, len(top))
 	mine := make([]bool, len(x.Frames))
 	for i := range x.Frames {
-		mine[i] = x.Program.IsMine(&x.Frames[i])
+		mine[i] = x.Frames[i].File != "" && x.Program.IsMine(&x.Frames[i])
 	}
 	for _, e := range x.Entries() {
 		place := int32(-1)

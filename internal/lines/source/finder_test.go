@@ -37,7 +37,7 @@ func TestSourceIsFoundWhereverItWasBuilt(t *testing.T) {
 		trimmed, has string
 	}{
 		{strings.Repeat, "strings/strings.go", "func Repeat("},
-		{(*xxhash.Digest).Reset, "github.com/cespare/xxhash/v2@VERSION/xxhash.go", ") Reset() {"},
+		{(*xxhash.Digest).UnmarshalBinary, "github.com/cespare/xxhash/v2@VERSION/xxhash.go", ") UnmarshalBinary("},
 		{index.ParseKey, module + "/internal/index/group.go", "func ParseKey("},
 		{new(list[int]).add(1), module + "/internal/lines/source/finder_test.go", "return func() int {"},
 	} {
