@@ -27,7 +27,7 @@ type insertion struct {
 var places = []place{
 	{
 		what: "the calls of profilealloc in the allocator", hint: "profilealloc(", atLeast: 4,
-		edit: inFunctions(false, sampleEdit("0")),
+		edit: inFunctions(false, sampleEdit("typ, false")),
 	},
 	{
 		what: "the test for room in a tiny block", hint: "c.tinyAllocs++", atLeast: 1,
@@ -35,23 +35,12 @@ var places = []place{
 			if branch, ok := n.(*ast.IfStmt); !ok || !slices.ContainsFunc(branch.Body.List, isTinyReuse) {
 				return nil
 			}
-			// An object that is to be sampled finds the block full.
-			return []insertion{{n.Pos(), "if allocprofOpenTables != 0 { if c.allocprof.tiny.count(size); c.allocprof.tiny.due() { off = maxTinySize } }; "}}
-		}),
-	},
-	{
-		what: "the choice of the next tiny block", hint: "c.tinyAllocs++", atLeast: 1,
-		edit: inFunctions(true, func(n ast.Node) []insertion {
-			keeps := func(s ast.Stmt) bool { return assignment(s) == "c.tiny = uintptr(x)" }
-			return aroundCondition(n, keeps, "(", ") && !c.allocprof.tiny.due()")
+			return []insertion{{n.Pos(), "if allocprofOpenTables != 0 && c.allocprof.tiny.count(size) { allocprofBeginTiny(c, size, typ) }; "}}
 		}),
 	},
 	{
 		what: "the call of profilealloc for a tiny block", hint: "c.tinyAllocs++", atLeast: 1,
-		edit: inFunctions(true, func(n ast.Node) []insertion {
-			samples := func(s ast.Stmt) bool { return isCall(s, "profilealloc") }
-			return append(aroundCondition(n, samples, "", " || c.allocprof.tiny.due()"), sampleEdit("size")(n)...)
-		}),
+		edit: inFunctions(true, sampleEdit("allocprofEndTiny(c), true")),
 	},
 	{
 		what: "the call of allocLarge in mallocgcLarge", within: "mallocgcLarge", hint: "func mallocgcLarge(",
@@ -144,12 +133,12 @@ func atCall(function, call string, edit func(ast.Node) insertion) place {
 
 // sampleEdit puts our call beside that of profilealloc, and not around it: the
 // runtime's own profile skips a fixed number of frames.
-func sampleEdit(tinySize string) func(ast.Node) []insertion {
+func sampleEdit(lastArguments string) func(ast.Node) []insertion {
 	return func(n ast.Node) []insertion {
 		if !isCall(n, "profilealloc") {
 			return nil
 		}
-		return []insertion{{n.Pos(), "if allocprofSample(c, span, x, typ, " + tinySize + ") { "}, {n.End(), " }"}}
+		return []insertion{{n.Pos(), "if allocprofSample(c, span, x, " + lastArguments + ") { "}, {n.End(), " }"}}
 	}
 }
 
@@ -175,15 +164,6 @@ func inFunctions(tiny bool, edit func(ast.Node) []insertion) func(ast.Node) []in
 func isTinyReuse(s ast.Stmt) bool {
 	step, ok := s.(*ast.IncDecStmt)
 	return ok && types.ExprString(step.X) == "c.tinyAllocs"
-}
-
-// aroundCondition edits n if it is an if statement whose body has a match.
-func aroundCondition(n ast.Node, match func(ast.Stmt) bool, before, after string) []insertion {
-	branch, ok := n.(*ast.IfStmt)
-	if !ok || !slices.ContainsFunc(branch.Body.List, match) {
-		return nil
-	}
-	return []insertion{{branch.Cond.Pos(), before}, {branch.Cond.End(), after}}
 }
 
 // field goes last, since the compiler knows the offsets of g's first fields.

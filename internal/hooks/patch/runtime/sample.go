@@ -30,15 +30,14 @@ type allocprofCache struct {
 
 // allocprofSample runs where the allocator would call profilealloc, with
 // mallocing set, and reports whether that call is due. Nothing under it may
-// allocate on the heap. tiny is the size asked for if x is a block of the tiny
-// allocator, and otherwise 0.
+// allocate on the heap. tiny says that x is a block of the tiny allocator.
 //
 // Its body is a shortcut for what happens millions of times a second: one table
 // records everything, and has seen this site and this span. No site has the hash
 // that comes of a tag not yet hashed, or of a walk that is too short.
 //
 //go:noinline
-func allocprofSample(c *mcache, span *mspan, x unsafe.Pointer, typ *_type, tiny uintptr) bool {
+func allocprofSample(c *mcache, span *mspan, x unsafe.Pointer, typ *_type, tiny bool) bool {
 	// As a pointer, it follows the stack if that moves.
 	frame := unsafe.Pointer(getfp())
 	t, gp, cache := allocprofOnlyTable, getg(), &c.allocprof
@@ -70,7 +69,7 @@ func allocprofSample(c *mcache, span *mspan, x unsafe.Pointer, typ *_type, tiny 
 }
 
 // allocprofSampleAll offers the object to each open table.
-func allocprofSampleAll(c *mcache, span *mspan, x unsafe.Pointer, typ *_type, tiny uintptr, frame unsafe.Pointer) bool {
+func allocprofSampleAll(c *mcache, span *mspan, x unsafe.Pointer, typ *_type, tiny bool, frame unsafe.Pointer) bool {
 	cache := &c.allocprof
 	if allocprofExactTables != allocprofOpenTables {
 		spent := cache.armed - c.nextSample
@@ -78,14 +77,14 @@ func allocprofSampleAll(c *mcache, span *mspan, x unsafe.Pointer, typ *_type, ti
 		for i := allocprofExactTables; i < allocprofOpenTables; i++ {
 			t := allocprofTables[i]
 			if cache.countdown[i] -= spent; cache.countdown[i] < 0 {
-				if tiny == 0 {
+				if !tiny {
 					t.record(cache, span, uintptr(x), allocprofObject{span.elemsize, typ, 0}, frame)
 				}
 				cache.countdown[i] = allocprofInterval(t.config.Rate)
 			}
 			cache.nearest = min(cache.nearest, cache.countdown[i])
-			if tiny != 0 && cache.tiny.takeTurn(i) {
-				t.record(cache, span, uintptr(x), allocprofObject{allocprofTinyShare(tiny), typ, allocprofSiteTiny}, frame)
+			if tiny && cache.tiny.takeTurn(i) {
+				t.record(cache, span, uintptr(x), allocprofObject{allocprofTinyShare(cache.tiny.size), typ, allocprofSiteTiny}, frame)
 			}
 		}
 	}

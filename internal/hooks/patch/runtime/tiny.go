@@ -2,7 +2,10 @@
 
 package runtime
 
-import "internal/runtime/math"
+import (
+	"internal/runtime/math"
+	"unsafe"
+)
 
 // The allocator packs objects under 16 bytes without pointers into shared blocks,
 // and its countdown sees only the first in each. Sampling blocks would charge one
@@ -19,6 +22,9 @@ type allocprofTinySampler struct {
 	nearest int64 // the smallest of next, or -1 while a table of rate 1 takes every object
 	// next is the value of bytes past which each table takes a sample.
 	next [len(allocprofTables)]int64
+
+	size, typ     uintptr // of the object being sampled
+	block, offset uintptr // where the others go on after it
 }
 
 // allocprofTinyShares has the bytes that an object takes among others of its size.
@@ -31,11 +37,35 @@ func allocprofTinyShare(size uintptr) uintptr {
 	return uintptr(allocprofTinyShares[size%maxTinySize])
 }
 
-// count is inlined into the allocator's fast path, and runs while a table is open.
-func (s *allocprofTinySampler) count(size uintptr) { s.bytes += int64(allocprofTinyShare(size)) }
+// count reports whether some table samples this object. It is inlined into the
+// allocator's fast path, and runs while a table is open.
+func (s *allocprofTinySampler) count(size uintptr) bool {
+	s.bytes += int64(allocprofTinyShare(size))
+	return s.bytes > s.nearest
+}
 
-// due reports whether some table samples the object that was counted last.
-func (s *allocprofTinySampler) due() bool { return s.bytes > s.nearest }
+// allocprofBeginTiny hides the shared block, so that the object gets a new one, and
+// runs the allocator's counter down, so that allocprofSample sees it. That way the
+// rest of the allocator needs no test of ours. Nothing can preempt it in between.
+func allocprofBeginTiny(c *mcache, size uintptr, typ *_type) {
+	cache := &c.allocprof
+	cache.tiny.size, cache.tiny.typ = size, uintptr(unsafe.Pointer(typ))
+	cache.tiny.block, cache.tiny.offset, c.tiny = c.tiny, c.tinyoffset, 0
+	cache.armed -= c.nextSample
+	cache.deferred += c.nextSample
+	c.nextSample = 0
+}
+
+// allocprofEndTiny gives the shared block back, and returns the object's type. It
+// does nothing if the counter ran out by itself.
+func allocprofEndTiny(c *mcache) *_type {
+	s := &c.allocprof.tiny
+	if s.bytes <= s.nearest {
+		return nil
+	}
+	c.tiny, c.tinyoffset = s.block, s.offset
+	return (*_type)(unsafe.Pointer(s.typ))
+}
 
 // takeTurn reports whether table i samples that object, and if so draws its next.
 func (s *allocprofTinySampler) takeTurn(i int) bool {
