@@ -66,7 +66,7 @@ func TestExplainTwoProfilesOfHolders(t *testing.T) {
 		}
 		return inputFile(t, "holders.json", file.String())
 	}
-	wantExplained(t, []string{save(3072, 5), save(1024, 0)}, "Two graphs", "1. 3.00 MiB", "2.00 MiB more than 5m00s before", "main.server.cache[key]")
+	wantExplained(t, []string{save(3072, 5), save(1024, 0)}, "Up by 2.00 MiB between two graphs", "1. 3.00 MiB", "2.00 MiB more than 5m00s before", "main.server.cache[key]")
 }
 
 var leakedByRequests [][]byte

@@ -52,7 +52,7 @@ const measures = [
 // A value, such as "inuse_space", is a measure's key and a unit.
 const measureOf = (value) => measures.find(({ key }) => value.startsWith(key + "_"));
 const unitOf = (value) => value.split("_")[1];
-const isRecorded = (key) => (data.holders ? key === "inuse" : key !== "peak" || data.hasPeak);
+const isRecorded = (key) => (data.holders && !data.timeline ? key === "inuse" : key !== "peak" || data.hasPeak);
 
 // Samples only divide a holder's memory among stacks, so its sum over all of them has no error.
 const isWholeHeap = (entries) => Boolean(data.holders) && entries.length === data.count;

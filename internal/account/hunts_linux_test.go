@@ -28,6 +28,7 @@ func check(t *testing.T, err error) {
 type hunt struct {
 	*testing.T
 	*index.Index
+	running *explain.Evidence // of a recording, while its program ran
 }
 
 func (h hunt) says(words string, want bool) {
@@ -47,7 +48,12 @@ func (h hunt) near(what string, got, want, margin int64) {
 // explains checks that explain's first screen has the words, in order.
 func (h hunt) explains(words ...string) {
 	h.Helper()
-	screen := explain.Find(explain.Of(h.Index), explain.DefaultSuspects).Text()
+	h.wantScreen(explain.Of(h.Index), words...)
+}
+
+func (h hunt) wantScreen(e *explain.Evidence, words ...string) {
+	h.Helper()
+	screen := explain.Find(e, explain.DefaultSuspects).Text()
 	for rest, found := strings.Join(strings.Fields(screen), " "), false; len(words) > 0; words = words[1:] {
 		if _, rest, found = strings.Cut(rest, words[0]); !found {
 			h.Errorf("explain lacks %q:\n%s", words[0], screen)
@@ -91,7 +97,7 @@ var wholeHunts = map[string]func(hunt){
 	"untouched": func(h hunt) {
 		h.near("not resident", h.Process.End.NotResident, 512*mib, 8*mib)
 		h.says("never written", true)
-		h.explains("MiB that was never written", "1. 512 MiB of []byte made at main.reserve main.go:")
+		h.explains("MiB never written", "1. 512 MiB of []byte made at main.reserve main.go:")
 	},
 	"both": func(h hunt) {
 		h.near("outside", h.Process.End.Outside, 96*mib, 8*mib)
@@ -112,10 +118,10 @@ var wholeHunts = map[string]func(hunt){
 var sessionHunts = map[string]func(hunt){
 	"stacks": func(h hunt) {
 		h.near("stacks", h.Process.End.Stacks, 95*mib, 2*mib)
-		h.wantGoroutines("main.wide", "main.acceptWide", 1500, 64<<10)
+		h.wantGoroutines("main.await", "main.acceptWide", 1500, 64<<10)
 		h.near("older goroutines", h.goroutines("main.idle", "main.main").Allocs, 0, 0)
 		h.says("explain under half", false)
-		h.explains("goroutines with stacks of about 64.0 KiB waiting at main.wide main.go:", "started at main.acceptWide main.go:")
+		h.explains("goroutines with stacks of about 64.0 KiB waiting at main.await main.go:", "← main.wide main.go:", "started at main.acceptWide main.go:")
 		h.says("are estimated", !h.isHooked())
 	},
 	"deep": func(h hunt) {
@@ -166,8 +172,8 @@ func TestHunts(t *testing.T) {
 						_, profile, _ := strings.Cut(out, "\n")
 						x, err := jsonprofile.Decode(strings.NewReader(profile))
 						check(t, err)
-						hunt{t, x}.checkAlways()
-						judge(hunt{t, x})
+						hunt{t, x, nil}.checkAlways()
+						judge(hunt{t, x, nil})
 					})
 				}
 			}

@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/allocprof/allocprof/internal/explain"
+	"github.com/allocprof/allocprof/internal/heapgraph/recorded"
 	"github.com/allocprof/allocprof/internal/hooks/recording"
 	"github.com/allocprof/allocprof/internal/index"
 )
@@ -31,6 +33,13 @@ func record(t *testing.T, program, name string, kill bool) hunt {
 	check(t, err)
 	defer r.Close()
 
+	var e *explain.Evidence
+	if !kill {
+		var done func()
+		e, done, err = recorded.Evidence(t.Context(), path, "", true)
+		check(t, err)
+		done()
+	}
 	if kill {
 		// The program is idle now, so only the runtime's own thread can tick.
 		for ready := time.Now(); !r.AccountTime().After(ready); time.Sleep(20 * time.Millisecond) {
@@ -45,7 +54,7 @@ func record(t *testing.T, program, name string, kill bool) hunt {
 	_ = cmd.Wait()
 	x, err := r.Read()
 	check(t, err)
-	return hunt{t, x}
+	return hunt{t, x, e}
 }
 
 func testRecordings(t *testing.T, program string) {
@@ -63,6 +72,7 @@ func testRecordings(t *testing.T, program string) {
 		h.near("GOMEMLIMIT", h.Process.GoLimit, 3<<30, 0)
 		h.says("MiB is goroutine stacks, of 1,55", true)
 		h.explains("1. ", "MiB of goroutine stacks, with 1,55", "started at probably main.acceptWide main.go:", "What holds it?")
+		h.wantScreen(h.running, "1. ", "in 1,500 goroutines with stacks of about 64.", "waiting at main.await main.go:", "← main.wide main.go:", "started at main.acceptWide main.go:")
 		var records index.Stats
 		for _, e := range h.Entries() {
 			if e.Type == "runtime.g" && h.Frames[e.Stack[0]].Function == "main.acceptWide" {

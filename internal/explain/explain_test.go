@@ -133,7 +133,7 @@ func TestACacheOfTheSameObjectsIsNotBlamed(t *testing.T) {
 
 	// The cache's swings hide the leak from the timeline, but not from two graphs.
 	e.Heap = recording(nil, stack{calls, typed("string"), func(s int) float64 { return 100 + 80*math.Sin(float64(s*s)) + rising(s) }})
-	want(t, e, "Nothing is growing steadily", "1. 20.0 MiB of string, which is 10.0 MiB more than 10.0s before held by main.audit[key]")
+	want(t, e, "Up by 10.0 MiB between two graphs", "1. 20.0 MiB of string, which is 10.0 MiB more than 10.0s before held by main.audit[key]")
 	e.Earlier, e.ForRivals = nil, "Ask again."
 	want(t, e, "Nothing is growing", "swings of its line", "Is one hidden by another from the same line? Ask again.")
 }

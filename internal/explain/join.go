@@ -34,7 +34,7 @@ func (e *Evidence) Joined() *index.Index {
 	total := x.Total
 	x.Facts = e.Heap.Facts
 	x.Total, x.Omitted, x.AsOfLastGC, x.BeforeFirstGC, x.IsInterval, x.LiveIsNet = total, 0, false, false, false, false
-	x.Note("Live is what the heap graph reached. A moment of the timeline has stacks, and no holders.")
+	x.Note("Only Live has holders: the other figures, and the moments of the timeline, have stacks alone.")
 	for _, note := range e.Held.Notes {
 		x.Note(note)
 	}

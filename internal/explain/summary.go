@@ -40,17 +40,23 @@ func (in *inquiry) size() string {
 		}
 	}
 	if p.End.NotResident >= max(leastInPart, p.End.Size()/10) {
-		parts = append(parts, "less "+display.Bytes(p.End.NotResident)+" that was never written, or is swapped out")
+		parts = append(parts, "less "+display.Bytes(p.End.NotResident)+" never written or swapped out")
 	}
 	return size + ": " + strings.Join(parts, ", ")
 }
 
 func (in *inquiry) verdict(growing, large []*pile) string {
 	r := in.report
-	hasRisen := len(large) > 0 && large[0].risen > 0
-	if r == nil && hasRisen {
-		return "Two graphs show what has gained, but not whether that goes on."
-	} else if r == nil {
+	var risen int64
+	for _, p := range large {
+		risen += p.risen
+	}
+	switch {
+	case risen > 0 && r != nil && r.HeapJudged:
+		return "Up by " + display.Bytes(risen) + " between two graphs, though the timeline shows no steady growth."
+	case risen > 0:
+		return "Up by " + display.Bytes(risen) + " between two graphs, which cannot tell whether that goes on."
+	case r == nil:
 		return "This is one moment, so it cannot tell what is growing."
 	}
 	moments := in.Heap.Timeline.Moments
@@ -69,8 +75,6 @@ func (in *inquiry) verdict(growing, large []*pile) string {
 	case !r.HeapJudged:
 		return fmt.Sprintf("Too short to tell what is growing: that takes %d GCs over %s, and this has %d in %s.",
 			growth.LeastCollections, growth.LeastDuration, r.Collections, length)
-	case hasRisen:
-		return "Nothing is growing steadily over " + length + ", but some holders have gained since the last graph."
 	case r.Process != nil:
 		return "Nothing is growing in the live heap over " + length + ", though RSS has risen by " + growth.Rate(r.Process.Rate) + "."
 	}
@@ -124,6 +128,7 @@ func shareASite(piles []*pile) bool {
 var routine = []string{
 	"Peak and lifetimes", "profiles are snapshots of one process", "The program ran on for", "while the last collection found",
 	") ran from ", index.PinnedBy, "Goroutine stacks are estimated", "Add seconds=N", "The timeline follows only", "a step that has no name",
+	"of recent memory as freed",
 }
 
 func (in *inquiry) notes() []string {
@@ -141,6 +146,10 @@ func (in *inquiry) notes() []string {
 				notes = append(notes, note)
 			}
 		}
+	}
+	const mostNotes = 4
+	if len(notes) > mostNotes {
+		notes = append(notes[:mostNotes-1], fmt.Sprintf("There are %d more notes, which allocprof top and holders print.", len(notes)-mostNotes+1))
 	}
 	return notes
 }

@@ -14,7 +14,7 @@ func (f *Findings) Text() string {
 	var text strings.Builder
 	for _, line := range []string{f.Title, f.Size, f.Verdict} {
 		if line != "" {
-			wrap(&text, "", 2, line, " ")
+			wrap(&text, "", 2, line, ", ", " ")
 		}
 	}
 	for i, s := range f.Suspects {
@@ -44,7 +44,7 @@ func (f *Findings) Text() string {
 	return text.String()
 }
 
-// wrap breaks a line before the first of the marks that it has.
+// wrap breaks a line at the space in the first of the marks that it has.
 func wrap(to *strings.Builder, label string, indent int, text string, marks ...string) {
 	for {
 		cut, room := len(text), Width-utf8.RuneCountInString(label)
@@ -63,8 +63,8 @@ func wrap(to *strings.Builder, label string, indent int, text string, marks ...s
 // one, or else the end.
 func breakIn(text string, room int, marks []string) int {
 	for _, mark := range marks {
-		if at := strings.LastIndex(text[:min(room+len(mark), len(text))], mark); at > room/3 || mark == " " && at > 0 {
-			return at
+		if at := strings.LastIndex(text[:min(room+len(mark)-strings.IndexByte(mark, ' '), len(text))], mark); at > room/3 || mark == " " && at > 0 {
+			return at + strings.IndexByte(mark, ' ')
 		}
 	}
 	if at := strings.IndexByte(text[room:], ' '); at >= 0 {

@@ -2,7 +2,6 @@ package heapgraph
 
 import (
 	"cmp"
-	"math/bits"
 	"slices"
 	"strings"
 
@@ -186,22 +185,6 @@ func (all *goroutines) addUnnamed() {
 	}
 	all.unnamed = all.unnamed[:0]
 	clear(all.inRuntime)
-}
-
-// addStack counts the smallest stack that the goroutine's frames fit in.
-func (r *roots) addStack(g *objects.Goroutine, calls []stackcollect.Frame) {
-	const smallest, guard = 2 << 10, 928
-	used := uint64(guard)
-	for i := range g.Frames {
-		used += g.Frames[i].Size
-	}
-	size := max(int64(1)<<bits.Len64(min(used, 1<<40)-1), smallest)
-	var stack []uint32
-	for _, f := range calls {
-		stack = append(stack, r.stacks.Frame(index.Frame(f)))
-	}
-	row := r.stacks.Row(stack, index.Attributes{Type: index.GoroutineStack, OffHeap: true}, size)
-	r.stacks.Add(row, index.Sum{Stats: index.Stats{Allocs: 1, AllocBytes: size}})
 }
 
 func (r *roots) anyClosure() *shape { return r.shapes.get(shapeKey{form: formAnyClosure}) }

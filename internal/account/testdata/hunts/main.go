@@ -154,8 +154,11 @@ func wide(n int) byte {
 		buffer[i] = byte(n + i)
 	}
 	started.Done()
-	return buffer[<-never]
+	return buffer[await()]
 }
+
+//go:noinline
+func await() int { return <-never }
 
 //go:noinline
 func deep(n int) byte {
