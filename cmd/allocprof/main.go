@@ -1,4 +1,4 @@
-// Command allocprof reads, converts, draws and watches memory profiles.
+// Command allocprof finds where a Go program's memory goes, and why it stays.
 // Run "allocprof -h" for its subcommands.
 package main
 
@@ -15,8 +15,12 @@ import (
 	"syscall"
 )
 
-// commands is in the order that "allocprof -h" lists them.
-var commands = []command{explainCommand, topCommand, listCommand, diffCommand, growthCommand, holdersCommand, convertCommand, mprofCommand, watchCommand, prepareCommand, symbolizeCommand}
+// daily and others are in the order that "allocprof -h" lists them.
+var (
+	daily    = []command{explainCommand, topCommand, listCommand, diffCommand}
+	others   = []command{holdersCommand, growthCommand, watchCommand, convertCommand, mprofCommand, prepareCommand, symbolizeCommand}
+	commands = slices.Concat(daily, others)
+)
 
 // command is one subcommand.
 type command struct {
@@ -106,8 +110,11 @@ func (c *command) run(ctx context.Context, args []string, std streams) int {
 
 func overview() string {
 	var text strings.Builder
-	text.WriteString("allocprof reads, converts, draws and watches memory profiles.\n\nusage: allocprof COMMAND [flags] [arguments]\n\n")
-	for _, c := range commands {
+	text.WriteString("allocprof finds where a Go program's memory goes, and why it stays.\n\nusage: allocprof COMMAND [flags] [arguments]\n\n")
+	for i, c := range commands {
+		if i == len(daily) {
+			text.WriteString("\n")
+		}
 		fmt.Fprintf(&text, "  %-10s %s\n", c.name, c.summary)
 	}
 	text.WriteString("\nRun 'allocprof COMMAND -h' for a command's flags and an example.\n")

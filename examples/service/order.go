@@ -43,12 +43,12 @@ func serveOrder(w http.ResponseWriter, r *http.Request) {
 	receipt := make(chan int)
 	go sendReceipt(body, receipt)
 	if order.Customer == "guest" {
-		return // the first bug: nobody takes the receipt
+		return // a bug: nobody takes the receipt
 	}
 	<-receipt
 	if order.Customer == "declined" {
 		http.Error(w, "payment declined", http.StatusPaymentRequired)
-		return // the second: the order is never deleted
+		return // a bug: the order is never deleted
 	}
 	unconfirmed.Lock()
 	delete(unconfirmed.orders, order.ID)
