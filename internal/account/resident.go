@@ -21,6 +21,27 @@ var heap struct {
 	entries      []uint64 // a buffer, and an address in the heap
 }
 
+// lastCount is the last reading whose pages were counted.
+var lastCount struct {
+	sync.Mutex
+	Reading
+}
+
+// countHeapPages sets r.HeapResident. A count takes milliseconds, so while a process
+// stays as it was to within 0.2 %, which an idle one does, the last count serves.
+func countHeapPages(r *Reading, mapped int64) {
+	lastCount.Lock()
+	defer lastCount.Unlock()
+	last := &lastCount.Reading
+	near := func(a, b int64) bool { return max(a-b, b-a) <= r.Anonymous/512 }
+	if last.HeapResident > 0 && near(r.Anonymous, last.Anonymous) && near(r.heap(), last.heap()) {
+		r.HeapResident = last.HeapResident + r.Anonymous - last.Anonymous
+		return
+	}
+	r.HeapResident = heapResident(mapped, r.Runtime, r.Anonymous)
+	*last = *r
+}
+
 // heapResident returns the resident bytes of the Go heap, or 0 if it cannot tell.
 // The heap has mapped bytes, and at most slack more for the collector's buffers.
 func heapResident(mapped, slack, anonymous int64) int64 {

@@ -20,7 +20,7 @@ func Read(tables int64) index.Account {
 	r, mapped := readRuntime()
 	r.Profiler += tables
 	if r.Anonymous, r.Files = readResident(); r.Anonymous > 0 {
-		r.HeapResident = heapResident(mapped, r.Runtime, r.Anonymous)
+		countHeapPages(&r, mapped)
 		// Pages that the heap gave back during the count would pass for C's.
 		if later, _ := readResident(); later > 0 {
 			r.Anonymous = min(r.Anonymous, later)

@@ -17,10 +17,18 @@ func (o *Observed) Estimate() Sum { return o.Weighted(SampleWeight(o.Size, o.Rat
 
 // Weighted is Estimate for a caller that has the [SampleWeight] already.
 func (o *Observed) Weighted(weight float64) (s Sum) {
+	if weight == 1 {
+		s.Stats = Stats{
+			Allocs: o.Allocs, Frees: o.Frees, RecentObjects: o.Recent,
+			AllocBytes: o.Allocs * o.Size, FreeBytes: o.Frees * o.Size, RecentBytes: o.Recent * o.Size,
+		}
+		s.Peak, s.Lifetimes, s.Sampling.Samples = Usage{Objects: o.PeakObjects, Bytes: o.PeakObjects * o.Size}, o.Lifetimes, o.Allocs
+		return s
+	}
 	size := float64(o.Size)
 	scale := func(n int64) (objects, bytes int64) {
-		if weight == 1 || n == 0 {
-			return n, n * o.Size
+		if n == 0 {
+			return 0, 0
 		}
 		return round(float64(n) * weight), round(float64(n) * weight * size)
 	}

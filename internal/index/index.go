@@ -231,14 +231,7 @@ func (x *Index) Clone() *Index {
 func (x *Index) Derive(keep func(RowID) bool, change func(RowID, *Sum)) *Index {
 	derived := &Index{Facts: x.Facts, Frames: slices.Clip(x.Frames), unranked: x.unranked}
 	derived.Total, derived.Peak, derived.Omitted = Stats{}, Usage{}, 0
-	count := 0
-	for _, e := range x.Entries() {
-		for row := range x.Rows(e) {
-			if keep(row) {
-				count++
-			}
-		}
-	}
+	count := x.countRows(keep)
 	defer derived.retotalTimeline()
 	if count == 0 {
 		return derived
@@ -259,6 +252,26 @@ func (x *Index) Derive(keep func(RowID) bool, change func(RowID, *Sum)) *Index {
 		}
 	}
 	return derived
+}
+
+func (x *Index) countRows(keep func(RowID) bool) (count int) {
+	if x.order == nil {
+		// Every tick of an idle watch comes here, and need not read the entries.
+		for row := range RowID(x.RowCount()) {
+			if keep(row) {
+				count++
+			}
+		}
+		return count
+	}
+	for _, e := range x.Entries() {
+		for row := range x.Rows(e) {
+			if keep(row) {
+				count++
+			}
+		}
+	}
+	return count
 }
 
 func (x *Index) reserve(entries int) {

@@ -26,30 +26,28 @@ type reported struct {
 // recent. The allocations of the intervals add up to those of the window
 // exactly. The result stands alone, and has only the rows with something to say.
 func (t *Tracker) Next(window *index.Index) *index.Index {
-	return t.cut(window, func(s index.Stats, allocated bool) bool {
-		return allocated || s.Allocs != s.Frees || s.AllocBytes != s.FreeBytes
+	return t.cut(window, func(row index.RowID) bool {
+		s := window.RowStats(row)
+		return s.Allocs > t.reported[row].allocs || s.Allocs != s.Frees || s.AllocBytes != s.FreeBytes
 	})
 }
 
 // Allocations is like Next, for a caller that has no use for live memory.
 func (t *Tracker) Allocations(window *index.Index) *index.Index {
-	return t.cut(window, func(_ index.Stats, allocated bool) bool { return allocated })
+	return t.cut(window, func(row index.RowID) bool { return window.RowStats(row).Allocs > t.reported[row].allocs })
 }
 
 // Skip makes the next interval start now.
 func (t *Tracker) Skip(window *index.Index) {
-	t.cut(window, func(index.Stats, bool) bool { return false })
+	t.cut(window, func(index.RowID) bool { return false })
 	for row := range t.reported {
 		t.advance(index.RowID(row), new(window.Figures(index.RowID(row))))
 	}
 }
 
-func (t *Tracker) cut(window *index.Index, wanted func(s index.Stats, allocated bool) bool) *index.Index {
+func (t *Tracker) cut(window *index.Index, wanted func(index.RowID) bool) *index.Index {
 	t.reported = append(t.reported, make([]reported, window.RowCount()-len(t.reported))...)
-	interval := window.Derive(func(row index.RowID) bool {
-		stats := window.RowStats(row)
-		return wanted(stats, stats.Allocs > t.reported[row].allocs)
-	}, t.advance)
+	interval := window.Derive(wanted, t.advance)
 	interval.HasPeak, interval.PeakTime = false, time.Time{}
 	interval.Timeline = nil // the intervals are one themselves
 	interval.IsInterval, interval.WindowStart = true, window.Start

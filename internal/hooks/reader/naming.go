@@ -6,6 +6,7 @@ import (
 	"github.com/allocprof/allocprof/internal/hooks/table"
 	"github.com/allocprof/allocprof/internal/index"
 	"github.com/allocprof/allocprof/internal/names/alloctype"
+	"github.com/allocprof/allocprof/internal/names/pcindex"
 )
 
 // name finds the row of a site.
@@ -56,14 +57,16 @@ func (r *Reader) name(view *table.View, s *table.Site) (index.RowID, siteState) 
 func (r *Reader) expand(view *table.View, s *table.Site) (ok bool) {
 	r.pcs, ok = view.Stack(r.pcs[:0], s)
 	r.logical = r.logical[:0]
-	for _, pc := range r.pcs {
-		if s.Flags&table.SiteExpanded != 0 {
+	if s.Flags&table.SiteExpanded != 0 {
+		for _, pc := range r.pcs {
 			r.logical = append(r.logical, uintptr(pc-r.program.Bias))
-			continue
 		}
-		n := r.numbers.Number(pc)
+		return ok
+	}
+	r.numbered = pcindex.AppendNumbers(r.numbered[:0], &r.numbers, r.pcs)
+	for i, n := range r.numbered {
 		if n == len(r.calls) {
-			r.calls = append(r.calls, r.program.Expand(nil, uintptr(pc-r.program.Bias)))
+			r.calls = append(r.calls, r.program.Expand(nil, uintptr(r.pcs[i]-r.program.Bias)))
 		}
 		if calls := r.calls[n]; len(calls) == 1 { // the usual case, without a call to copy
 			r.logical = append(r.logical, calls[0])

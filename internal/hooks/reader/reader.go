@@ -39,12 +39,13 @@ type Reader struct {
 	labels  map[table.Text]map[string]string
 	tags    map[table.Text]string
 
-	sites   []namedSite // by number in the table
-	counts  []table.Counts
-	pcs     []uint64
-	logical []uintptr
-	weights [509]weight
-	refusal string // the note on an allocation that the program died of
+	sites    []namedSite // by number in the table
+	counts   []table.Counts
+	pcs      []uint64
+	numbered []int // pcs, by numbers
+	logical  []uintptr
+	weights  [509]weight
+	refusal  string // the note on an allocation that the program died of
 }
 
 // namedSite says where a site's counts go.

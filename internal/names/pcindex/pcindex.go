@@ -31,8 +31,21 @@ func (x *Index) Number(pc uint64) int {
 	return s.numberUp - 1
 }
 
+// AppendNumbers appends the Number of each address. It spares most of them the call.
+func AppendNumbers[PC uint64 | uintptr](numbers []int, x *Index, pcs []PC) []int {
+	for _, pc := range pcs {
+		if i := uint64(pc) * odd >> (x.shift & 63); i < uint64(len(x.slots)) && x.slots[i].pc == uint64(pc) && pc != 0 {
+			numbers = append(numbers, x.slots[i].numberUp-1)
+		} else {
+			numbers = append(numbers, x.Number(uint64(pc)))
+		}
+	}
+	return numbers
+}
+
+const odd = 0x9e3779b97f4a7c15
+
 func (x *Index) slotOf(pc uint64) *slot {
-	const odd = 0x9e3779b97f4a7c15
 	for i := pc * odd >> (x.shift & 63); ; i++ {
 		if s := &x.slots[i&uint64(len(x.slots)-1)]; s.pc == pc || s.numberUp == 0 {
 			return s

@@ -10,7 +10,7 @@ import (
 func TestNumbersInOrderOfFirstUse(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for _, step := range []uint64{1, 1 << 12, 1 << 52} {
-		var index pcindex.Index
+		var index, batched pcindex.Index
 		want := map[uint64]int{}
 		for range 20_000 {
 			pc := random.Uint64N(3000) * step // 0 among them
@@ -19,6 +19,9 @@ func TestNumbersInOrderOfFirstUse(t *testing.T) {
 			}
 			if got := index.Number(pc); got != want[pc] {
 				t.Fatalf("%#x has number %d, want %d", pc, got, want[pc])
+			}
+			if got := pcindex.AppendNumbers(nil, &batched, []uint64{pc, pc}); got[0] != want[pc] || got[1] != want[pc] {
+				t.Fatalf("in a batch, %#x has the numbers %d, want %d", pc, got, want[pc])
 			}
 		}
 	}

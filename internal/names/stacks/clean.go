@@ -47,6 +47,7 @@ type Cleaner struct {
 	into      *index.Builder
 	numbers   pcindex.Index
 	calls     []call // by number
+	stack     []int  // the numbers of the stack being cleaned
 	kept      []uint32
 }
 
@@ -84,14 +85,15 @@ type Cleaned struct {
 // cut says that pcs already stops short of the root.
 func (c *Cleaner) Clean(pcs []uintptr, cut bool) Cleaned {
 	kept, insideUserCode := c.kept[:0], false
-	leaf, cause := c.leaf(pcs)
+	c.number(pcs)
+	leaf, cause := c.leaf()
 	if cause == collector {
 		// It borrows whichever goroutine happens to be allocating, and would
 		// make that line's count wrong now and then.
 		return Cleaned{Own: true}
 	}
-	for _, pc := range pcs[leaf:] {
-		switch call := c.call(pc); call.role {
+	for _, n := range c.stack[leaf:] {
+		switch call := c.calls[n]; call.role {
 		case goexit:
 			cut = false
 		case callUser:
@@ -112,10 +114,10 @@ func (c *Cleaner) Clean(pcs []uintptr, cut bool) Cleaned {
 // leaf returns the index of the first frame outside the runtime. Where the
 // runtime allocates for itself, it is the first frame outside the allocator.
 // cause is collector, bookkeeper or user.
-func (c *Cleaner) leaf(pcs []uintptr) (at int, cause role) {
+func (c *Cleaner) leaf() (at int, cause role) {
 	afterAllocator, cause, listing := 0, user, false
-	for i, pc := range pcs {
-		switch c.call(pc).role {
+	for i, n := range c.stack {
+		switch c.calls[n].role {
 		case allocator:
 			afterAllocator = i + 1
 		case collector:
@@ -136,13 +138,15 @@ func (c *Cleaner) leaf(pcs []uintptr) (at int, cause role) {
 	return afterAllocator, cause
 }
 
-func (c *Cleaner) call(pc uintptr) call {
-	n := c.numbers.Number(uint64(pc))
-	if n == len(c.calls) {
-		frame := c.symbolize(pc)
-		c.calls = append(c.calls, call{roleOf(frame), c.into.Frame(frame)})
+// number sets c.stack, and names the addresses that are new.
+func (c *Cleaner) number(pcs []uintptr) {
+	c.stack = pcindex.AppendNumbers(c.stack[:0], &c.numbers, pcs)
+	for i, n := range c.stack {
+		if n == len(c.calls) {
+			frame := c.symbolize(pcs[i])
+			c.calls = append(c.calls, call{roleOf(frame), c.into.Frame(frame)})
+		}
 	}
-	return c.calls[n]
 }
 
 var bookkeepers = []string{
