@@ -48,12 +48,7 @@ func compareDiff(stacks, runs int) error {
 		return err
 	}
 	fmt.Printf("%d stacks on each side, %d runs each, in turns\n", len(p.Entries), runs)
-	for i, name := range []string{"allocprof diff", "go tool pprof -diff_base"} {
-		fmt.Printf("%-25s median %.2f s (%.2f to %.2f)\n", name, times[i][runs/2], times[i][0], times[i][runs-1])
-	}
-	ratio := times[0][runs/2] / times[1][runs/2]
-	fmt.Printf("ratio %.2f\n", ratio)
-	if ratio >= 0.5 {
+	if printTimes(times, "allocprof diff", "go tool pprof -diff_base") >= 0.5 {
 		return errors.New("allocprof diff takes half as long or more")
 	}
 	return nil

@@ -1,7 +1,7 @@
 // Command top times "allocprof top" against "go tool pprof -top" on one large
 // heap profile, and exits with status 1 if allocprof is the slower.
 //
-//	go run ./bench/top [-stacks N] [-runs N]
+//	go run ./bench/top [-diff | -list] [-stacks N] [-runs N]
 package main
 
 import (
@@ -35,6 +35,9 @@ func main() {
 	if *diff {
 		measure = compareDiff
 	}
+	if *list {
+		measure = compareList
+	}
 	if err := measure(*stacks, *runs); err != nil {
 		log.Fatal(err)
 	}
@@ -65,15 +68,21 @@ func compare(stacks, runs int) error {
 		return err
 	}
 	fmt.Printf("%d stacks, %d runs each, in turns\n", len(p.Entries), runs)
-	for i, name := range []string{"allocprof top", "go tool pprof -top"} {
-		fmt.Printf("%-20s median %.2f s (%.2f to %.2f)\n", name, times[i][runs/2], times[i][0], times[i][runs-1])
-	}
-	ratio := times[0][runs/2] / times[1][runs/2]
-	fmt.Printf("ratio %.2f\n", ratio)
-	if ratio > 1 {
+	if printTimes(times, "allocprof top", "go tool pprof -top") > 1 {
 		return errors.New("allocprof top is the slower")
 	}
 	return nil
+}
+
+// printTimes returns the ratio of the first command's median to the second's.
+func printTimes(times [][]float64, names ...string) float64 {
+	runs := len(times[0])
+	for i, name := range names {
+		fmt.Printf("%-26s median %.2f s (%.2f to %.2f)\n", name, times[i][runs/2], times[i][0], times[i][runs-1])
+	}
+	ratio := times[0][runs/2] / times[1][runs/2]
+	fmt.Printf("ratio %.2f\n", ratio)
+	return ratio
 }
 
 // timeInTurns returns each command's sorted times in seconds, after one run that

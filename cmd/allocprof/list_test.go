@@ -15,6 +15,7 @@ import (
 
 	"github.com/allocprof/allocprof/internal/format/load"
 	"github.com/allocprof/allocprof/internal/index"
+	"github.com/allocprof/allocprof/internal/index/boundary"
 	"github.com/allocprof/allocprof/internal/testkit/browsertest"
 	"github.com/allocprof/allocprof/internal/testkit/gocommand"
 	"github.com/allocprof/allocprof/internal/testkit/profiletest"
@@ -122,6 +123,7 @@ func testReasons(t *testing.T, file string) {
 		requirePhrases(t, listed, phrases...)
 		requireSaving(t, file, name, listed)
 	}
+	requirePhrases(t, list("(size|append)Wasteful"), "Reasons left out, as each saves under 0.5% of what is listed: 1.")
 	requirePhrases(t, list("stringsWasteful"), "◀ string └ conversion:", "◀ string └ concatenation:", "saves up to 469 KiB and 10,000 objects")
 	requirePhrases(t, list("scratchWasteful"), "└ short-lived:", "of 64.0 KiB each", "saves up to 12.5 MiB and 200 objects")
 	if listed := list("innocent|(append|pointers|map|builder|size)Fixed"); strings.Count(listed, "└") > strings.Count(listed, "└ short-lived") {
@@ -224,6 +226,22 @@ func TestListSaysThatTheSourceHasChanged(t *testing.T) {
 		t.Fatal(err)
 	}
 	requirePhrases(t, allocprof(t, "", "list", "-source", checkout, "Add", file).succeeds(t), "written after the profile was taken")
+}
+
+func TestListIsPerOperation(t *testing.T) {
+	b := index.NewBuilder(0)
+	stack := []uint32{b.Frame(index.Frame{Function: "main.f", File: "gone.go", Line: 3})}
+	for name, operations := range map[string]int64{"BenchmarkQuick": 7000, "BenchmarkSlow": 3} {
+		for _, size := range []int64{16, 32, 64} {
+			a := index.Attributes{Tag: name, Type: "[]string", Request: index.Request{Op: index.OpAppend, Element: 16, Count: 1, Pointers: true}}
+			b.Add(b.Row(stack, a, size), index.Sum{Stats: index.Stats{Allocs: operations, AllocBytes: operations * size}})
+		}
+		b.Index().AddBenchmarks(index.Benchmark{Name: name, Operations: operations})
+	}
+	file := savedAsJSON(t, filepath.Join(t.TempDir(), "p.json"), boundary.Profile(b.Index()))
+	requirePhrases(t, allocprof(t, "", "list", "-tag", "BenchmarkQuick", "f", file).succeeds(t),
+		"112 B in 3 objects per operation of BenchmarkQuick", "112 B 3 112 B 3 ◀ []string", "(3 to 4): saves about 48 B and 2 objects.")
+	requirePhrases(t, allocprof(t, "", "list", "f", file).succeeds(t), "224 B 6 224 B 3 ◀", "saves about 96 B and 4 objects.")
 }
 
 func TestListMisuse(t *testing.T) {

@@ -42,11 +42,13 @@ func (l *Listing) explain(ctx context.Context, finder *source.Finder, compile bo
 	}
 	analysis := reasons.New(l.x, opts)
 	for _, f := range l.Functions {
-		f.Reasons = slices.DeleteFunc(analysis.Of(f.charges()), func(r reasons.Reason) bool {
+		all := analysis.Of(f.charges())
+		f.Reasons = slices.DeleteFunc(all, func(r reasons.Reason) bool {
 			const least = 1.0 / 200
 			saves := r.Fixes[0].Saves
 			return float64(saves.Bytes) < least*float64(listed.AllocBytes) && float64(saves.Objects) < least*float64(listed.Allocs)
 		})
+		l.smallReasons += len(all) - len(f.Reasons)
 	}
 }
 

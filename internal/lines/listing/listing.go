@@ -36,9 +36,10 @@ type Listing struct {
 	Matched, Nonzero int
 	Notes            []string
 
-	x          *index.Index
-	value      index.Value
-	operations int64
+	x            *index.Index
+	value        index.Value
+	operations   int64
+	smallReasons int // left out
 }
 
 // Figures are those of a line or a function.

@@ -34,6 +34,9 @@ func (l *Listing) WriteText(to io.Writer) error {
 	if len(l.Functions) < l.Nonzero {
 		fmt.Fprintf(w, "\n(%d of %s functions; -n 0 lists all)\n", len(l.Functions), display.Count(int64(l.Nonzero)))
 	}
+	if l.smallReasons > 0 {
+		fmt.Fprintf(w, "\n(Reasons left out, as each saves under 0.5%% of what is listed: %d. A narrower pattern shows them.)\n", l.smallReasons)
+	}
 	return w.Flush()
 }
 
