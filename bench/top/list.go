@@ -47,8 +47,8 @@ func compareList(stacks, runs int) error {
 		return err
 	}
 	fmt.Printf("%d stacks, %d runs each, in turns\n", len(p.Entries), runs)
-	if printTimes(times, "allocprof list", "go tool pprof -list") > 0.5 {
-		return errors.New("allocprof list takes over half as long")
+	if printTimes(times, "allocprof list", "go tool pprof -list") >= 0.5 {
+		return errors.New("allocprof list takes half as long or more")
 	}
 	return nil
 }

@@ -131,7 +131,7 @@ func (s *sourceFlags) withSource(ctx context.Context, std streams, in *inputs, x
 		return nil, err
 	}
 	l, err := listing.New(ctx, whole, listing.Options{
-		Match: whole.Program.IsMine, Hide: in.filters.filter.Hide, Value: index.AllocSpace, Totals: true,
+		Match: whole.Program.IsMine, Hide: in.filters.filter.Hide, Value: index.AllocSpace, ForReport: true,
 		Limit: mostEmbedded, SourceDir: s.dir, Escapes: s.escapes,
 	})
 	if err != nil {

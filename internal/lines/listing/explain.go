@@ -10,8 +10,8 @@ import (
 )
 
 // explain gives each function its reasons, less those that would save under
-// 1/200 of what is listed.
-func (l *Listing) explain(ctx context.Context, finder *source.Finder, compile bool) {
+// 1/200 of what is shown with them.
+func (l *Listing) explain(ctx context.Context, finder *source.Finder, wanted *Options) {
 	var listed index.Stats
 	var compiled []*index.Entry
 	anyOnHeap, anyKnown := false, false
@@ -19,7 +19,7 @@ func (l *Listing) explain(ctx context.Context, finder *source.Finder, compile bo
 		listed.Add(f.Flat.Stats)
 		for _, c := range f.charges() {
 			anyOnHeap, anyKnown = anyOnHeap || !c.OffHeap, anyKnown || c.Request.Op != ""
-			if compile && f.Source.Lines != nil && l.mayEscape(c) {
+			if wanted.Escapes && f.Source.Lines != nil && l.mayEscape(c) {
 				compiled = append(compiled, c.Entry)
 			}
 		}
@@ -42,6 +42,9 @@ func (l *Listing) explain(ctx context.Context, finder *source.Finder, compile bo
 	}
 	analysis := reasons.New(l.x, opts)
 	for _, f := range l.Functions {
+		if wanted.ForReport {
+			listed = f.Flat.Stats
+		}
 		all := analysis.Of(f.charges())
 		f.Reasons = slices.DeleteFunc(all, func(r reasons.Reason) bool {
 			const least = 1.0 / 200

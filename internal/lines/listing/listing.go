@@ -20,8 +20,9 @@ type Options struct {
 	// Hide, unless nil, accepts the functions and files to be charged to their callers.
 	Hide  func(string) bool
 	Value index.Value
-	// Totals keeps the figures of benchmarks from being per operation.
-	Totals bool
+	// ForReport suits the HTML report, which has totals for benchmarks too, and
+	// shows one function at a time.
+	ForReport bool
 	Limit  int // of functions; 0 means all
 	// SourceDir is as for [source.NewFinder].
 	SourceDir string
@@ -72,7 +73,7 @@ type Line struct {
 // New lists x. It fails only if ctx ends.
 func New(ctx context.Context, x *index.Index, opts Options) (*Listing, error) {
 	l := &Listing{x: x, value: opts.Value}
-	if opts.Value.InBytes() == index.AllocSpace && !opts.Totals {
+	if opts.Value.InBytes() == index.AllocSpace && !opts.ForReport {
 		l.x, l.operations = x.PerOperation()
 	}
 	l.addUp(opts.Match, opts.Hide)
@@ -91,7 +92,7 @@ func New(ctx context.Context, x *index.Index, opts Options) (*Listing, error) {
 		f.Source = finder.Function(ctx, f.Frame, lines[0], lines[len(lines)-1])
 	}
 	if l.value.InBytes() == index.AllocSpace && !x.IsDiff && !x.HasHolders() {
-		l.explain(ctx, finder, opts.Escapes)
+		l.explain(ctx, finder, &opts)
 	}
 	return l, ctx.Err()
 }
