@@ -69,19 +69,20 @@ func (c goCommand) run() error {
 
 func isRecording() bool { return os.Getenv("ALLOCPROF_RECORD") != "" }
 
-// goSettings are GOROOT and GOFLAGS.
+// goSettings are GOROOT, GOVERSION and GOFLAGS.
 type goSettings struct {
-	root  string
-	flags []string
+	root, version string
+	flags         []string
 }
 
 // settings asks the go command: os.Getenv misses what "go env -w" saved.
 func (c goCommand) settings() (goSettings, error) {
-	ask := exec.Command("go", slices.Concat([]string{"env"}, c.chdir, []string{"GOROOT", "GOFLAGS"})...)
+	ask := exec.Command("go", slices.Concat([]string{"env"}, c.chdir, []string{"GOROOT", "GOVERSION", "GOFLAGS"})...)
 	ask.Stderr = os.Stderr
 	answer, err := ask.Output()
-	root, goflags, _ := strings.Cut(string(answer), "\n")
-	return goSettings{root, splitQuoted(goflags)}, err
+	root, rest, _ := strings.Cut(string(answer), "\n")
+	version, goflags, _ := strings.Cut(rest, "\n")
+	return goSettings{root, version, splitQuoted(goflags)}, err
 }
 
 // abs resolves a path as the go command would, after -C.

@@ -37,6 +37,11 @@ var sharedFlags = strings.Fields("asan asmflags buildmode gcflags installsuffix 
 
 // prepare compiles internal/testhook/hook, and returns the build tag.
 func (in injection) prepare(hook string, c goCommand, env goSettings, self string) (tag string, err error) {
+	// An old go command would only complain of our go.mod.
+	toolchain := parseToolchain("compile version " + env.version)
+	if err := toolchain.Check(); err != nil {
+		return "", fmt.Errorf("-leaks and -allocprofile cannot hook %s: %w. GOTOOLCHAIN chooses another release", toolchain.Version, err)
+	}
 	library, err := unpackLibrary(in.dir)
 	if err != nil {
 		return "", err

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -76,5 +77,32 @@ func TestOurPartIsBuiltLikeTheStandardLibrary(t *testing.T) {
 	got := strings.Join(c.flagsToShare([]string{"-trimpath", "-modfile=x", "-toolexec=other"}), " ")
 	if want := "-trimpath=true -toolexec=other -race=true -gcflags=all=-N -trimpath=false"; got != want {
 		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestOurFlagsRefuseAnOldToolchain(t *testing.T) {
+	_, err := injection{t.TempDir()}.prepare("leaks", parsed(t, "test"), goSettings{version: "go1.24.1"}, "allochook")
+	if err == nil || !strings.Contains(err.Error(), "cannot hook go1.24.1") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestOurCopyIsMended(t *testing.T) {
+	t.Setenv("HOME", t.TempDir())
+	t.Setenv("XDG_CACHE_HOME", t.TempDir())
+	dir, err := unpackLibrary(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	damaged := filepath.Join(dir, "sampler", "session.go")
+	if err := errors.Join(os.RemoveAll(filepath.Join(dir, "dump")), os.Truncate(damaged, 10)); err != nil {
+		t.Fatal(err)
+	}
+	again, err := unpackLibrary(t.TempDir())
+	if text, _ := os.ReadFile(damaged); err != nil || again != dir || !strings.Contains(string(text), copyModule+"/dump") {
+		t.Errorf("got %s, %v, with %d bytes in the damaged file", again, err, len(text))
+	}
+	if _, err := os.Stat(filepath.Join(dir, "dump", "report", "page.html")); err != nil {
+		t.Error(err)
 	}
 }

@@ -64,6 +64,7 @@ func (p *profiler) result(b *testing.B, name string, result testing.BenchmarkRes
 	addRuntimesOwn(p.timed.builder, result)
 	x := p.timed.builder.Index()
 	x.Start, x.Duration, x.Program = p.timed.start, result.T, selfmap.Program()
+	x.PeakTime = time.Time{} // the window is only the time that the timer ran
 	x.Benchmarks = []index.Benchmark{{Package: p.importPath, Name: name, Operations: int64(result.N)}}
 	for _, m := range selfmap.Mappings() {
 		x.Mappings = append(x.Mappings, index.Mapping(m))
