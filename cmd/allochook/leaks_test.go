@@ -21,6 +21,8 @@ func TestLeaksFlag(t *testing.T) {
 	p.expectRefusal(finding, p.allochook, "test", "-leaks", "./second")
 	p.run(p.allochook, "test", "./second")
 
+	p.expectRefusal([]string{"a standard library of their own"}, p.allochook, "test", "-leaks", "-coverpkg=testing", "./second")
+
 	p.write("go.work", "go 1.18\n\nuse .\n")
 	p.must(os.Mkdir(filepath.Join(p.dir, "vendor"), 0o777))
 	p.write("vendor/modules.txt", "## workspace\n")

@@ -40,7 +40,7 @@ func writeProfile(path, dir string, failed bool) error {
 	case len(parts) == 0 && failed:
 		return fmt.Errorf("go test failed before it had a profile, so %s is not written", path)
 	case len(parts) == 0:
-		return fmt.Errorf("no benchmark or test ran, so %s is not written", path)
+		return fmt.Errorf("no benchmark matches -bench, or there are no tests, so %s is not written", path)
 	}
 	x := index.Join(parts...)
 	slices.SortStableFunc(x.Benchmarks, func(a, b index.Benchmark) int { return cmp.Compare(a.Package, b.Package) })

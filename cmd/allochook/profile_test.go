@@ -103,7 +103,7 @@ func TestAllocProfile(t *testing.T) {
 		t.Errorf("the tests allocated %v, want %v", got, want)
 	}
 
-	p.expectRefusal([]string{"no benchmark or test ran"}, p.allochook, "test", "./untested", "-allocprofile", "none.json")
+	p.expectRefusal([]string{"there are no tests"}, p.allochook, "test", "./untested", "-allocprofile", "none.json")
 	p.env = append(p.env, "LIBRARY_FAULT=1")
 	p.expectRefusal([]string{"panic: crash"}, p.allochook, "test", "./second", "-bench=.", "-benchtime=5000x", "-allocprofile", "crash.json")
 	x = p.profile("crash.json")
