@@ -15,5 +15,7 @@ import (
 //go:embed internal/*/*.go internal/*/*/*.go
 var files embed.FS
 
+// Command allochook links to this.
+//
 //go:linkname source allocprof.source
-func source() fs.FS { return files } //nolint:unused // allochook links to it
+func source() fs.FS { return files }
