@@ -9,7 +9,7 @@ import (
 
 // BenchmarkCheck measures what a passing check costs, with another core busy.
 func BenchmarkCheck(b *testing.B) {
-	defer occupyCore()()
+	defer occupyCore(1)()
 	trivial := func() { escape(new(record)) }
 	b.Run("NoLeak", func(b *testing.B) {
 		for b.Loop() {

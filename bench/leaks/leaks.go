@@ -5,6 +5,8 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"runtime/debug"
 	"strconv"
 	"strings"
 	"sync"
@@ -19,9 +21,12 @@ type record struct {
 	_    [120]byte
 }
 
+// Shorter rounds make a leak no easier to find, and the table much cheaper.
+var short, shortest = []alloctest.Option{alloctest.Runs(10)}, []alloctest.Option{alloctest.Runs(1)}
+
 // Each failure must name the line that a "blame" comment marks in its case.
 var leaks = []testCase{
-	{name: "append 1 KiB to a slice", setUp: func(*env) func() {
+	{name: "append 1 KiB to a slice", options: short, setUp: func(*env) func() {
 		var kept [][]byte
 		return func() {
 			kept = append(kept, make([]byte, 1024)) // blame
@@ -39,7 +44,7 @@ var leaks = []testCase{
 			seen[len(seen)] = true // blame
 		}
 	}},
-	{name: "add a sync.Map key", setUp: func(*env) func() {
+	{name: "add a sync.Map key", options: short, setUp: func(*env) func() {
 		var seen sync.Map
 		n := 0
 		return func() {
@@ -47,7 +52,7 @@ var leaks = []testCase{
 			seen.Store("key"+strconv.Itoa(n), n) // blame
 		}
 	}},
-	{name: "write to a builder", setUp: func(*env) func() {
+	{name: "write to a builder", options: short, setUp: func(*env) func() {
 		var log strings.Builder
 		return func() {
 			log.WriteString("one more line\n") // blame
@@ -76,7 +81,7 @@ var leaks = []testCase{
 			headers = append(headers, page[:8])
 		}
 	}},
-	{name: "leak at 64 depths of recursion in turn", options: []alloctest.Option{alloctest.Runs(10)}, setUp: func(*env) func() {
+	{name: "leak at 64 depths of recursion in turn", options: short, setUp: func(*env) func() {
 		var list *record
 		depth := 0
 		return func() {
@@ -84,14 +89,14 @@ var leaks = []testCase{
 			list = prependAt(depth%64, list) // blame
 		}
 	}},
-	{name: "leak beside a cache that is filling", setUp: func(*env) func() {
+	{name: "leak beside a cache that is filling", options: short, setUp: func(*env) func() {
 		cache, list := newCache(300), (*record)(nil)
 		return func() {
 			cache.add()
 			list = &record{next: list} // blame
 		}
 	}},
-	{name: "leave a timer running", setUp: func(e *env) func() {
+	{name: "leave a timer running", options: short, setUp: func(e *env) func() {
 		timers := make([]*time.Timer, 0, 1<<16)
 		e.atEnd(func() {
 			for _, t := range timers {
@@ -103,13 +108,13 @@ var leaks = []testCase{
 			timers = append(timers, time.AfterFunc(time.Hour, func() { clear(body) }))
 		}
 	}},
-	{name: "never cancel a context", setUp: func(e *env) func() {
+	{name: "never cancel a context", options: short, setUp: func(e *env) func() {
 		return func() {
 			_, cancel := context.WithCancel(e.ctx) // blame
 			_ = cancel
 		}
 	}},
-	{name: "leave a goroutine blocked", setUp: func(e *env) func() {
+	{name: "leave a goroutine blocked", options: shortest, setUp: func(e *env) func() {
 		return func() {
 			result := make(chan []byte)
 			go func() { // blame
@@ -127,7 +132,7 @@ var leaks = []testCase{
 			go wait() // blame
 		}
 	}},
-	{name: "start a ticker goroutine", setUp: func(e *env) func() {
+	{name: "start a ticker goroutine", options: shortest, setUp: func(e *env) func() {
 		return func() {
 			ticker := time.NewTicker(time.Second) // blame
 			go func() {
@@ -141,7 +146,7 @@ var leaks = []testCase{
 			}()
 		}
 	}},
-	{name: "leak in a goroutine that ends", setUp: func(*env) func() {
+	{name: "leak in a goroutine that ends", options: short, setUp: func(*env) func() {
 		var list *record
 		return func() {
 			var wg sync.WaitGroup
@@ -151,7 +156,7 @@ var leaks = []testCase{
 			wg.Wait()
 		}
 	}},
-	{name: "leak in an HTTP handler", options: []alloctest.Option{alloctest.Runs(10)}, setUp: func(e *env) func() {
+	{name: "leak in an HTTP handler", options: shortest, setUp: func(e *env) func() {
 		var mu sync.Mutex
 		var sessions [][]byte
 		return requester(e, func(http.ResponseWriter, *http.Request) {
@@ -160,11 +165,80 @@ var leaks = []testCase{
 			sessions = append(sessions, make([]byte, 2048)) // blame
 		})
 	}},
-	{name: "never free memory outside the heap", setUp: func(e *env) func() {
+	{name: "never free memory outside the heap", options: short, setUp: func(e *env) func() {
 		address := e.addresses()
 		return func() {
 			address += 64
 			sampler.RecordAlloc(address, 64) // blame
+		}
+	}},
+	{name: "leave goroutines in four parallel checks", checks: 4, options: shortest, setUp: func(e *env) func() {
+		return func() {
+			go func() { <-e.ctx.Done() }() // blame
+		}
+	}},
+	{name: "leave a goroutine with a large stack", options: shortest, says: "\n65,536 B in 1 goroutine per run", setUp: func(e *env) func() {
+		return func() {
+			deep := make(chan bool)
+			go withLargeFrame(func() { close(deep); <-e.ctx.Done() }) // blame
+			<-deep
+		}
+	}},
+	{name: "leak in a slow worker behind a queue", options: []alloctest.Option{alloctest.Runs(2)}, setUp: func(e *env) func() {
+		var kept [][]byte
+		return worker(e, 64, func() {
+			time.Sleep(time.Millisecond)
+			kept = append(kept, make([]byte, 1024)) // blame
+		})
+	}},
+	{name: "leak in a worker that takes batches", options: []alloctest.Option{alloctest.Runs(5)}, setUp: func(e *env) func() {
+		jobs := make(chan bool, 1<<16)
+		go func() {
+			var kept [][]byte
+			for ; e.ctx.Err() == nil; time.Sleep(50 * time.Millisecond) {
+				for range len(jobs) {
+					<-jobs
+					kept = append(kept, make([]byte, 1024)) // blame
+				}
+			}
+		}()
+		return func() { jobs <- true }
+	}},
+	{name: "fill a worker's map", setUp: func(e *env) func() {
+		seen := map[int]*record{}
+		return worker(e, 0, func() {
+			seen[len(seen)] = new(record) // blame
+		})
+	}},
+	{name: "append a number to a worker's slice", options: short, setUp: func(e *env) func() {
+		var kept []int
+		return worker(e, 0, func() {
+			kept = append(kept, len(kept)) // blame
+		})
+	}},
+	{name: "defer in an endless loop", options: short, says: " B in 1 object per run", setUp: func(e *env) func() {
+		turns := make(chan bool)
+		e.atEnd(func() { close(turns) })
+		go func() {
+			for range turns {
+				defer nothing() // blame
+			}
+		}()
+		return func() { turns <- true }
+	}},
+	{name: "keep 16 MiB with the GC off", mostRuns: 512 / 16, setUp: func(e *env) func() {
+		percent := debug.SetGCPercent(-1)
+		e.atEnd(func() { debug.SetGCPercent(percent) })
+		var kept [][]byte
+		return func() {
+			kept = append(kept, make([]byte, 16<<20)) // blame
+		}
+	}},
+	{name: "make a Transport for each request", options: []alloctest.Option{alloctest.Runs(1), alloctest.TimeLimit(0)}, says: transportReport, setUp: func(e *env) func() {
+		server := httptest.NewServer(http.NotFoundHandler())
+		e.atEnd(server.Close)
+		return func() {
+			get(&http.Client{Transport: new(http.Transport)}, server.URL) // blame
 		}
 	}},
 }
@@ -181,12 +255,40 @@ func prependAt(depth int, list *record) *record {
 func requester(e *env, handler http.HandlerFunc) func() {
 	server := httptest.NewServer(handler)
 	e.atEnd(server.Close)
-	return func() {
-		response, err := server.Client().Get(server.URL)
-		if err != nil {
-			panic(err)
-		}
-		defer response.Body.Close()
-		_, _ = io.Copy(io.Discard, response.Body)
-	}
+	return func() { get(server.Client(), server.URL) }
 }
+
+func get(client *http.Client, url string) {
+	response, err := client.Get(url)
+	if err != nil {
+		panic(err)
+	}
+	defer response.Body.Close()
+	_, _ = io.Copy(io.Discard, response.Body)
+}
+
+// Most of that leak is in goroutines of net/http. The report must begin with
+// this file's lines, and show the goroutines.
+const transportReport = `(?s)^[^\n]*\n\nleaks\.go:\d+ .*in 1 goroutine per run.*\(\*persistConn\)\.readLoop`
+
+// worker starts a goroutine, and returns a function that gives it a job.
+func worker(e *env, queue int, job func()) func() {
+	jobs := make(chan bool, queue)
+	e.atEnd(func() { close(jobs) })
+	go func() {
+		for range jobs {
+			job()
+		}
+	}()
+	return func() { jobs <- true }
+}
+
+//go:noinline
+func withLargeFrame(f func()) byte {
+	var frame [48 << 10]byte
+	frame[os.Getpid()%len(frame)]++
+	f()
+	return frame[os.Getppid()%len(frame)]
+}
+
+func nothing() {}

@@ -9,6 +9,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"net/http"
+	"net/http/httptest"
 	"runtime"
 	"strconv"
 	"sync"
@@ -161,6 +162,44 @@ var lookAlikes = []testCase{
 			runtime.Gosched()
 		}
 	}},
+	{name: "a ring of 3,000 at 2 ms a run", setUp: func(*env) func() {
+		replace := ring(3000)
+		return func() {
+			replace()
+			time.Sleep(2 * time.Millisecond)
+		}
+	}},
+	{name: "a full ring beside a neighbour that grows", setUp: func(e *env) func() {
+		replace := ring(100_000)
+		for range 100_000 {
+			replace()
+		}
+		go func() {
+			var rows [][]byte
+			for ; e.ctx.Err() == nil; time.Sleep(time.Millisecond) {
+				rows = append(rows, make([]byte, 8<<10))
+			}
+			escape(rows)
+		}()
+		return replace
+	}},
+	{name: "an HTTP/2 server that takes 10 ms", setUp: func(e *env) func() {
+		server := httptest.NewUnstartedServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { time.Sleep(10 * time.Millisecond) }))
+		server.EnableHTTP2 = true
+		server.StartTLS()
+		e.atEnd(server.Close)
+		return func() { get(server.Client(), server.URL) }
+	}},
+	{name: "a worker that keeps the last 100", setUp: func(e *env) func() { return worker(e, 64, ring(100)) }},
+}
+
+// ring returns a function that replaces the oldest of so many objects.
+func ring(size int) func() {
+	slots, next := make([]*[64]byte, size), 0
+	return func() {
+		slots[next%size] = new([64]byte)
+		next++
+	}
 }
 
 // escape makes v's memory come from the heap, without keeping it.

@@ -2,13 +2,14 @@
 // real leaks and of code that only looks like one, with another core kept busy.
 // A leak counts as found only if the failure names its line.
 //
-//	go run ./bench/leaks -rounds 100
-//	allochook run ./bench/leaks -rounds 100
+//	go run ./bench/leaks -rounds 30
+//	allochook run ./bench/leaks -rounds 30
 //
 // It exits with status 1 after any miss or false alarm.
 package main
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -29,20 +30,19 @@ type row struct {
 }
 
 func main() {
+	serveIfAsked()
 	rounds := flag.Int("rounds", 1, "how many times to run the table")
 	only := flag.String("run", "", "run only the cases that match this `regexp`")
 	busy := flag.Bool("busy", true, "keep another core busy")
+	jobs := flag.Int("jobs", defaultJobs, "how many processes share the cases, since a check mostly waits")
 	verbose := flag.Bool("v", false, "print every failure, not only the wrong ones")
 	flag.Parse()
 	rows, err := selectRows(*only)
-	if err == nil && (*rounds < 1 || flag.NArg() > 0) {
-		err = fmt.Errorf("want -rounds of 1 or more, and no arguments")
+	if err == nil && (*rounds < 1 || *jobs < 1 || flag.NArg() > 0) {
+		err = errors.New("want -rounds and -jobs of 1 or more, and no arguments")
 	}
 	if err == nil {
-		if *busy {
-			defer occupyCore()()
-		}
-		err = runTable(rows, *rounds, *verbose)
+		err = runTable(rows, plan{rounds: *rounds, jobs: *jobs, busy: *busy}, *verbose)
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "leaks:", err)
@@ -67,35 +67,28 @@ func selectRows(pattern string) ([]*row, error) {
 	return rows, nil
 }
 
-func runTable(rows []*row, rounds int, verbose bool) error {
-	// Each failure saves a profile in the temporary directory.
-	profiles, err := os.MkdirTemp("", "leaks")
+func runTable(rows []*row, p plan, verbose bool) error {
+	verdicts, wrong := 0, 0
+	err := p.run(rows, func(r *row, o outcome) {
+		r.times = append(r.times, o.Took)
+		if o.Wrong != "" {
+			r.wrong++
+			wrong++
+			fmt.Printf("WRONG in round %d: %s: %s\n%s\n", len(r.times), r.name, o.Wrong, o.Failure)
+		} else if verbose {
+			fmt.Printf("--- %s\n%s\n\n", r.name, o.Failure)
+		}
+		if verdicts++; verdicts%len(rows) == 0 {
+			fmt.Fprintf(os.Stderr, "round %d of %d: %d wrong so far\n", verdicts/len(rows), p.rounds, wrong)
+		}
+	})
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(profiles)
-	for _, name := range []string{"TMPDIR", "TMP"} {
-		_ = os.Setenv(name, profiles)
-	}
-	wrong := 0
-	for round := 1; round <= rounds; round++ {
-		for _, r := range rows {
-			o := r.run(r.leaky)
-			r.times = append(r.times, o.took)
-			if o.wrong != "" {
-				r.wrong++
-				wrong++
-				fmt.Printf("WRONG in round %d: %s: %s\n%s\n", round, r.name, o.wrong, o.failure)
-			} else if verbose && r.leaky {
-				fmt.Printf("--- %s\n%s\n\n", r.name, o.failure)
-			}
-		}
-		fmt.Fprintf(os.Stderr, "round %d of %d: %d wrong so far\n", round, rounds, wrong)
-	}
 	printTable(rows)
-	fmt.Printf("\n%d wrong of %d verdicts; %s, hooked: %t, GOMAXPROCS %d\n", wrong, rounds*len(rows), runtime.Version(), sampler.Hooked(), runtime.GOMAXPROCS(0))
+	fmt.Printf("\n%d wrong of %d verdicts; %s, hooked: %t, GOMAXPROCS %d\n", wrong, verdicts, runtime.Version(), sampler.Hooked(), runtime.GOMAXPROCS(0))
 	if wrong > 0 {
-		return fmt.Errorf("NoLeak was wrong")
+		return errors.New("NoLeak was wrong")
 	}
 	return nil
 }

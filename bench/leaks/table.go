@@ -1,13 +1,16 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"fmt"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
-	"testing"
 	"time"
 
 	"github.com/allocprof/allocprof/sampler/alloctest"
@@ -16,6 +19,12 @@ import (
 type testCase struct {
 	name    string
 	options []alloctest.Option
+	// checks is how many run at once, if more than one.
+	checks int
+	// says is a regexp that the failure must match.
+	says string
+	// mostRuns is a lower limit than the documented one, or 0.
+	mostRuns int
 	// setUp returns the function to check, with fresh state.
 	setUp func(*env) func()
 }
@@ -44,35 +53,50 @@ var addressRanges atomic.Uintptr
 // addresses returns the start of a made-up range that no running case shares.
 func (*env) addresses() uintptr { return (1 + addressRanges.Add(1)%255) << 23 }
 
-// recorder stands in for a test, to catch the failure.
-type recorder struct {
-	testing.TB
-	name, failure string
-}
+const documentedRuns = 42_000
 
-func (r *recorder) Helper()                           {}
-func (r *recorder) Name() string                      { return r.name }
-func (r *recorder) Errorf(format string, args ...any) { r.failure = fmt.Sprintf(format, args...) }
-
+// outcome is one verdict on a case.
 type outcome struct {
-	failure string // NoLeak's message, if it failed
-	wrong   string // what is wrong with that verdict, if anything
-	took    time.Duration
+	Case    string
+	Failure string // NoLeak's message, if it would have failed
+	Wrong   string // what is wrong with that verdict, if anything
+	Took    time.Duration
 }
 
 func (c testCase) run(leaky bool) outcome {
 	e := newEnv()
 	defer e.end()
-	f, t, began := c.setUp(e), &recorder{name: c.name}, time.Now()
-	alloctest.NoLeak(t, f, c.options...)
-	o := outcome{failure: t.failure, took: time.Since(began)}
+	outcomes := make([]outcome, max(1, c.checks))
+	var checks sync.WaitGroup
+	for i := range outcomes[1:] {
+		f := c.setUp(e)
+		checks.Go(func() { outcomes[1+i] = c.check(f, leaky) })
+	}
+	outcomes[0] = c.check(c.setUp(e), leaky)
+	checks.Wait()
+	return outcomes[max(0, slices.IndexFunc(outcomes, func(o outcome) bool { return o.Wrong != "" }))]
+}
+
+func (c testCase) check(f func(), leaky bool) outcome {
+	runs, began := 0, time.Now()
+	found, err := alloctest.FindLeaks(func() { runs++; f() }, c.options...)
+	o := outcome{Case: c.name, Took: time.Since(began)}
+	if err != nil {
+		o.Wrong = err.Error()
+		return o
+	}
+	o.Failure = strings.Join(append([]string{found.String()}, found.Doubts...), "\n")
 	switch {
-	case !leaky && o.failure != "":
-		o.wrong = "false alarm"
-	case leaky && o.failure == "":
-		o.wrong = "miss"
-	case leaky && !strings.Contains(o.failure, c.blamedLine()+"\n"):
-		o.wrong = "does not name " + c.blamedLine()
+	case !leaky && found.Leaks:
+		o.Wrong = "false alarm"
+	case leaky && !found.Leaks:
+		o.Wrong = "miss"
+	case leaky && !strings.Contains(o.Failure, c.blamedLine()+"\n"):
+		o.Wrong = "does not name " + c.blamedLine()
+	case !regexp.MustCompile(c.says).MatchString(o.Failure):
+		o.Wrong = "does not say " + c.says
+	case runs > cmp.Or(c.mostRuns, documentedRuns):
+		o.Wrong = fmt.Sprintf("took %d runs", runs)
 	}
 	return o
 }
@@ -86,16 +110,21 @@ func (c testCase) blamedLine() string {
 	return fmt.Sprintf("leaks.go:%d", 1+strings.Count(before+inCase, "\n"))
 }
 
-// occupyCore computes, and makes a little garbage, until stop is called.
-func occupyCore() (stop func()) {
+// occupyCore computes, and makes a little garbage, until stop is called. Several
+// processes share one core by each working a part of the time.
+func occupyCore(processes int) (stop func()) {
 	var stopped atomic.Bool
-	go func() {
-		for x := uint64(1); !stopped.Load(); {
+	work := func() {
+		for x, n := uint64(1), 1; !stopped.Load(); n++ {
 			for range 20_000 {
 				x = x*6364136223846793005 + 1442695040888963407
 			}
-			escape(make([]byte, 32+x>>56))
+			if escape(make([]byte, 32+x>>56)); n%16 == 0 {
+				time.Sleep(time.Duration(processes-1) * 400 * time.Microsecond)
+			}
 		}
-	}()
+	}
+	// A check waits for the goroutines that its own test has started.
+	time.AfterFunc(0, work)
 	return func() { stopped.Store(true) }
 }

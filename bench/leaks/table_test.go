@@ -2,23 +2,26 @@ package main
 
 import "testing"
 
+func TestMain(m *testing.M) {
+	serveIfAsked()
+	m.Run()
+}
+
 func TestOneRound(t *testing.T) {
 	if testing.Short() {
 		t.Skip("waits out the grace period of every leak")
 	}
-	for _, name := range []string{"TMPDIR", "TMP"} {
-		t.Setenv(name, t.TempDir())
-	}
-	defer occupyCore()()
 	rows, err := selectRows("")
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, r := range rows {
-		t.Run(r.name, func(t *testing.T) {
-			if o := r.run(r.leaky); o.wrong != "" {
-				t.Errorf("%s\n%s", o.wrong, o.failure)
-			}
-		})
+	verdicts := 0
+	err = plan{rounds: 1, jobs: defaultJobs, busy: true}.run(rows, func(r *row, o outcome) {
+		if verdicts++; o.Wrong != "" {
+			t.Errorf("%s: %s\n%s", r.name, o.Wrong, o.Failure)
+		}
+	})
+	if err != nil || verdicts != len(rows) {
+		t.Errorf("%d verdicts on %d cases: %v", verdicts, len(rows), err)
 	}
 }

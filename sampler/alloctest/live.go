@@ -75,8 +75,10 @@ func (c *liveCheck) open() (err error) {
 	return err
 }
 
+// counts leaves out defer records: the runtime keeps spare ones, and the others
+// belong to a goroutine that has not ended.
 func (c *liveCheck) counts(e *stackcollect.Entry) bool {
-	if e.LiveBytes() <= 0 || c.ignores(e.Stack) {
+	if e.LiveBytes() <= 0 || c.ignores(e.Stack) || e.Type == "runtime._defer" {
 		return false
 	}
 	if session.Engine().KeepsContext {

@@ -88,7 +88,8 @@ func Grace(d time.Duration) Option {
 }
 
 // TimeLimit sets how long a leak check follows memory that keeps growing, to see
-// whether it levels off as a cache does. Its first three rounds always run. The
+// whether it levels off as a cache does. Only the time in the checked code counts.
+// The first three rounds always run, and the last may double the time. The
 // default is 30 seconds, and 5 for [VerifyTestMain].
 func TimeLimit(d time.Duration) Option {
 	return Option{func(c *config) error {

@@ -29,11 +29,13 @@ const (
 // search is one leak check.
 type search struct {
 	*watcher
-	history   history
-	suspects  []*site
-	began     time.Duration
-	roundTime time.Duration // what the runs of the last round took
-	outOfTime bool
+	history    history
+	suspects   []*site
+	began      time.Duration
+	roundTime  time.Duration // what the runs of the last round took
+	timeInRuns time.Duration // and of all the rounds
+	outOfTime  bool
+	paced      bool // f has been run at a slower pace
 	// hasWorkers says that work which f hands off may begin only after a wait.
 	hasWorkers bool
 	// doubts are what the check could not tell, for the log.
@@ -94,6 +96,9 @@ func (s *search) judge() error {
 		}
 		s.keep(func(at *site) bool { return s.history.keepsGrowing(at, suspectShare) && !s.isAnotherTests(at) })
 		if err := s.clearBystanders(); err != nil {
+			return err
+		}
+		if err := s.clearClockwork(); err != nil {
 			return err
 		}
 		if s.suite != nil {
@@ -158,7 +163,8 @@ func (s *search) nextRound() int {
 	wanted := s.roundFactor * last
 	// In a shorter round, a slice or a map might not have to grow.
 	least := min(wanted, s.runsSoFar)
-	timeLeft := s.timeLimit - (realTime() - s.began)
+	s.timeInRuns += s.roundTime
+	timeLeft := s.timeLimit - s.timeInRuns
 	inTime := int(max(0, min(float64(wanted), float64(last)*float64(timeLeft)/float64(s.roundTime+1))))
 	if s.history.rounds() < fewestRounds {
 		return max(least, inTime)
@@ -169,12 +175,15 @@ func (s *search) nextRound() int {
 		return int64(s.roundFactor)*grown.Bytes > mostRoundBytes || at.isGoroutines() && grown.Objects >= mostGoroutines
 	}
 	if runsLeft < least || slices.ContainsFunc(s.suspects, tooLarge) {
+		s.outOfTime = false
 		return 0
 	}
-	if s.outOfTime = inTime < least; s.outOfTime {
+	// The round that reaches the limit is the last.
+	isOver := s.outOfTime || timeLeft <= 0
+	if s.outOfTime = isOver || inTime < min(wanted, runsLeft); isOver {
 		return 0
 	}
-	return min(inTime, runsLeft)
+	return min(max(least, inTime), runsLeft)
 }
 
 func (s *search) keep(suspect func(*site) bool) {

@@ -56,7 +56,7 @@ func (s *search) runTrials() error {
 		}
 		s.clearReleased(now)
 		if failed := s.drop(func(at *site) bool { return needsProof(at) && gained(at) > 0.25 != trials[i] }); trials[i] && s.cleared() {
-			s.doubt(failed, "grew in every round, but not in every short burst of runs")
+			s.doubt(failed, "is another goroutine's, and grew in every round, but not in every short burst of runs")
 		}
 		before = now
 	}

@@ -2,6 +2,7 @@ package alloctest
 
 import (
 	"fmt"
+	"path"
 	"slices"
 	"time"
 
@@ -31,35 +32,37 @@ func (s *search) letWorkersBegin() {
 
 // clearBystanders rests f until the foreign suspects are quiet, and counts what
 // they gained meanwhile in the last round. It drops those that never are, and
-// those that only make garbage meanwhile, so that a busy neighbour does not
-// cost a clean test more rounds.
+// those that only make garbage, so that a busy neighbour does not cost a clean
+// test more rounds.
 func (s *search) clearBystanders() error {
 	if !slices.ContainsFunc(s.suspects, (*site).isForeign) {
 		return nil
 	}
-	idle := min(s.roundTime, mostIdleTime)
-	sleep(idle)
-	now, err := s.read()
-	share := float64(idle+1) / float64(s.roundTime+1) / 4
-	last, previous := s.history.latest(), s.history[len(s.history)-2]
-	s.keep(func(at *site) bool {
-		made, kept := now.made[at]-last.made[at], now.live[at].Objects-last.live[at].Objects
-		return !at.foreign || kept > 0 || float64(made) <= share*float64(last.made[at]-previous.made[at])
-	})
-	steps := graceSteps
+	pause, budget := min(s.roundTime, mostIdleTime), s.grace
 	if s.hasWorkers {
-		steps *= queueGraces
+		pause, budget = s.grace/graceSteps, queueGraces*s.grace
 	}
+	var last reading
+	now, previous := s.history.latest(), s.history[len(s.history)-2]
 	growing := func(at *site) bool { return at.foreign && now.live[at].Bytes > last.live[at].Bytes }
-	for ; steps > 0 && err == nil && slices.ContainsFunc(s.suspects, growing); steps-- {
-		sleep(s.grace / graceSteps)
-		last = now
-		now, err = s.read()
+	for ; ; pause = min(4*pause+time.Microsecond, s.grace/graceSteps) {
+		sleep(pause)
+		next, err := s.read()
+		if err != nil {
+			return err
+		}
+		last, now = now, next
+		share := float64(pause+1) / float64(s.roundTime+1) / 4
+		s.drop(func(at *site) bool {
+			// A worker that keeps one object in many looks the same, until it has caught up.
+			allocates := !s.hasWorkers && float64(now.made[at]-last.made[at]) > share*float64(s.history.latest().made[at]-previous.made[at])
+			return at.foreign && !growing(at) && (allocates || now.live[at].Bytes < s.history.latest().live[at].Bytes-s.history.lastGrowth(at).Bytes/8)
+		})
+		if budget -= pause + time.Millisecond; budget <= 0 || !slices.ContainsFunc(s.suspects, growing) {
+			break
+		}
 	}
-	if err != nil {
-		return err
-	}
-	s.doubt(s.drop(growing), "also grew all the while that the checked code rested. If that was a long queue of its work, raise alloctest.Grace")
+	s.doubt(s.drop(growing), "is another goroutine's, and went on growing while the checked code rested. If that was a long queue of work, raise alloctest.Grace")
 	for _, at := range s.suspects {
 		if at.foreign && now.live[at].Bytes > s.history.latest().live[at].Bytes {
 			s.history.latest().live[at], s.history.latest().made[at] = now.live[at], now.made[at]
@@ -90,6 +93,6 @@ func (s *search) doubt(sites []*site, why string) {
 	if line.Function == "" && len(at.stack) > 0 {
 		line = at.stack[0]
 	}
-	s.doubts = append(s.doubts, fmt.Sprintf("cannot tell whose memory grows at %s (%s:%d), on another goroutine, and did not count it: it %s.",
-		display.Safe(shortName(line.Name())), display.Safe(line.File), line.Line, why))
+	s.doubts = append(s.doubts, fmt.Sprintf("did not count the memory that grows at %s (%s:%d): it %s.",
+		display.Safe(shortName(line.Name())), display.Safe(path.Base(line.File)), line.Line, why))
 }
