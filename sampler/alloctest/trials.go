@@ -36,7 +36,12 @@ func (s *search) runTrials() error {
 	if s.cleared() {
 		return s.restForStepwise(stepwise)
 	}
-	trials := s.planTrials(burst, slices.ContainsFunc(s.suspects, needsProof))
+	withIdle := slices.ContainsFunc(s.suspects, needsProof)
+	// Chance may make one buffer larger in every round, but not make more objects.
+	if !withIdle && slices.ContainsFunc(s.suspects, func(at *site) bool { return s.history.lastGrowth(at).Objects >= objectsPerBurst }) {
+		return nil
+	}
+	trials := s.planTrials(burst, withIdle)
 	// No idle period is shorter than a burst, or what grows with time would seem
 	// to follow f.
 	var longest time.Duration
