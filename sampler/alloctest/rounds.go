@@ -75,7 +75,7 @@ func findLeak(f func(), c *config) (found *finding, doubts []string, err error) 
 // warmUp begins the history.
 func (s *search) warmUp() error {
 	s.run(s.warmup, s.memory().withGarbage, s.warmupBytes)
-	base, err := s.read()
+	base, err := s.readAfterWorkers()
 	// The first readings fill the windows' own tables, which are in the heap too.
 	// In the first round, that growth would make a leak seem to slow down.
 	for again := 0; s.wholeHeap && again < 2 && err == nil; again++ {
@@ -129,8 +129,7 @@ func (s *search) round(runs int) error {
 			runs = s.run((roundFactor-1)*(s.runsSoFar-before.runs), before.memory, allowance)
 		}
 		s.roundTime += realTime() - began
-		s.letWorkersBegin()
-		now, err := s.read()
+		now, err := s.readAfterWorkers()
 		// A parallel test, or what f holds only while it runs, can also be the cause.
 		if err != nil || runs == 0 || now.memory-before.memory >= mostRoundBytes/2 && s.mostGrowth(before, now) >= mostRoundBytes/4 {
 			s.history = append(s.history, now)

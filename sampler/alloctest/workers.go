@@ -19,15 +19,21 @@ const (
 	queueGraces = 4
 )
 
-// letWorkersBegin waits a step if the test has goroutines that may take up f's
-// work only on a timer. Until then there is no growth to suspect.
-func (s *search) letWorkersBegin() {
-	if !s.hasWorkers && s.suite == nil && !s.history.latest().alone {
-		s.hasWorkers = hasWaitingWorker(tracebacks())
+// readAfterWorkers takes a reading, a step later if the test has goroutines that
+// may take up f's work only on a timer. Until then there is no growth to suspect.
+func (s *search) readAfterWorkers() (reading, error) {
+	if !s.hasWorkers {
+		// A worker that f has just woken has had time to wait again only after a reading.
+		now, err := s.read()
+		if err != nil || now.alone || s.suite != nil || !hasWaitingWorker(tracebacks()) {
+			return now, err
+		}
+		if s.hasWorkers = true; s.history == nil {
+			return now, nil
+		}
 	}
-	if s.hasWorkers {
-		sleep(s.grace / graceSteps)
-	}
+	sleep(s.grace / graceSteps)
+	return s.read()
 }
 
 // clearBystanders rests f until the foreign suspects are quiet, and counts what
