@@ -216,7 +216,8 @@ var leaks = []testCase{
 			kept = append(kept, len(kept)) // blame
 		})
 	}},
-	{name: "defer in an endless loop", options: short, says: " B in 1 object per run", setUp: func(e *env) func() {
+	// The runtime has some dozens of spare records, which would last a short round.
+	{name: "defer in an endless loop", says: " B in 1 object per run", setUp: func(e *env) func() {
 		turns := make(chan bool)
 		e.atEnd(func() { close(turns) })
 		go func() {

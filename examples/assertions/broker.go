@@ -2,7 +2,8 @@
 // each check of package alloctest.
 //
 //	go test ./examples/assertions -bench .
-//	go test ./examples/assertions -bug      # see a leak being caught
+//	go test ./examples/assertions -bug               # see a leak being caught
+//	go test ./examples/assertions -run Welcome -bug  # by VerifyTestMain
 package assertions
 
 // Broker delivers messages to the subscribers of a topic.

@@ -2,6 +2,7 @@ package alloctest_test
 
 import (
 	"fmt"
+	"path"
 	"strconv"
 	"strings"
 	"testing"
@@ -31,6 +32,27 @@ func ExampleNoLeak() {
 	var undo *entry
 	alloctest.NoLeak(t, func() { undo = &entry{previous: undo} }, alloctest.Runs(10), alloctest.Grace(10*time.Millisecond))
 	// Output: memory leak: 1,024 B in 1 object per run, and still growing after 3,412 runs
+}
+
+func ExampleFindLeaks() {
+	var log [][]byte
+	found, err := alloctest.FindLeaks(func() {
+		log = append(log, make([]byte, 4096))
+	}, alloctest.Runs(5), alloctest.Grace(10*time.Millisecond))
+	if err != nil {
+		panic(err)
+	}
+	largest := found.Profile.Entries[0]
+	fmt.Println(found.Leaks, found.BytesPerRun >= 4096, path.Base(largest.Stack[0].File))
+	// Output: true true example_test.go
+}
+
+func ExampleVerifyTestMain() {
+	// In one of the package's test files, as TestMain:
+	testMain := func(m *testing.M) {
+		alloctest.VerifyTestMain(m, alloctest.Ignore("k8s.io/klog/v2.*"))
+	}
+	_ = testMain
 }
 
 func ExampleMaxAllocs() {

@@ -1,8 +1,10 @@
 package alloctest
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -84,6 +86,48 @@ func TestWhatIsKnownOfPackageTesting(t *testing.T) {
 			}
 		})
 	})
+}
+
+func TestTracebacks(t *testing.T) {
+	paragraph := func(id int, state, entry string, parent int) string {
+		return fmt.Sprintf("goroutine %d [%s]:\n%s(0x1)\n\t/a.go:3 +0x1\ncreated by p.start in goroutine %d\n\t/my dir/b.go:7 +0x2\n\n", id, state, entry, parent)
+	}
+	tests := paragraph(9, "running", "testing.tRunner", 8) + paragraph(8, "chan receive", "testing.tRunner", 1) +
+		"goroutine 1 [chan receive]:\nmain.main()\n\t/m.go:1 +0x1\n\n"
+	for other, want := range map[string]bool{
+		paragraph(20, "chan receive, 2 minutes", "p.(*T).work", 9): true,
+		paragraph(20, "sleep", "p.work", 8):                        true,
+		paragraph(20, "select", "p.startedByInit", 1):              false,
+		paragraph(20, "select (no cases)", "p.work", 9):            false,
+		paragraph(20, "IO wait", "p.serve", 9):                     false,
+		paragraph(20, "chan receive", "testing.tRunner", 8):        false,
+	} {
+		all := parseTracebacks(tests + other)
+		if got := all[3].startedAt; got != (stackcollect.Frame{Function: "p.start", File: "/my dir/b.go", Line: 7}) || hasWaitingWorker(all) != want {
+			t.Errorf("started at %v, and hasWaitingWorker is not %t:\n%s", got, want, other)
+		}
+	}
+	if own := tracebacks()[0]; own.entryPoint != "testing.tRunner" || own.startedAt.Function != "testing.(*T).Run" || own.parent == "" {
+		t.Errorf("this goroutine reads as %+v", own)
+	}
+}
+
+func TestJournalKeepsAnyText(t *testing.T) {
+	random, path := rand.New(rand.NewPCG(3, 4)), t.TempDir()+"/journal"
+	var events []event
+	for range 100 {
+		text := make([]byte, random.IntN(20))
+		for i := range text {
+			text[i] = "\n\r\"\\ %a\x00\xff"[random.IntN(9)]
+		}
+		events = append(events, event{Kind: eventKind(random.IntN(int(checkEnded))), Test: string(text[:len(text)/2]), Text: string(text)})
+	}
+	if err := writeJournal(path, events); err != nil {
+		t.Fatal(err)
+	}
+	if got, err := readJournal(path); err != nil || !slices.Equal(got, events) {
+		t.Errorf("read %v, %v", got, err)
+	}
 }
 
 func TestDecimal(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"os"
 	"regexp"
 	"runtime"
+	"runtime/debug"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -338,6 +339,114 @@ func TestInsideASynctestBubble(t *testing.T) {
 	})
 }
 
+func TestBubbleDoesNotSpendTheTimeLimit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var ring [3000]*node
+		next := 0
+		alloctest.NoLeak(t, func() {
+			ring[next%len(ring)] = new(node)
+			next++
+			time.Sleep(time.Second)
+		})
+	})
+}
+
+func TestBubbleWaitsForOtherSessionsInRealTime(t *testing.T) {
+	s, err := sampler.Start()
+	if err != nil {
+		t.Fatal(err)
+	}
+	// Two fake minutes pass in far less.
+	defer time.AfterFunc(500*time.Millisecond, s.Close).Stop()
+	defer s.Close()
+	synctest.Test(t, func(t *testing.T) { alloctest.NoLeak(t, func() {}) })
+}
+
+func TestSaysWhenItRanOutOfTime(t *testing.T) {
+	const note = "ran out of time after 48 runs. If this is a cache that takes more to fill, give it longer than 0s with alloctest.TimeLimit."
+	wantAll(t, leakFailure(t, new(list).grow, alloctest.Runs(10), alloctest.TimeLimit(0)), note)
+	if failure := leakFailure(t, new(list).grow, alloctest.Runs(10)); strings.Contains(failure, "out of time") {
+		t.Errorf("with time to spare:\n%s", failure)
+	}
+}
+
+func TestSaysWhatItDidNotCount(t *testing.T) {
+	var stop atomic.Bool
+	var neighbour sync.WaitGroup
+	defer neighbour.Wait()
+	defer stop.Store(true)
+	// It leaks as long as collections run, which they do for every reading.
+	neighbour.Go(func() {
+		var l list
+		for !stop.Load() {
+			l.grow()
+			time.Sleep(50 * time.Microsecond)
+		}
+	})
+	for range 20 {
+		s := &spy{TB: t}
+		alloctest.NoLeak(s, func() { time.Sleep(time.Millisecond) }, alloctest.Runs(5), alloctest.Grace(40*time.Millisecond))
+		if s.failure != "" {
+			t.Fatal(s.failure)
+		}
+		// On a busy machine the neighbour may miss a turn, and so clear itself.
+		if s.log != "" {
+			wantAll(t, s.log, "alloctest.NoLeak did not count the memory that grows at alloctest_test.(*list).grow (helpers_test.go:", "another goroutine's")
+			return
+		}
+	}
+	t.Error("the log is empty")
+}
+
+func TestWarmUpHasAMemoryLimit(t *testing.T) {
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	var kept [][]byte
+	wantAll(t, leakFailure(t, func() {
+		if len(kept) == 512/16 {
+			t.Fatal("there is no verdict within 512 MiB")
+		}
+		kept = append(kept, make([]byte, 16<<20))
+	}, alloctest.Runs(10_000)), "16,777,216 B in 1 object per run")
+}
+
+// The heap as a whole does not stand still here, so only the holder can tell.
+func TestFullCacheBesideAHeapThatGrows(t *testing.T) {
+	if runtime.GOOS != "linux" || testing.Short() {
+		t.Skip("reads the heap twice, and names it from an ELF file")
+	}
+	defer alloctest.FindHolders(true)()
+	ring, next := make([]*node, 20_000), 0
+	for i := range ring {
+		ring[i] = new(node)
+	}
+	var ignored list
+	options := []alloctest.Option{alloctest.Runs(10), alloctest.Ignore("alloctest_test.(*list).grow")}
+	if failure := leakFailure(t, func() {
+		ring[next] = new(node)
+		next++
+		ignored.grow()
+	}, options...); failure != "" {
+		t.Error(failure)
+	}
+	wantAll(t, leakFailure(t, func() { ring = append(ring, new(node)) }, options...), "128 B in 1 object per run")
+}
+
+func TestFindLeaks(t *testing.T) {
+	done := make(chan struct{})
+	defer close(done)
+	found, err := alloctest.FindLeaks(func() { startParked(done) }, quick, alloctest.Runs(1))
+	if err != nil || !found.Leaks || found.GoroutinesPerRun != 1 || found.BytesPerRun < 2048 || found.Profile.Total.LiveObjects() != 342 {
+		t.Fatalf("got %#v, %v", found, err)
+	}
+	wantAll(t, found.String(), "memory leak: ", "started by alloctest_test.startParked")
+	if found, err := alloctest.FindLeaks(func() { garbage(64) }); err != nil || found.Leaks || found.Profile != nil || found.String() != "no leak" {
+		t.Errorf("got %#v, %v", found, err)
+	}
+	if _, err := alloctest.FindLeaks(nil); err == nil || err.Error() != "alloctest.FindLeaks did not run: f is nil" {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestMisuse(t *testing.T) {
 	f := func() { t.Error("f ran") }
 	for want, check := range map[string]func(testing.TB){
@@ -347,6 +456,7 @@ func TestMisuse(t *testing.T) {
 		"Warmup(-1) is out of range":       func(t testing.TB) { alloctest.NoLeak(t, f, alloctest.Warmup(-1)) },
 		"the tolerance is negative: -1":    func(t testing.TB) { alloctest.NoLeak(t, f, alloctest.Tolerance(-1)) },
 		"the grace period is negative: -1": func(t testing.TB) { alloctest.NoLeak(t, f, alloctest.Grace(-1)) },
+		"the time limit is negative: -1":   func(t testing.TB) { alloctest.NoLeak(t, f, alloctest.TimeLimit(-1)) },
 		`Ignore("grow") names no package`:  func(t testing.TB) { alloctest.NoLeak(t, f, alloctest.Ignore("grow")) },
 		"a zero Option":                    func(t testing.TB) { alloctest.NoLeak(t, f, alloctest.Option{}) },
 		"the budget is negative: -1":       func(t testing.TB) { alloctest.MaxAllocs(t, -1, f) },

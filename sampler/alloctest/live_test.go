@@ -1,6 +1,7 @@
 package alloctest_test
 
 import (
+	"runtime"
 	"sync"
 	"testing"
 
@@ -59,6 +60,34 @@ func TestMaxLiveOfGoroutines(t *testing.T) {
 		t.Errorf("counted is %t on a build where Hooked is %t:\n%s", counted, sampler.Hooked(), s.failure)
 	}
 	discard(&l)
+}
+
+func TestMaxLiveFailsOnAGoroutine(t *testing.T) {
+	done := make(chan struct{})
+	defer close(done)
+	startParked(done) // older than the check
+	wantAll(t, underMaxLive(t, 1<<20, func(*testing.T) { startParked(done) }).failure,
+		" 1 goroutine, want at most 1,048,576 B and no goroutine", "alloctest_test.park\n", "started by alloctest_test.startParked\n")
+
+	ignoring := new(spy)
+	t.Run("ignored", func(t *testing.T) {
+		ignoring.TB = t
+		alloctest.MaxLive(ignoring, 0, quick, alloctest.Ignore("alloctest_test.startParked"))
+		startParked(done)
+	})
+	if ignoring.failure != "" {
+		t.Error(ignoring.failure)
+	}
+}
+
+func TestMaxLivePassesSpareDeferRecords(t *testing.T) {
+	if s := underMaxLive(t, 0, func(*testing.T) {
+		for range 100 {
+			defer runtime.Gosched()
+		}
+	}); s.failure != "" {
+		t.Error(s.failure)
+	}
 }
 
 func TestMaxLiveInParallelSubtests(t *testing.T) {
