@@ -48,7 +48,10 @@ func (in *inquiry) profileOf(x *index.Index, program *index.Program) *profile {
 }
 
 // calls returns a stack without the standard library, unless that is all of it.
-func (s share) calls() (calls []*call) {
+func (s share) calls() []*call { return s.appendCalls(nil) }
+
+// appendCalls takes an empty slice.
+func (s share) appendCalls(calls []*call) []*call {
 	for _, isLeftOut := range []func(*call) bool{
 		func(c *call) bool { return c.isStandard }, func(c *call) bool { return c.isRuntime }, func(*call) bool { return false },
 	} {
@@ -57,7 +60,7 @@ func (s share) calls() (calls []*call) {
 				calls = append(calls, c)
 			}
 		}
-		if calls != nil {
+		if len(calls) > 0 {
 			break
 		}
 	}
@@ -74,12 +77,12 @@ type site struct {
 }
 
 func (s share) site() site {
-	calls := s.calls()
-	if calls == nil {
+	calls := s.appendCalls(make([]*call, 0, 128)) // on the stack, since every entry is asked
+	if len(calls) == 0 {
 		return site{typeName: s.Type, offHeap: s.OffHeap}
 	}
 	// All the blocks of a C library may come from one function of its own.
-	if i := slices.IndexFunc(calls, (*call).isGo); i > 0 && s.OffHeap {
+	if i := slices.IndexFunc(calls, (*call).isGo); s.OffHeap && i > 0 {
 		return site{origin: calls[i], caller: calls[i-1], offHeap: true}
 	}
 	at := site{origin: calls[0], offHeap: s.OffHeap}

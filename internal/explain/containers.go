@@ -28,7 +28,7 @@ func newContainers(held *index.Index) *containers {
 		c.objects[e.Holder] += held.Value(e, index.InuseObjects)
 	}
 	for h, objects := range c.objects {
-		if h != nil && h.Text == index.GoroutineStep && objects > many {
+		if h.Depth() == 2 && h.Text == index.GoroutineStep && objects > many {
 			c.crowds[place{h.Parent.File, h.Parent.Line}] = h.Parent
 		}
 		for ; h != nil && c.mostBelow[h] < objects; h = h.Parent {

@@ -24,14 +24,19 @@ func (in *inquiry) readEarlier() *earlier {
 		return nil
 	}
 	before := &earlier{in.Held.Start.Sub(x.Start), map[string]int64{}, map[string]int64{}}
-	byHolder := map[*index.Holder]int64{}
+	alone, with := map[*index.Holder]int64{}, map[*index.Holder]int64{}
 	for _, e := range x.Entries() {
-		byHolder[e.Holder] += x.Value(e, index.InuseSpace)
+		alone[e.Holder] += x.Value(e, index.InuseSpace)
 	}
-	for h, bytes := range byHolder {
-		for before.alone[h.String()] += bytes; h != nil; h = h.Parent {
-			before.with[h.String()] += bytes
+	for h, bytes := range alone {
+		for ; h != nil; h = h.Parent {
+			with[h] += bytes
 		}
+	}
+	for h, bytes := range with {
+		path := h.String()
+		before.alone[path] += alone[h]
+		before.with[path] += bytes
 	}
 	return before
 }

@@ -180,6 +180,17 @@ func TestPartsOfTheProcess(t *testing.T) {
 	want(t, &Evidence{Heap: recording(healthy, stack{"main.load", typed("[]byte"), level(500)})}, "RSS 1.01 GiB", "Nothing is growing", "1. 500 MiB", "!2. ")
 }
 
+func TestABurstJustBeforeTheKill(t *testing.T) {
+	b := index.NewBuilder(0)
+	b.Add(b.Row(frames(b, "main.load"), typed("[]byte"), 0), objects(100*mib))
+	burst := objects(900 * mib)
+	burst.RecentObjects, burst.RecentBytes = burst.Allocs, burst.AllocBytes
+	b.Add(b.Row(frames(b, "io.ReadAll main.upload"), typed("[]byte"), 0), burst)
+	b.Index().SetProcess(index.Process{End: index.Account{RSS: 110 * mib, Live: 100 * mib, Recent: 10 * mib}})
+	want(t, &Evidence{Heap: b.Index(), Ended: true, Held: graph(0, holding{"main.pages|[i]", "main.load", "[]byte", 100}), HeldIsOlder: true},
+		"RSS 110 MiB", "1. 900 MiB allocated since the last GC made at main.upload", "2. 100 MiB", "main.pages[i]", "had grown to 1000 MiB")
+}
+
 func TestSeededHistories(t *testing.T) {
 	var leaks, found, alarms int
 	for seed := range uint64(120) {

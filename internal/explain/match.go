@@ -3,6 +3,8 @@ package explain
 import (
 	"hash/maphash"
 	"slices"
+
+	"github.com/allocprof/allocprof/internal/index"
 )
 
 // matcher finds the entries of a graph that have the objects of a profile's entry.
@@ -32,10 +34,31 @@ func newMatcher(held *profile) *matcher {
 			}
 		}
 	}
+	// A site may have thousands of stacks, and each would go through them all.
+	for at, shares := range m.bySite {
+		m.bySite[at] = byHolderAndType(shares)
+	}
 	if unsampled < held.Total.LiveBytes()/2 {
 		m.byType = nil
 	}
 	return m
+}
+
+// byHolderAndType lets one entry stand for all that have its holder and type.
+func byHolderAndType(shares []share) (joined []share) {
+	type key struct {
+		holder   *index.Holder
+		typeName string
+	}
+	places := map[key]int{}
+	for _, s := range shares {
+		if at, known := places[key{s.Holder, s.Type}]; known {
+			joined[at].bytes += s.bytes
+		} else {
+			places[key{s.Holder, s.Type}], joined = len(joined), append(joined, s)
+		}
+	}
+	return joined
 }
 
 // hash leaves out the runtime's frames, in which sources differ.

@@ -21,6 +21,10 @@ func (in *inquiry) addParts(listedStacks int64) {
 	parts := end.Parts()
 	parts[index.PartStacks] -= listedStacks
 	parts[index.PartOutside] -= end.ListedOutside
+	if in.Ended {
+		// The entries are current to the end, and the account is not.
+		parts[index.PartRecent] = max(parts[index.PartRecent], in.Heap.Total.RecentBytes)
+	}
 	if in.Held != nil && !in.HeldIsOlder {
 		// The graph has judged what is recent.
 		parts[index.PartRecent] -= max(in.Held.Total.LiveBytes()-end.Live, 0)
@@ -52,8 +56,8 @@ func (in *inquiry) isNews(p *pile) bool {
 	case !isPart: // the records of goroutines that have ended stay for ever
 		return len(p.held) == 0 || len(p.stacks) > 0 || !isRecycled(p.held[0]) || p.bytes() >= leastInPart
 	case part == index.PartRecent || part == index.PartFree:
-		// At the default GOGC, these come to as much as is live.
-		return p.rest >= leastInPart && p.rest > end.Live/2*3 || part == index.PartRecent && in.Held == nil && p.rest >= max(leastInPart, end.Size()/4)
+		// At the default GOGC, these come to as much as is live. Less may be what killed.
+		return p.rest >= leastInPart && p.rest > end.Live/2*3 || part == index.PartRecent && in.Ended && p.rest >= max(leastInPart, end.Size()/4)
 	}
 	return p.rest >= max(leastInPart, end.Size()/10)
 }
