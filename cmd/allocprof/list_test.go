@@ -103,7 +103,9 @@ func requireSaving(t *testing.T, file, name, listed string) {
 	for _, g := range groups {
 		measured += map[string]float64{"main." + name + "Wasteful": 1, "main." + name + "Fixed": -1}[g.Name] * float64(g.Cum.AllocBytes)
 	}
-	if predicted := predictedBytes(t, listed); math.Abs(predicted-measured) > measured/5 {
+	const rounding = 1.005 // of three digits
+	predicted, isBound := predictedBytes(t, listed), strings.Contains(savingPattern.FindString(listed), "up to")
+	if math.Abs(predicted-measured) > measured/5 || isBound && measured > predicted*rounding {
 		t.Errorf("%s: predicted %.0f bytes, and the fix saved %.0f", name, predicted, measured)
 	}
 }

@@ -98,6 +98,22 @@ func growthAtMost(h histogram, r index.Request) growth {
 	return g
 }
 
+// spareAtMost bounds the unused end of the last arrays. Each holds more than the
+// one that it replaced, and at least half its size.
+func (g *growth) spareAtMost(s *site) (spare int64) {
+	sizes := s.sizes.sizes()
+	for size, ended := range g.ended {
+		used := size / 2
+		for _, before := range sizes {
+			if nextSize(before, s.Request) <= size {
+				used = max(used, before)
+			}
+		}
+		spare += ended.objects * (size - used)
+	}
+	return spare
+}
+
 // hasKnownSteps is false if the line appends any number of elements, or if some of
 // its arrays follow on one that it did not make, as when lines take turns.
 func (s *site) hasKnownSteps() bool {

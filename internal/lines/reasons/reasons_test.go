@@ -60,10 +60,12 @@ func testSlicesOf[T any](t *testing.T, pointers bool) {
 	r := index.Request{Op: index.OpAppend, Element: int64(unsafe.Sizeof(element)), Count: 1, Pointers: pointers}
 	for seed := range uint64(20) {
 		random, made, lengths, thrown := rand.New(rand.NewPCG(seed, 0)), map[int64]int64{}, []int{}, int64(0)
+		exact := map[int64]int64{}
 		for range 30 {
 			lengths = append(lengths, 40+random.IntN(1<<(seed%12)))
 			one := map[int64]int64{}
 			grow[T](one, nil, lengths[len(lengths)-1], pointers)
+			exact[spent(int64(lengths[len(lengths)-1])*r.Element, pointers)]++
 			thrown += bytesOf(one) - slices.Max(slices.Collect(maps.Keys(one)))
 			for size, n := range one {
 				made[size] += n
@@ -85,8 +87,8 @@ func testSlicesOf[T any](t *testing.T, pointers bool) {
 		}
 		anyNumber := r
 		anyNumber.Count = 0
-		if bound := reasonsFor(made, anyNumber, 1, nil)[0].Fixes[0]; !bound.AtMost || bound.Saves.Bytes < thrown {
-			t.Errorf("%T, seed %d: %d bytes were thrown away, which is past %+v", element, seed, thrown, bound)
+		if bound := reasonsFor(made, anyNumber, 1, nil)[0].Fixes[0]; !bound.AtMost || bound.Saves.Bytes < bytesOf(made)-bytesOf(exact) {
+			t.Errorf("%T, seed %d: exact capacities save %d bytes, which is past %+v", element, seed, bytesOf(made)-bytesOf(exact), bound)
 		}
 	}
 }

@@ -58,8 +58,8 @@ func keyOf(x *index.Index, c Charge) siteKey {
 	switch {
 	case key.callee == reflectBoxes:
 		key.Request, key.typeName = index.Request{Op: index.OpBox}, ""
-	case hasAnyPrefix(leaf, "strings.(*Builder).Write", "bytes.growSlice"):
-		key.Op = index.OpAppend // which bytes.Buffer spells in another way
+	case hasAnyPrefix(leaf, "strings.(*Builder).Write", "bytes.growSlice", "bytes.(*Buffer).grow"):
+		key.Request = index.Request{Op: index.OpAppend, Element: 1} // which bytes.Buffer spells in other ways
 		key.isBuffer = hasAnyPrefix(key.callee, "strings.(*Builder).", "bytes.(*Buffer).", "fmt.Fprint", "io.WriteString", "io.Copy")
 	}
 	return key

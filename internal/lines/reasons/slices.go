@@ -116,6 +116,9 @@ func (a *Analysis) sliceReason(s *site, g *growth) Reason {
 		Finding: fmt.Sprintf("%s%s of the %s of %s is thrown away as it grows.", bound, display.Percent(g.thrown.Bytes, g.made.Bytes), a.bytes(g.made.Bytes), s.noun("the slice")),
 		Fixes:   []Fix{{Change: ask, Saves: g.thrown, AtMost: bound != ""}},
 	}
+	if bound != "" {
+		r.Fixes[0].Saves.Bytes += g.spareAtMost(s)
+	}
 	if size, saves := bestFixedSize(s.sizes, g); bound == "" && len(g.ended) > 1 && saves.Bytes > 0 && saves.Objects > 0 {
 		r.Fixes = append(r.Fixes, Fix{Change: "Or start each at a capacity of " + display.Count(capacityOf(size, s.Request)), Saves: saves})
 	}
