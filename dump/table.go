@@ -80,7 +80,7 @@ func (c *config) header(x *index.Index) string {
 // tableHeader is how allocprof list starts, and no part of the API.
 //
 //go:linkname tableHeader
-func tableHeader(x *index.Index, value index.Value) (string, error) {
+func tableHeader(x *index.Index, value index.Value) (string, error) { //nolint:unused // It is called by its linkname.
 	c, err := config{groupBy: index.ByLine, value: value}.resolve(x)
 	if err != nil {
 		return "", err

@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/allocprof/allocprof/dump"
 	"github.com/allocprof/allocprof/internal/atomicfile"
@@ -34,16 +33,13 @@ func compareDiff(stacks, runs int) error {
 	if err := atomicfile.Write(after, write); err != nil {
 		return err
 	}
-	if _, err := output("go", "build", "-o", dir, "github.com/allocprof/allocprof/cmd/allocprof"); err != nil {
-		return err
-	}
-	pprof, err := output("go", "tool", "-n", "pprof")
+	allocprof, pprof, err := tools(dir)
 	if err != nil {
 		return err
 	}
 	times, err := timeInTurns(runs, grown,
-		[]string{filepath.Join(dir, "allocprof"), "diff", "-n", "20", before, after},
-		[]string{strings.TrimSpace(pprof), "-top", "-nodecount=20", "-symbolize=none", "-sample_index=alloc_space", "-diff_base", before, after})
+		[]string{allocprof, "diff", "-n", "20", before, after},
+		[]string{pprof, "-top", "-nodecount=20", "-symbolize=none", "-sample_index=alloc_space", "-diff_base", before, after})
 	if err != nil {
 		return err
 	}

@@ -32,17 +32,14 @@ func compareList(stacks, runs int) error {
 	if err := atomicfile.Write(file, func(w io.Writer) error { return dump.Pprof(w).Dump(p) }); err != nil {
 		return err
 	}
-	if _, err := output("go", "build", "-o", dir, "github.com/allocprof/allocprof/cmd/allocprof"); err != nil {
-		return err
-	}
-	pprof, err := output("go", "tool", "-n", "pprof")
+	allocprof, pprof, err := tools(dir)
 	if err != nil {
 		return err
 	}
 	pattern := pkg + `\.`
 	times, err := timeInTurns(runs, statement,
-		[]string{filepath.Join(dir, "allocprof"), "list", "-n", "0", "-escapes=false", pattern, file},
-		[]string{strings.TrimSpace(pprof), "-list", pattern, "-symbolize=none", "-sample_index=alloc_space", file})
+		[]string{allocprof, "list", "-n", "0", "-escapes=false", pattern, file},
+		[]string{pprof, "-list", pattern, "-symbolize=none", "-sample_index=alloc_space", file})
 	if err != nil {
 		return err
 	}

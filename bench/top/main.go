@@ -53,17 +53,13 @@ func compare(stacks, runs int) error {
 	if err := atomicfile.Write(file, func(w io.Writer) error { return dump.Pprof(w).Dump(p) }); err != nil {
 		return err
 	}
-	if _, err := output("go", "build", "-o", dir, "github.com/allocprof/allocprof/cmd/allocprof"); err != nil {
-		return err
-	}
-	// pprof's own binary, so that the go command's start does not count against it.
-	pprof, err := output("go", "tool", "-n", "pprof")
+	allocprof, pprof, err := tools(dir)
 	if err != nil {
 		return err
 	}
 	times, err := timeInTurns(runs, p.Group(stackcollect.ByFunction)[0].Name,
-		[]string{filepath.Join(dir, "allocprof"), "top", "-n", "20", file},
-		[]string{strings.TrimSpace(pprof), "-top", "-nodecount=20", "-symbolize=none", file})
+		[]string{allocprof, "top", "-n", "20", file},
+		[]string{pprof, "-top", "-nodecount=20", "-symbolize=none", file})
 	if err != nil {
 		return err
 	}
@@ -72,6 +68,16 @@ func compare(stacks, runs int) error {
 		return errors.New("allocprof top is the slower")
 	}
 	return nil
+}
+
+// tools builds allocprof into dir. It returns pprof's own binary, so that the go
+// command's start does not count against it.
+func tools(dir string) (allocprof, pprof string, err error) {
+	if _, err := output("go", "build", "-o", dir, "github.com/allocprof/allocprof/cmd/allocprof"); err != nil {
+		return "", "", err
+	}
+	pprof, err = output("go", "tool", "-n", "pprof")
+	return filepath.Join(dir, "allocprof"), strings.TrimSpace(pprof), err
 }
 
 // printTimes returns the ratio of the first command's median to the second's.

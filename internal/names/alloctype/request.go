@@ -13,12 +13,12 @@ func (n *Namer) Request(a Allocation) index.Request {
 	r := n.findRequest(a.Stack)
 	asked := index.Request{Op: r.op}
 	var element *descriptor
-	switch {
-	case r.makes == object || r.makes == slice:
+	switch r.makes {
+	case object, slice:
 		if element = n.types.at(uint64(a.Passed)); element == nil {
 			element = n.typeAtCallSite(r)
 		}
-	case r.makes == mapPart:
+	case mapPart:
 		element = n.groupOf(r, a)
 	}
 	if element != nil && element.size <= math.MaxInt32 {

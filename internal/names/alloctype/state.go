@@ -92,6 +92,10 @@ func (s *state) apply(in *machinecode.Instruction, stack machinecode.Register, a
 			results[i] = value{origin: constant, offset: e.Offset}
 		case machinecode.OpNumber:
 			results[i] = value{origin: number, offset: e.Offset}
+		case machinecode.OpLow32:
+			if address.origin == number {
+				results[i] = value{origin: number, offset: int64(uint32(address.offset))}
+			}
 		case machinecode.OpAdd:
 			results[i] = address
 		case machinecode.OpLoad:

@@ -13,6 +13,8 @@ func (x *x86Fields) describeOneByte(in *Instruction, next uint64) {
 		in.Effects[0] = Effect{Op: OpNumber, Reg: x.reg}
 	case op >= 0xB8 && op <= 0xBF && size == 4:
 		in.Effects[0] = Effect{Op: OpNumber, Reg: x.extend(op&7, rexB), Offset: int64(uint32(x.immediate))}
+	case op == 0x89 && size == 4 && !x.memory:
+		in.Effects[0] = Effect{Op: OpLow32, Reg: x.rm, Base: x.reg}
 	case op < 0x40: // the eight arithmetic operations, of which CMP is the last
 		switch {
 		case op >= 0x38:

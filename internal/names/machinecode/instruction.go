@@ -28,6 +28,7 @@ const (
 	OpNone     Operation = iota
 	OpConstant           // reg = offset
 	OpNumber             // reg = offset, which is no address
+	OpLow32              // reg = the low half of base
 	OpAdd                // reg = base + offset
 	OpLoad               // reg = the word at base + offset
 	OpLoadAt             // reg = the word at the address offset
