@@ -221,6 +221,17 @@ func TestWhatOnlyLooksLikeALeak(t *testing.T) {
 	}
 }
 
+func TestAMapBetweenTwoDoublingsIsNotCleared(t *testing.T) {
+	doublingUntil := func(last int, typeName string) *Evidence {
+		return &Evidence{Heap: recording(nil, stack{"main.remember", typed(typeName), func(s int) float64 {
+			return math.Exp2(math.Floor(math.Log2(float64(min(s, last)) / 3)))
+		}})}
+	}
+	want(t, doublingUntil(20, "map[int]int"), "Too short to tell whether the map made at main.remember", "4.00 MiB at 12.0s, and would again at about 24.0s", "Is it growing?")
+	want(t, doublingUntil(6, "map[int]int"), "Nothing is growing")
+	want(t, doublingUntil(20, "main.Page"), "Nothing is growing")
+}
+
 func TestAnyNamesFitTheScreenAndStayText(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
 	name := func() string {

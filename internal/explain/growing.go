@@ -14,7 +14,7 @@ func (in *inquiry) findGrowth() {
 	if in.Heap == nil || in.Heap.Timeline == nil || len(in.Heap.Timeline.Moments) == 0 {
 		return
 	}
-	in.report = judge(in.Heap, in.Filtered)
+	in.report, in.doubt = judge(in.Heap, in.Filtered), in.mayDoubleAgain()
 	for i := range in.report.Findings {
 		if f := &in.report.Findings[i]; f.Entry != nil {
 			in.chargeEntries(f)

@@ -58,6 +58,7 @@ type inquiry struct {
 	calls              map[call]*call
 	process            index.Process
 	report             *growth.Report // nil without a timeline
+	doubt              string         // of a verdict that nothing grows
 
 	piles      []*pile
 	byKey      map[pileKey]*pile

@@ -75,6 +75,8 @@ func (in *inquiry) verdict(growing, large []*pile) string {
 	case !r.HeapJudged:
 		return fmt.Sprintf("Too short to tell what is growing: that takes %d GCs over %s, and this has %d in %s.",
 			growth.LeastCollections, growth.LeastDuration, r.Collections, length)
+	case in.doubt != "":
+		return in.doubt
 	case r.Process != nil:
 		return "Nothing is growing in the live heap over " + length + ", though RSS has risen by " + growth.Rate(r.Process.Rate) + "."
 	}
@@ -100,7 +102,7 @@ func (in *inquiry) nextSteps(shown []*pile, growing int) []Detail {
 	switch {
 	case in.report == nil:
 		addIf(true, "Is it growing?", cmp.Or(in.ForGrowth, "Run allocprof explain on a recording (ALLOCPROF_RECORD), or on four or more snapshots."))
-	case !in.report.HeapJudged && growing == 0:
+	case (!in.report.HeapJudged || in.doubt != "") && growing == 0:
 		addIf(true, "Is it growing?", cmp.Or(in.ForGrowth, "Run for longer, or with a lower GOGC."))
 	}
 	return steps
