@@ -67,15 +67,20 @@ func swapLabel(label goroutines.Label) (previous goroutines.Label) {
 	return previous
 }
 
-// listGoroutines returns the goroutines of the program, largest group first.
+// listGoroutines returns the goroutines of the program but our own, largest group first.
 func listGoroutines() (groups []goroutineGroup) {
 	goroutines.List(hooked.AllGoroutines(), func(g *engine.Goroutines, label goroutines.Label) {
-		if stack := outsideRuntime(g.Stack); len(stack) > 0 {
-			groups = append(groups, goroutineGroup{
-				count: g.Count, stackBytes: g.StackBytes, stack: stack,
-				startedAt: stackcollect.Frame(g.GoStatement), owner: g.Owner, tag: g.Tag, label: label,
-			})
+		group := goroutineGroup{
+			count: g.Count, stackBytes: g.StackBytes, stack: outsideRuntime(g.Stack),
+			startedAt: stackcollect.Frame(g.GoStatement), owner: g.Owner, tag: g.Tag, label: label,
 		}
+		if len(group.stack) == 0 || isOurs(group.stack[0].Function) || isOurs(group.entryPoint()) {
+			return
+		}
+		if group.stackBytes == 0 && !group.waitsForTests() {
+			group.stackBytes = goroutines.EstimateStack(g.Stack)
+		}
+		groups = append(groups, group)
 	})
 	slices.SortFunc(groups, func(a, b goroutineGroup) int { return cmp.Compare(b.count, a.count) })
 	return groups

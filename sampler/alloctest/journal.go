@@ -55,9 +55,10 @@ func readJournal(path string) (events []event, err error) {
 	return events, err
 }
 
-// runningTests returns those that may have ended the process. Parallel tests wait
-// for all the others, so if the last event began a test, that one ran alone.
-func runningTests(events []event) []string {
+// runningTests returns those that may have ended the process. Package testing
+// reports a test that panics as failed. Otherwise, parallel tests wait for all the
+// others, so if the last event began a test, that one most likely ran alone.
+func runningTests(events []event, failedLast string) []string {
 	running, last := map[string]bool{}, event{}
 	for _, e := range events {
 		switch e.Kind {
@@ -66,12 +67,12 @@ func runningTests(events []event) []string {
 		case testEnded:
 			delete(running, e.Test)
 			last = e
-		case testExcluded:
-			// Package testing runs the cleanups of a test that panics.
-			last = e
 		}
 	}
-	if last.Kind == testBegan {
+	switch {
+	case running[failedLast]:
+		return []string{failedLast}
+	case last.Kind == testBegan:
 		return []string{last.Test}
 	}
 	return slices.Sorted(maps.Keys(running))

@@ -3,7 +3,6 @@ package alloctest_test
 import (
 	"encoding/json"
 	"fmt"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -31,7 +30,7 @@ var suites = map[string][]testing.InternalTest{
 	"unrepeatable": {
 		{Name: "TestFails", F: onSecondRun(func(t *testing.T) { t.Error("again") })},
 		{Name: "TestPanics", F: onSecondRun(func(*testing.T) { panic("registered twice") })},
-		{Name: "TestSubtestPanics", F: onSecondRun(func(t *testing.T) { t.Run("sub", func(*testing.T) { panic("in a subtest") }) })},
+		{Name: "TestSubtestPanics", F: onSecondRun(func(t *testing.T) { t.Parallel(); t.Run("sub", func(*testing.T) { panic("in a subtest") }) })},
 		{Name: "TestExits", F: onSecondRun(func(*testing.T) { fmt.Println("port in use"); os.Exit(3) })},
 		{Name: "TestMemory", F: leaksMemory},
 	},
@@ -86,8 +85,8 @@ func usesDefaultTransport(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer response.Body.Close()
-	_, _ = io.Copy(io.Discard, response.Body)
+	// With the body unread, the connection never becomes idle.
+	_ = response.Body.Close()
 }
 
 var lastNode *node

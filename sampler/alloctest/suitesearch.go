@@ -92,7 +92,7 @@ func (s *search) narrowSuite() error {
 			return err
 		}
 	}
-	if s.cleared() {
+	if s.clearTransportWaiters(); s.cleared() {
 		return nil
 	}
 	// Most growth is over by the second round, which spares a reading for each test.

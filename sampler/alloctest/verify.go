@@ -2,6 +2,7 @@ package alloctest
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -168,7 +169,7 @@ func (p *secondProcess) repeat() ([]event, error) {
 		if err := writeJournal(path, known); err != nil {
 			return nil, err
 		}
-		cause := p.run(ctx, path)
+		cause, failedTest := p.run(ctx, path)
 		events, err := readJournal(path)
 		if err != nil || slices.ContainsFunc(events, func(e event) bool { return e.Kind == checkEnded }) {
 			return events, err
@@ -176,7 +177,7 @@ func (p *secondProcess) repeat() ([]event, error) {
 		if ctx.Err() != nil {
 			return nil, errors.New("repeating them ran out of time; raise -timeout")
 		}
-		running := runningTests(events)
+		running := runningTests(events, failedTest)
 		if len(running) == 0 {
 			return nil, fmt.Errorf("a second process, which was to repeat them, ended outside any test: %s", cause)
 		}
@@ -192,28 +193,25 @@ func (p *secondProcess) repeat() ([]event, error) {
 	return nil, fmt.Errorf("too many cannot be repeated, as with -count=2; leave out %s with -skip", strings.Join(names, ", "))
 }
 
-// run returns the likely cause of the process's end.
-func (p *secondProcess) run(ctx context.Context, journalPath string) string {
+// run returns the likely cause of the process's end, and the test that failed last.
+func (p *secondProcess) run(ctx context.Context, journalPath string) (cause, failedTest string) {
 	child := exec.CommandContext(ctx, p.binary, p.args...)
 	// A recording or a profile is of the usual run.
 	env := slices.DeleteFunc(slices.Clone(p.env), func(setting string) bool { return strings.HasPrefix(setting, "ALLOCPROF_") })
 	child.Dir, child.Env = p.dir, append(env, repeatVariable+"="+journalPath)
 	var last lastWords
 	child.Stdout, child.Stderr, child.WaitDelay = &last, &last, time.Second
-	err := child.Run()
-	switch {
-	case last.line != "":
-		return display.Safe(last.line)
-	case err != nil:
-		return err.Error()
+	cause = "exit status 0"
+	if err := child.Run(); err != nil {
+		cause = err.Error()
 	}
-	return "exit status 0"
+	return cmp.Or(display.Safe(last.line), cause), last.failedTest
 }
 
 // lastWords keeps the line of a process's output that best says why it ended.
 type lastWords struct {
-	line    string
-	isPanic bool
+	line, failedTest string
+	isPanic          bool
 }
 
 func (w *lastWords) Write(output []byte) (int, error) {
@@ -223,6 +221,8 @@ func (w *lastWords) Write(output []byte) (int, error) {
 		switch text := string(bytes.TrimSpace(line[:min(len(line), longest)])); {
 		case text == "PASS" || text == "FAIL": // of an earlier pass
 			*w = lastWords{}
+		case bytes.HasPrefix(line, []byte("--- FAIL: ")):
+			w.failedTest, _, _ = strings.Cut(strings.TrimPrefix(text, "--- FAIL: "), " ")
 		case w.isPanic && (w.line == "panic:" || w.line == "fatal error:"): // the runtime writes in pieces
 			w.line += " " + text
 		case isPanic || !w.isPanic && text != "":

@@ -83,6 +83,16 @@ func TestVerifyExplainsTestsThatCannotBeRepeated(t *testing.T) {
 	verify(t, "unrepeatable", 0, "-test.run=Fails|TestPanics")
 }
 
+func TestVerifyKeepsTheFramingOfJSON(t *testing.T) {
+	t.Parallel()
+	// test2json takes a line that begins with this byte for an event.
+	output := verify(t, "unrepeatable", 1, "-test.v=test2json", "-test.run=Memory")
+	before, verdict, _ := strings.Cut(output, "\x16PASS\n")
+	if strings.Count(before, "\x16=== RUN") != 1 || strings.Contains(verdict, "\x16") || !strings.HasPrefix(verdict, "alloctest: TestMemory leaks") {
+		t.Errorf("got %q", output)
+	}
+}
+
 func TestVerifyLeavesFailuresAlone(t *testing.T) {
 	t.Parallel()
 	if output := verify(t, "failing", 1); strings.Contains(output, "alloctest:") {

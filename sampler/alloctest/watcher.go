@@ -204,7 +204,7 @@ func (w *watcher) addGoroutines(r *reading) {
 }
 
 func (c *config) ignoresGoroutines(g *goroutineGroup) bool {
-	return c.ignores(g.stack) || c.ignoresFunction(g.startedAt.Function) || isOurs(g.stack[0].Function) || isOurs(g.entryPoint())
+	return c.ignores(g.stack) || c.ignoresFunction(g.startedAt.Function)
 }
 
 func (w *watcher) site(key string, first site) *site {

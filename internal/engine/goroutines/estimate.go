@@ -8,7 +8,6 @@ import (
 
 	"github.com/allocprof/allocprof/internal/engine"
 	"github.com/allocprof/allocprof/internal/engine/marker"
-	"github.com/allocprof/allocprof/internal/names/alloctype"
 )
 
 // estimate is the census of the plain build. A full traceback has each
@@ -82,7 +81,7 @@ func grown(before, now map[stackKey]*group) (groups []engine.Goroutines) {
 		}
 		marks := marker.Read(stack)
 		g := engine.Goroutines{
-			Count: (gain*net[root] + gained[root]/2) / gained[root], StackBytes: leastStack(alloctype.FrameBytes(stack)),
+			Count: (gain*net[root] + gained[root]/2) / gained[root], StackBytes: EstimateStack(stack),
 			Stack: stack, Cut: root == 0, GoStatement: goStatement(root), Tag: marks.Tag, Owner: marks.Owner,
 		}
 		if g.Count > 0 {

@@ -13,8 +13,8 @@ import (
 type Label = unsafe.Pointer
 
 // List visits the goroutines of the process, in groups of one stack and size. If
-// exact is nil they have a label, and the size that their frames call for;
-// otherwise an owner, a tag and a go statement. visit may keep its argument.
+// exact is nil they have a label; otherwise a size, an owner, a tag and a go
+// statement. visit may keep its argument.
 func List(exact engine.Census, visit func(*engine.Goroutines, Label)) {
 	type kind struct {
 		stack     stackKey
@@ -48,12 +48,12 @@ func List(exact engine.Census, visit func(*engine.Goroutines, Label)) {
 		}
 	}
 	for k, g := range groups {
-		if exact == nil {
-			g.StackBytes = leastStack(alloctype.FrameBytes(g.Stack))
-		}
 		visit(g, k.label)
 	}
 }
+
+// EstimateStack returns the size of stack that these calls need.
+func EstimateStack(stack []uintptr) int64 { return leastStack(alloctype.FrameBytes(stack)) }
 
 func readProfile(withLabels bool) (records []record, labels []Label) {
 	for n, fits := runtime.NumGoroutine(), false; ; {

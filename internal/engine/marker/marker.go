@@ -2,7 +2,7 @@
 // profiler that records stacks will find it. The plain runtime has no other
 // per-goroutine state that reaches its heap profile.
 //
-// A number is spelled in hexadecimal by a chain of calls, each made from the
+// A number is written in hexadecimal by a chain of calls, each made from the
 // one of sixteen call sites that stands for its digit.
 package marker
 
@@ -15,7 +15,7 @@ import (
 	"github.com/allocprof/allocprof/internal/names/stacks"
 )
 
-// The lowest two bits of a spelled number say what the rest is. Neither kind
+// The lowest two bits of a written number say what the rest is. Neither kind
 // is 0, so every number has a digit.
 const (
 	tagKind = 1 + iota
@@ -29,10 +29,10 @@ var used atomic.Bool
 func Used() bool { return used.Load() }
 
 // Tag calls f below a marker for tag.
-func Tag(tag string, f func()) { spell(encode(tagNumber(tag), tagKind), f) }
+func Tag(tag string, f func()) { writeDigits(encode(tagNumber(tag), tagKind), f) }
 
 // Owner calls f below a marker for owner.
-func Owner(owner engine.Owner, f func()) { spell(encode(uint32(owner), ownerKind), f) }
+func Owner(owner engine.Owner, f func()) { writeDigits(encode(uint32(owner), ownerKind), f) }
 
 func encode(number uint32, kind uint64) uint64 {
 	if !used.Load() {
@@ -42,7 +42,7 @@ func encode(number uint32, kind uint64) uint64 {
 }
 
 //go:noinline
-func spell(number uint64, f func()) {
+func writeDigits(number uint64, f func()) {
 	if number == 0 {
 		stacks.CallUser(f)
 		return
@@ -50,37 +50,37 @@ func spell(number uint64, f func()) {
 	rest := number >> 4
 	switch number & 15 {
 	case 0:
-		spell(rest, f)
+		writeDigits(rest, f)
 	case 1:
-		spell(rest, f)
+		writeDigits(rest, f)
 	case 2:
-		spell(rest, f)
+		writeDigits(rest, f)
 	case 3:
-		spell(rest, f)
+		writeDigits(rest, f)
 	case 4:
-		spell(rest, f)
+		writeDigits(rest, f)
 	case 5:
-		spell(rest, f)
+		writeDigits(rest, f)
 	case 6:
-		spell(rest, f)
+		writeDigits(rest, f)
 	case 7:
-		spell(rest, f)
+		writeDigits(rest, f)
 	case 8:
-		spell(rest, f)
+		writeDigits(rest, f)
 	case 9:
-		spell(rest, f)
+		writeDigits(rest, f)
 	case 10:
-		spell(rest, f)
+		writeDigits(rest, f)
 	case 11:
-		spell(rest, f)
+		writeDigits(rest, f)
 	case 12:
-		spell(rest, f)
+		writeDigits(rest, f)
 	case 13:
-		spell(rest, f)
+		writeDigits(rest, f)
 	case 14:
-		spell(rest, f)
+		writeDigits(rest, f)
 	case 15:
-		spell(rest, f)
+		writeDigits(rest, f)
 	}
 }
 
@@ -93,7 +93,7 @@ type alphabet struct {
 var learnAlphabet = sync.OnceValue(func() *alphabet {
 	a := &alphabet{low: ^uintptr(0)}
 	for digit := range a.pcs {
-		spell(uint64(0x10|digit), func() {
+		writeDigits(uint64(0x10|digit), func() {
 			// Skip Callers, this function, CallUser, its caller and the digit 1.
 			runtime.Callers(5, a.pcs[digit:digit+1])
 		})

@@ -22,7 +22,7 @@ func TestClean(t *testing.T) {
 		{"goroutine profile", "runtime.makeslice runtime.saveg runtime.systemstack", false, "own"},
 		{"a user's goroutine profile", "runtime.makeslice runtime.saveg runtime.systemstack main.f", false, "main.f"},
 		{"library", "runtime.mallocgc bytes.Clone @dump.Text main.main", false, "own"},
-		{"scope", "main.f @internal/names/stacks.CallUser @internal/engine/marker.spell @sampler.Scope main.main", false, "main.f main.main"},
+		{"scope", "main.f @internal/names/stacks.CallUser @internal/engine/marker.writeDigits @sampler.Scope main.main", false, "main.f main.main"},
 		{"library in a scope", "@sampler.Start main.f @internal/names/stacks.CallUser @sampler.Scope main.main", false, "own"},
 		{"library's test", "@sampler.TestX! testing.tRunner", false, "@sampler.TestX testing.tRunner"},
 		{"example", "@examples/arena.f main.main", false, "@examples/arena.f main.main"},
