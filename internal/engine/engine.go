@@ -45,6 +45,9 @@ type Config struct {
 	NoBookkeeping bool
 	// NoAccount leaves out the account of the process, which takes system calls at each reading.
 	NoAccount bool
+	// OnlyLive lets a source leave out the sites that have never had a survivor,
+	// and so save naming most of them.
+	OnlyLive bool
 	// NoPeak leaves out the peak and lifetimes, which an interval does not have.
 	NoPeak bool
 

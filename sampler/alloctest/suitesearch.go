@@ -18,7 +18,7 @@ func (u *suite) check(c *config) error {
 		goroutines := runtime.NumGoroutine()
 		u.run()
 		awaitGoroutines(goroutines)
-	}, c, allWork)
+	}, c, allWork|onlyLive)
 	if err != nil {
 		return err
 	}

@@ -25,6 +25,7 @@ type coverage uint8
 const (
 	ownWork coverage = 1 << iota
 	allWork
+	onlyLive // with either, if garbage is of no interest
 )
 
 // windows are the sessions of one check, which record every allocation.
@@ -64,6 +65,7 @@ func openWindows(wanted coverage) (*windows, error) {
 func (w *windows) start(wanted coverage) (err error) {
 	config := session.DefaultConfig()
 	config.Rate, config.Depth, config.NoBookkeeping, config.NoAccount = 1, engine.MaxDepth, true, true
+	config.OnlyLive, config.NoPeak = wanted&onlyLive != 0, wanted&onlyLive != 0
 	if wanted&allWork != 0 {
 		w.all, err = session.Start(config)
 	}

@@ -49,7 +49,7 @@ func Open(config engine.Config, into *index.Builder) (engine.Source, error) {
 	}
 	self := reader.Program{Expand: link.Expand, Frame: stacks.OwnFrame, Image: alloctype.Self()}
 	w := &Window{handle: handle, view: view, reader: reader.New(self, config.Depth, into)}
-	w.reader.NoBookkeeping, w.reader.NoPeak = config.NoBookkeeping, config.NoPeak
+	w.reader.NoBookkeeping, w.reader.NoPeak, w.reader.OnlyLive = config.NoBookkeeping, config.NoPeak, config.OnlyLive
 	w.enlist()
 	return w, nil
 }

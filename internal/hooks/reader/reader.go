@@ -28,7 +28,7 @@ type Program struct {
 // Reader reads one table, any number of times.
 type Reader struct {
 	// These are as in engine.Config. Set them before the first Read.
-	NoBookkeeping, NoPeak bool
+	NoBookkeeping, NoPeak, OnlyLive bool
 
 	program Program
 	into    *index.Builder
@@ -112,7 +112,7 @@ func (r *Reader) Read(view *table.View) {
 func (r *Reader) nameNew(view *table.View, sites []table.Site) {
 	for i := range r.counts {
 		site, s := &r.sites[i], &sites[i]
-		if site.state != unnamed || r.counts[i].Allocs == 0 {
+		if site.state != unnamed || r.counts[i].Allocs == 0 || r.OnlyLive && r.counts[i].Live == 0 {
 			continue
 		}
 		if site.state = damaged; s.Size > 0 && s.Size <= 1<<48 {
