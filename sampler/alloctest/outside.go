@@ -15,13 +15,15 @@ const (
 	// Less than this may be a new thread's stack, or malloc's own.
 	leastOutsideGrowth = 256 << 10
 	mostOutsideTime    = time.Second
-	mostOutsideBytes   = 64 << 20
+	mostOutsideRuns    = 64 // times Runs
 )
 
-// outsideGo returns the resident bytes that are not Go's, or 0 if C's
-// allocations are recorded, or the program has no C.
+// hasUnseenC reports whether the program calls C, whose allocations are not recorded.
+func hasUnseenC() bool { return session.OpenC == nil && runtime.NumCgoCall() > 0 }
+
+// outsideGo returns the resident bytes that are not Go's, or 0 without unseen C.
 func outsideGo() int64 {
-	if session.OpenC != nil || runtime.NumCgoCall() == 0 {
+	if !hasUnseenC() {
 		return 0
 	}
 	return account.Read(hooked.TableBytes()).Outside
@@ -35,13 +37,13 @@ func outsideDoubt(bytes int64, when string) string {
 // lookOutsideGo runs a function that calls C some more, and notes if the process
 // grows where no window looks. It is no verdict, since that may be anyone's.
 func (s *search) lookOutsideGo() {
-	before := outsideGo()
-	if before == 0 {
+	if !hasUnseenC() {
 		return
 	}
+	before := outsideGo()
 	began, first, grown := realTime(), s.runsSoFar, int64(0)
-	most := min(roundFactor*s.history.lastRuns(), followedRuns*s.runs-s.runsSoFar)
-	for runs := 1; runs <= most && grown < mostOutsideBytes && realTime()-began < mostOutsideTime; runs *= 2 {
+	most := min(mostOutsideRuns*s.runs, followedRuns*s.runs-s.runsSoFar)
+	for runs := 1; runs <= most && grown < 4*leastOutsideGrowth && realTime()-began < mostOutsideTime; runs *= 2 {
 		s.run(first+runs-s.runsSoFar, s.memory().withGarbage, mostRoundBytes)
 		grown = outsideGo() - before
 	}

@@ -12,13 +12,13 @@ import (
 
 // The tests of sampler/cmalloc show that with it, such a leak fails.
 func TestGrowthOutsideGoIsLogged(t *testing.T) {
-	text := strings.Repeat("x", 64<<10)
+	text := strings.Repeat("x", 1024)
 	leak := func() { cstring.Copy(text) }
 	leaky, tidy := &spy{TB: t}, &spy{TB: t}
-	alloctest.NoLeak(leaky, leak, alloctest.Runs(20))
-	alloctest.NoLeak(tidy, func() { cstring.Copy(text[:1024])() }, alloctest.Runs(20))
+	alloctest.NoLeak(leaky, leak)
+	alloctest.NoLeak(tidy, func() { cstring.Copy(text)() })
 	live := underMaxLive(t, 1<<20, func(*testing.T) {
-		for range 100 {
+		for range 10_000 {
 			leak()
 		}
 	})

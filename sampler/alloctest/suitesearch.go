@@ -45,7 +45,8 @@ func (u *suite) check(c *config) error {
 	if err := s.judge(); err != nil {
 		return err
 	}
-	if grown := outsideGo() - outside; outside > 0 && grown >= leastOutsideGrowth {
+	// Repeating the tests starts threads and maps tables, so this takes more than a function does.
+	if grown := outsideGo() - outside; callsC && grown >= 16*leastOutsideGrowth {
 		s.doubts = append(s.doubts, outsideDoubt(grown, "while the tests were repeated"))
 	}
 	for _, doubt := range s.doubts {
