@@ -23,6 +23,9 @@ import (
 // a return address names a function, whose frame has a fixed size, which puts the
 // next return address where it was. Places count from the top of the stack, so a
 // walk outlasts a move of the stack, and serves other goroutines too.
+//
+// On arm64 a return address lies below the callee's frame, and so fixes the place
+// of the next but one. There the first link must be checked as well.
 
 // allocprofFrame is what a frame pointer points to.
 type allocprofFrame struct{ caller, pc uintptr }
@@ -96,7 +99,7 @@ func (w *allocprofLastWalk) update(fp, bottom, top uintptr) bool {
 			}
 			w.fresh[n], fp = fp, (*allocprofFrame)(unsafe.Pointer(fp)).caller
 		}
-		if fp == known {
+		if fp == known && (GOARCH != "arm64" || f == w.root || (*allocprofFrame)(unsafe.Pointer(fp)).caller == top+f.plus(-1).place) {
 			break
 		}
 	}
