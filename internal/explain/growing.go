@@ -39,15 +39,20 @@ func judge(x *index.Index, filtered bool) *growth.Report {
 	for _, e := range x.Entries() {
 		original[e.History] = e
 	}
-	r := growth.Find(x.Filter(index.Filter{SkipStandard: true}), growth.Options{By: index.ByLine, TypeApart: true, NoParts: filtered})
+	lines := x.Filter(index.Filter{SkipStandard: true})
+	r := growth.Find(lines, growth.Options{By: index.ByLine, TypeApart: true, NoParts: filtered})
 	for _, again := range []struct {
 		filter index.Filter
 		by     index.Key
 	}{{index.Filter{}, index.ByStack}, {index.Filter{Hide: func(string) bool { return true }}, index.ByLine}} {
 		rest := without(x, r.Findings).Filter(again.filter)
 		for _, f := range growth.Find(rest, growth.Options{By: again.by, NoParts: true}).Findings {
-			// The whole has slight drifts that are no one's leak.
-			if f.Entry != nil && (again.by == index.ByStack || gainOf(x, &f) >= float64(x.Total.LiveBytes())/10) {
+			switch {
+			case f.Entry == nil:
+			case again.by == index.ByStack && takesOver(lines, &f):
+			case again.by != index.ByStack && gainOf(x, &f) < float64(x.Total.LiveBytes())/10:
+				// The whole has slight drifts that are no one's leak.
+			default:
 				r.Findings = append(r.Findings, f)
 			}
 		}
@@ -59,6 +64,30 @@ func judge(x *index.Index, filtered bool) *growth.Report {
 	}
 	slices.SortStableFunc(r.Findings, func(a, b growth.Finding) int { return cmp.Compare(b.Rate, a.Rate) })
 	return r
+}
+
+// takesOver reports whether a stack gains what others of its line and type lose, as
+// when requests refresh a cache that was filled at the start. Only stacks that never
+// rise count, since one that swings may be lower by chance.
+func takesOver(x *index.Index, f *growth.Finding) bool {
+	from, last := max(slices.Index(x.Timeline.Moments, f.Since), 0), len(x.Timeline.Moments)-1
+	var lost int64
+	for _, line := range x.GroupHistories(index.ByLine, true) {
+		if !slices.ContainsFunc(line.Entries, func(e *index.Entry) bool { return e.History == f.Entry.History }) {
+			continue
+		}
+		for _, e := range line.Entries {
+			i := from
+			for i < last && e.History.At(i+1) <= e.History.At(i) {
+				i++
+			}
+			if i == last {
+				lost += e.History.At(from) - e.History.At(last)
+			}
+		}
+	}
+	// Both are a few samples, so they may be far apart.
+	return float64(lost) >= gainOf(x, f)/4
 }
 
 // without returns the entries of x that have a history and are in no finding.
