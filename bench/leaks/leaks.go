@@ -201,6 +201,7 @@ var leaks = []testCase{
 					kept = append(kept, make([]byte, 1024)) // blame
 				}
 			}
+			escape(kept)
 		}()
 		return func() { jobs <- true }
 	}},
@@ -219,12 +220,15 @@ var leaks = []testCase{
 	// The runtime has some dozens of spare records, which would last a short round.
 	{name: "defer in an endless loop", says: " B in 1 object per run", setUp: func(e *env) func() {
 		turns := make(chan bool)
-		e.atEnd(func() { close(turns) })
-		go func() {
+		var loop sync.WaitGroup
+		// On the plain build, records that are freed late would count against the next round.
+		e.atEnd(func() { close(turns); loop.Wait() })
+		loop.Go(func() {
 			for range turns {
+				//nolint:staticcheck // This is the leak.
 				defer nothing() // blame
 			}
-		}()
+		})
 		return func() { turns <- true }
 	}},
 	{name: "keep 16 MiB with the GC off", mostRuns: 512 / 16, setUp: func(e *env) func() {
