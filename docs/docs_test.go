@@ -93,33 +93,23 @@ func TestSamplesCompile(t *testing.T) {
 // TestReadmeCommands runs them as a newcomer would: the first block in a
 // checkout, and the rest in a new module that holds the README's samples.
 func TestReadmeCommands(t *testing.T) {
-	if _, err := exec.LookPath("git"); err != nil || runtime.GOOS != "linux" {
-		t.Skip("installs from git, and records on Linux")
+	if runtime.GOOS != "linux" {
+		t.Skip("records on Linux")
 	}
 	readme, home := pages(t)["../README.md"], t.TempDir()
 	for _, source := range blocks(readme, "go") {
 		writeSample(t, filepath.Join(home, "app"), source)
 	}
 	commands := blocks(readme, "sh")
-	// The newcomer's repository has the files as they are now, committed or not.
-	const publish = `
-		mkdir "$NEWCOMER/allocprof"
-		tar -c -C .. --exclude=./.git . | tar -x -C "$NEWCOMER/allocprof"
-		cd "$NEWCOMER/allocprof"
-		git init -q -b main
-		git add -A
-		git -c user.name=test -c user.email=test@example.com commit -qm test
-	`
-	script := publish + commands[0] +
-		`cd ../app; go mod init app` + "\n" + strings.Join(commands[1:], "")
-	out := shell(t, ".", script, "NEWCOMER="+home, "GIT_CONFIG_GLOBAL="+filepath.Join(home, "gitconfig"),
+	script := commands[0] + `cd "$NEWCOMER/app"; go mod init app` + "\n" + strings.Join(commands[1:], "")
+	out := shell(t, "..", script, "NEWCOMER="+home,
 		"GOBIN="+filepath.Join(home, "bin"), "PATH="+filepath.Join(home, "bin")+":"+os.Getenv("PATH"))
 
 	const visits = "Allocs: 10000\tFrees: 0\tCurrentSize: 10240000"
 	if !strings.Contains(readme, visits) || strings.Count(out, "(none)\t"+visits) != 3 {
 		t.Errorf("the README, and each of its three runs, should show %q:\n%s", visits, out)
 	}
-	for _, want := range []string{"Engine: plain", "Engine: hooked", "ok  \tapp", " main.Visit\n"} {
+	for _, want := range []string{"Engine: plain", "Engine: hooked", "ok  \tapp", " main.Visit\n", "◀ []string", "BenchmarkFields"} {
 		if !strings.Contains(out, want) {
 			t.Errorf("no %q in:\n%s", want, out)
 		}
