@@ -11,8 +11,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/allocprof/allocprof/internal/analysis/explain"
 	"github.com/allocprof/allocprof/internal/display"
-	"github.com/allocprof/allocprof/internal/explain"
 	"github.com/allocprof/allocprof/internal/index"
 )
 

@@ -3,7 +3,7 @@ package dump
 import (
 	_ "embed" // the parts of the page
 
-	"github.com/allocprof/allocprof/internal/explain"
+	"github.com/allocprof/allocprof/internal/analysis/explain"
 	"github.com/allocprof/allocprof/internal/index"
 )
 

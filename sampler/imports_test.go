@@ -50,7 +50,7 @@ func TestProgramsLinkLittle(t *testing.T) {
 // layers is the tree of docs/architecture.md, from the bottom. A package may
 // import only from its own folder and from those before it.
 var layers = []string{
-	"internal/display", "internal/atomicfile", "internal/index", "stackcollect", "internal/index/boundary", "internal/growth", "internal/lines", "internal/compare", "internal/explain",
+	"internal/display", "internal/atomicfile", "internal/index", "stackcollect", "internal/index/boundary", "internal/analysis",
 	"internal/names", "internal/hooks/table", "internal/account", "internal/session/selfmap", "internal/heapgraph/graphfile",
 	"internal/hooks", "internal/format", "dump",
 	"internal/engine", "internal/live", "internal/session", "internal/heapgraph", "sampler",

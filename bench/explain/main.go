@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/allocprof/allocprof/internal/explain"
+	"github.com/allocprof/allocprof/internal/analysis/explain"
 	"github.com/allocprof/allocprof/internal/hooks/table"
 	"github.com/allocprof/allocprof/internal/index"
 )

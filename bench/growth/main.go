@@ -8,8 +8,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/allocprof/allocprof/internal/analysis/growth"
 	"github.com/allocprof/allocprof/internal/display"
-	"github.com/allocprof/allocprof/internal/growth"
 	"github.com/allocprof/allocprof/internal/index"
 	"github.com/allocprof/allocprof/internal/testkit/histories"
 )

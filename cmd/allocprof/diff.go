@@ -13,7 +13,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/allocprof/allocprof/internal/compare"
+	"github.com/allocprof/allocprof/internal/analysis/compare"
 	"github.com/allocprof/allocprof/internal/display"
 	"github.com/allocprof/allocprof/internal/format/load"
 	"github.com/allocprof/allocprof/internal/index"

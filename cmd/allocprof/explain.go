@@ -14,9 +14,9 @@ import (
 	"time"
 
 	"github.com/allocprof/allocprof/dump"
-	"github.com/allocprof/allocprof/internal/explain"
+	"github.com/allocprof/allocprof/internal/analysis/explain"
+	"github.com/allocprof/allocprof/internal/analysis/growth"
 	"github.com/allocprof/allocprof/internal/format/load"
-	"github.com/allocprof/allocprof/internal/growth"
 	"github.com/allocprof/allocprof/internal/heapgraph"
 	"github.com/allocprof/allocprof/internal/heapgraph/recorded"
 	"github.com/allocprof/allocprof/internal/hooks/recording"

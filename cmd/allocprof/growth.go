@@ -8,7 +8,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/allocprof/allocprof/internal/growth"
+	"github.com/allocprof/allocprof/internal/analysis/growth"
 	"github.com/allocprof/allocprof/internal/index"
 )
 

@@ -12,9 +12,9 @@ import (
 	"strings"
 	_ "unsafe" // for go:linkname
 
+	"github.com/allocprof/allocprof/internal/analysis/listing"
 	"github.com/allocprof/allocprof/internal/display"
 	"github.com/allocprof/allocprof/internal/index"
-	"github.com/allocprof/allocprof/internal/lines/listing"
 )
 
 var listCommand = command{

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/allocprof/allocprof/internal/explain"
+	"github.com/allocprof/allocprof/internal/analysis/explain"
 	"github.com/allocprof/allocprof/internal/format/jsonprofile"
 	"github.com/allocprof/allocprof/internal/index"
 	"github.com/allocprof/allocprof/internal/testkit/gocommand"

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/allocprof/allocprof/internal/explain"
+	"github.com/allocprof/allocprof/internal/analysis/explain"
 	"github.com/allocprof/allocprof/internal/heapgraph/recorded"
 	"github.com/allocprof/allocprof/internal/hooks/recording"
 	"github.com/allocprof/allocprof/internal/index"

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/allocprof/allocprof/dump"
+	"github.com/allocprof/allocprof/internal/analysis/explain"
 	"github.com/allocprof/allocprof/internal/engine/hooked"
-	"github.com/allocprof/allocprof/internal/explain"
 	"github.com/allocprof/allocprof/internal/heapgraph/self"
 	"github.com/allocprof/allocprof/internal/index"
 	"github.com/allocprof/allocprof/internal/index/boundary"

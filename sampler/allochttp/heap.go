@@ -7,9 +7,9 @@ import (
 	"net/http"
 	"sync"
 
+	"github.com/allocprof/allocprof/internal/analysis/explain"
 	"github.com/allocprof/allocprof/internal/engine"
 	"github.com/allocprof/allocprof/internal/engine/plain"
-	"github.com/allocprof/allocprof/internal/explain"
 	"github.com/allocprof/allocprof/internal/heapgraph/recorded"
 	"github.com/allocprof/allocprof/internal/index"
 	"github.com/allocprof/allocprof/internal/index/boundary"

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/allocprof/allocprof/internal/analysis/explain"
 	"github.com/allocprof/allocprof/internal/engine/hooked"
-	"github.com/allocprof/allocprof/internal/explain"
 	"github.com/allocprof/allocprof/internal/hooks/recording"
 	"github.com/allocprof/allocprof/internal/index"
 	"github.com/allocprof/allocprof/internal/testkit/gocommand"

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/allocprof/allocprof/internal/explain"
+	"github.com/allocprof/allocprof/internal/analysis/explain"
 	"github.com/allocprof/allocprof/internal/index/boundary"
 	"github.com/allocprof/allocprof/stackcollect"
 )

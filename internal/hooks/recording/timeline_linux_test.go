@@ -9,7 +9,7 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/allocprof/allocprof/internal/growth"
+	"github.com/allocprof/allocprof/internal/analysis/growth"
 	"github.com/allocprof/allocprof/internal/hooks/table"
 	"github.com/allocprof/allocprof/internal/index"
 )

@@ -10,8 +10,8 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/allocprof/allocprof/internal/analysis/source"
 	"github.com/allocprof/allocprof/internal/index"
-	"github.com/allocprof/allocprof/internal/lines/source"
 )
 
 type list[T any] struct{ items []T }
@@ -39,7 +39,7 @@ func TestSourceIsFoundWhereverItWasBuilt(t *testing.T) {
 		{strings.Repeat, "strings/strings.go", "func Repeat("},
 		{(*xxhash.Digest).UnmarshalBinary, "github.com/cespare/xxhash/v2@VERSION/xxhash.go", ") UnmarshalBinary("},
 		{index.ParseKey, module + "/internal/index/group.go", "func ParseKey("},
-		{new(list[int]).add(1), module + "/internal/lines/source/finder_test.go", "return func() int {"},
+		{new(list[int]).add(1), module + "/internal/analysis/source/finder_test.go", "return func() int {"},
 	} {
 		frame := frameOf(c.function)
 		real := frame.File

@@ -13,8 +13,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/allocprof/allocprof/internal/analysis/reasons"
 	"github.com/allocprof/allocprof/internal/index"
-	"github.com/allocprof/allocprof/internal/lines/reasons"
 )
 
 // Escapes is what the compiler said of some packages.

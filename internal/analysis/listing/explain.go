@@ -4,9 +4,9 @@ import (
 	"context"
 	"slices"
 
+	"github.com/allocprof/allocprof/internal/analysis/reasons"
+	"github.com/allocprof/allocprof/internal/analysis/source"
 	"github.com/allocprof/allocprof/internal/index"
-	"github.com/allocprof/allocprof/internal/lines/reasons"
-	"github.com/allocprof/allocprof/internal/lines/source"
 )
 
 // explain gives each function its reasons, less those that would save under

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/allocprof/allocprof/internal/analysis/growth"
 	"github.com/allocprof/allocprof/internal/display"
-	"github.com/allocprof/allocprof/internal/growth"
 	"github.com/allocprof/allocprof/internal/index"
 )
 

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"sync"
 
-	"github.com/allocprof/allocprof/internal/growth"
+	"github.com/allocprof/allocprof/internal/analysis/growth"
 	"github.com/allocprof/allocprof/internal/index"
 )
 

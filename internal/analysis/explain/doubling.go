@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/allocprof/allocprof/internal/analysis/growth"
 	"github.com/allocprof/allocprof/internal/display"
-	"github.com/allocprof/allocprof/internal/growth"
 	"github.com/allocprof/allocprof/internal/index"
 )
 

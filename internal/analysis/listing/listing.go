@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/allocprof/allocprof/internal/analysis/reasons"
+	"github.com/allocprof/allocprof/internal/analysis/source"
 	"github.com/allocprof/allocprof/internal/index"
-	"github.com/allocprof/allocprof/internal/lines/reasons"
-	"github.com/allocprof/allocprof/internal/lines/source"
 )
 
 // Options choose what is listed.
@@ -23,7 +23,7 @@ type Options struct {
 	// ForReport suits the HTML report, which has totals for benchmarks too, and
 	// shows one function at a time.
 	ForReport bool
-	Limit  int // of functions; 0 means all
+	Limit     int // of functions; 0 means all
 	// SourceDir is as for [source.NewFinder].
 	SourceDir string
 	// Escapes runs the compiler.

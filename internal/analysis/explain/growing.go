@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/allocprof/allocprof/internal/growth"
+	"github.com/allocprof/allocprof/internal/analysis/growth"
 	"github.com/allocprof/allocprof/internal/index"
 )
 
