@@ -71,8 +71,7 @@ func heatColor(heat float64, shrank bool) string {
 func nameLines(name string) []string {
 	const width, maxLines = 36, 4
 	if utf8.RuneCountInString(name) > width {
-		path := name[:strings.IndexAny(name+" ", "([< ")]
-		name = name[strings.LastIndexByte(path, '/')+1:]
+		name = display.ShortName(name)
 	}
 	var lines []string
 	rest := []rune(name)

@@ -47,7 +47,7 @@ func allocatedAt(x *index.Index, g *index.Group, v index.Value) string {
 		return strings.TrimSpace("(not sampled) " + g.Type)
 	}
 	f := &x.Frames[g.Origin]
-	text := index.ShortName(f.Name())
+	text := display.ShortName(f.Name())
 	if f.File != "" {
 		text += fmt.Sprintf(" %s:%d", f.File[strings.LastIndexByte(f.File, '/')+1:], f.Line)
 	}

@@ -60,18 +60,23 @@ func withoutImportPaths(text string) string {
 	return string(short)
 }
 
-// ShortFunction is [ShortGenerics] without the folders of the import path.
+// ShortFunction is [ShortName] and [ShortGenerics] together.
 func ShortFunction(name string) string {
+	return ShortGenerics(strings.ReplaceAll(ShortName(name), "%2e", "."))
+}
+
+// ShortName drops the folders from the linker's name of a function or a variable:
+// "net/http.serve" is "http.serve", and a major version keeps the folder before it.
+func ShortName(name string) string {
 	path := name
 	if i := strings.IndexAny(name, "[(< "); i >= 0 {
 		path = name[:i]
 	}
 	start := strings.LastIndexByte(path, '/') + 1
-	// The "v2" of a major version says nothing alone.
 	if last, _, _ := strings.Cut(path[start:], "."); start > 0 && len(last) > 1 && last[0] == 'v' && strings.Trim(last[1:], "0123456789") == "" {
 		start = strings.LastIndexByte(path[:start-1], '/') + 1
 	}
-	return ShortGenerics(strings.ReplaceAll(name[start:], "%2e", "."))
+	return name[start:]
 }
 
 // ShortPath returns the last folder of a path, and its file.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/allocprof/allocprof/internal/display"
 	"github.com/allocprof/allocprof/internal/heapgraph/objects"
 	"github.com/allocprof/allocprof/internal/heapgraph/variables"
 	"github.com/allocprof/allocprof/internal/index"
@@ -118,7 +119,7 @@ func (r *roots) globalRoot(v *variables.Global) globalRoot {
 // globalPath also returns the variable's full name, or that of its user.
 func (r *roots) globalPath(v *variables.Global) (path pathID, owner string) {
 	if v.Name != "" {
-		short := index.ShortName(v.Name)
+		short := display.ShortName(v.Name)
 		return r.paths.child(0, index.Step{Text: short, File: v.Name[:len(v.Name)-len(short)]}), v.Name
 	}
 	calls := r.program.binary.FramesAt(v.UsedAt)
@@ -132,7 +133,7 @@ func (r *roots) globalPath(v *variables.Global) (path pathID, owner string) {
 		what += " " + v.Type.Spelling()
 	}
 	f := bestCall(calls)
-	what += fmt.Sprintf(" used by %s at %s", index.ShortName(f.Function), fileAndLine(f))
+	what += fmt.Sprintf(" used by %s at %s", display.ShortName(f.Function), fileAndLine(f))
 	if r.namesakes[what]++; r.namesakes[what] > 1 {
 		what += fmt.Sprintf(", #%d", r.namesakes[what])
 	}

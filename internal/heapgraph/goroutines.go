@@ -283,7 +283,7 @@ func (all *goroutines) localClass(in *group, c *code, p *variables.Piece) *class
 	}
 	qualifier := ": "
 	if function != in.function {
-		qualifier += index.ShortName(function) + "."
+		qualifier += display.ShortName(function) + "."
 	}
 	// The compiler's own variables start with a dot or a tilde.
 	switch {

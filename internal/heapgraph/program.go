@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"strings"
 
+	"github.com/allocprof/allocprof/internal/display"
 	"github.com/allocprof/allocprof/internal/heapgraph/graphfile"
 	"github.com/allocprof/allocprof/internal/heapgraph/variables"
 	"github.com/allocprof/allocprof/internal/index"
@@ -102,7 +103,7 @@ func (p *Program) closureAt(code uint64) (string, *alloctype.Type) {
 	if !ok || entry != code-p.bias {
 		return "", nil
 	}
-	return index.ShortName(strings.TrimSuffix(name, "-fm")), p.variables.Closure(entry)
+	return display.ShortName(strings.TrimSuffix(name, "-fm")), p.variables.Closure(entry)
 }
 
 // author is whose code a function or a variable is. Its values are in the order

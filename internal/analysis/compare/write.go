@@ -168,5 +168,5 @@ func (l *Line) place() string {
 	if l.Frame.File == "" {
 		return l.Frame.Name()
 	}
-	return fmt.Sprintf("%s %s:%d", l.Frame.Name(), path.Base(l.Frame.File), l.Frame.Line)
+	return fmt.Sprintf("%s %s:%d", display.ShortFunction(l.Frame.Name()), path.Base(l.Frame.File), l.Frame.Line)
 }

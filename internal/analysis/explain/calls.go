@@ -142,7 +142,7 @@ func (c *call) view() View { return View{Function: display.Safe(c.function)} }
 func (c *call) String() string {
 	name := c.function
 	if c.isGo() {
-		name = index.ShortName(name)
+		name = display.ShortName(name)
 	}
 	if name = shorten(name, 60); c.line == 0 {
 		return name

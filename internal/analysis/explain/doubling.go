@@ -31,7 +31,7 @@ func (in *inquiry) mayDoubleAgain() string {
 		isSteady := half > quarter && full-half >= half-quarter
 		if isSteady && moments[last].Elapsed < due+(full-half)/4 && slices.Max(group.Live) < size/4*5 {
 			return display.Safe(fmt.Sprintf("Too short to tell whether the map made at %s still grows. It doubled to %s at %s, and would again at about %s.",
-				index.ShortName(group.Name), display.Bytes(size), growth.Duration(full), growth.Duration(due)))
+				display.ShortName(group.Name), display.Bytes(size), growth.Duration(full), growth.Duration(due)))
 		}
 	}
 	return ""

@@ -1,4 +1,4 @@
-package index
+package display
 
 import "testing"
 
