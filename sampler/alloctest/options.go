@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/allocprof/allocprof/internal/display"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 
@@ -166,7 +167,7 @@ func (c *config) ignores(stack []stackcollect.Frame) bool {
 
 func (c *config) ignoresFunction(function string) bool {
 	return slices.ContainsFunc(c.ignored, func(pattern string) bool {
-		return matches(pattern, function) || matches(pattern, shortName(function))
+		return matches(pattern, function) || matches(pattern, display.ShortName(function))
 	})
 }
 

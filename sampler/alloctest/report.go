@@ -56,7 +56,7 @@ func (f *finding) add(at *site, u stackcollect.Usage) {
 	// The callers of the check are the user's too, but say nothing.
 	own := site{stack: withoutCallers(withoutHarness(at.stack), f.callers), startedAt: at.startedAt}
 	if line := own.usersLine(); line.Function != "" {
-		next.line = display.Safe(fmt.Sprintf("%s:%d (%s)", path.Base(line.File), line.Line, shortName(line.Name())))
+		next.line = display.Safe(fmt.Sprintf("%s:%d (%s)", path.Base(line.File), line.Line, display.ShortName(line.Name())))
 	}
 	f.items = append(f.items, next)
 }

@@ -22,7 +22,7 @@ func formatStack(at *site, checkCallers []stackcollect.Frame) (calls []string) {
 		if f.Line != 0 { // a C frame has only its library
 			place += fmt.Sprintf(":%d", f.Line)
 		}
-		calls = append(calls, fmt.Sprintf("    %s%s\n        %s\n", prefix, display.Safe(shortName(f.Name())), place))
+		calls = append(calls, fmt.Sprintf("    %s%s\n        %s\n", prefix, display.Safe(display.ShortName(f.Name())), place))
 	}
 	stack := slices.Clone(withoutCallers(withoutHarness(at.stack), checkCallers))
 	// Recursion would print one leak as many.
@@ -108,10 +108,4 @@ func madeByOtherCopy(stack []stackcollect.Frame) bool {
 		return ok && (strings.HasPrefix(name, "sampler") || strings.HasPrefix(name, "internal/")) && !strings.HasSuffix(f.File, "_test.go")
 	})
 	return isCopy && i >= 0 && !strings.Contains(stack[i].Function, ".CallUser")
-}
-
-// shortName drops all of the import path but its last element.
-func shortName(function string) string {
-	path, _, _ := strings.Cut(function, "[")
-	return function[strings.LastIndexByte(path, '/')+1:]
 }

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/allocprof/allocprof/internal/display"
 	"github.com/allocprof/allocprof/internal/engine/goroutines"
 	"github.com/allocprof/allocprof/internal/names/stacks"
 	"github.com/allocprof/allocprof/internal/session"
@@ -165,7 +166,7 @@ func (u *suite) testOf(at *site, tag string) string {
 	}
 	// On the plain build a subtest has no tag, but is mostly a closure of its test.
 	if at.onTestGoroutine() {
-		for part := range strings.SplitSeq(shortName(outermost(withoutHarness(at.stack)).Function), ".") {
+		for part := range strings.SplitSeq(display.ShortName(outermost(withoutHarness(at.stack)).Function), ".") {
 			if u.ran[part] {
 				return part
 			}

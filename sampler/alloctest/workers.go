@@ -100,5 +100,5 @@ func (s *search) doubt(sites []*site, why string) {
 		line = at.stack[0]
 	}
 	s.doubts = append(s.doubts, fmt.Sprintf("did not count the memory that grows at %s (%s:%d): it %s.",
-		display.Safe(shortName(line.Name())), display.Safe(path.Base(line.File)), line.Line, why))
+		display.Safe(display.ShortName(line.Name())), display.Safe(path.Base(line.File)), line.Line, why))
 }
