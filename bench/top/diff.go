@@ -10,6 +10,7 @@ import (
 
 	"github.com/allocprof/allocprof/dump"
 	"github.com/allocprof/allocprof/internal/atomicfile"
+	"github.com/allocprof/allocprof/internal/display"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 
@@ -63,5 +64,5 @@ func rebuild(p *stackcollect.Profile) string {
 	more := stackcollect.Stats{Allocs: 1 << 30, AllocBytes: e.AllocBytes / e.Allocs << 30}
 	e.Add(more)
 	p.Total.Add(more)
-	return e.Stack[0].Function
+	return display.ShortFunction(e.Stack[0].Function)
 }

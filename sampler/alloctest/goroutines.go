@@ -11,6 +11,7 @@ import (
 	"github.com/allocprof/allocprof/internal/engine"
 	"github.com/allocprof/allocprof/internal/engine/goroutines"
 	"github.com/allocprof/allocprof/internal/engine/hooked"
+	"github.com/allocprof/allocprof/internal/names/stacks"
 	"github.com/allocprof/allocprof/internal/session"
 	"github.com/allocprof/allocprof/stackcollect"
 )
@@ -21,6 +22,7 @@ const estimateNote = "The size of a goroutine's stack is estimated from its fram
 type goroutineGroup struct {
 	count, stackBytes int64                // the bytes are of each
 	stack             []stackcollect.Frame // never empty
+	parked            bool
 	// The hooked build knows these.
 	startedAt stackcollect.Frame
 	owner     engine.Owner
@@ -77,6 +79,7 @@ func listGoroutines() (groups []goroutineGroup) {
 		if len(group.stack) == 0 || isOurs(group.stack[0].Function) || isOurs(group.entryPoint()) {
 			return
 		}
+		group.parked = stacks.OwnFrame(g.Stack[0]).Function == "runtime.gopark"
 		if group.stackBytes == 0 && !group.waitsForTests() {
 			group.stackBytes = goroutines.EstimateStack(g.Stack)
 		}
@@ -88,7 +91,7 @@ func listGoroutines() (groups []goroutineGroup) {
 
 func outsideRuntime(pcs []uintptr) (stack []stackcollect.Frame) {
 	for _, pc := range pcs {
-		f := stackcollect.CallerFrame(pc)
+		f := stackcollect.Frame(stacks.OwnFrame(pc))
 		if !strings.HasPrefix(f.Function, "runtime.") && !strings.HasPrefix(f.Function, "internal/") {
 			stack = append(stack, f)
 		}

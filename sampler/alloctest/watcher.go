@@ -21,6 +21,7 @@ type reading struct {
 	heap   int64           // live bytes of the whole process
 	memory int64           // those, its stacks, and C's since the check began
 	alone  bool            // no goroutine was at work but the check's
+	parked bool            // one of the program's was waiting
 }
 
 func (r reading) add(s *site, objects, bytes int64) {
@@ -185,6 +186,7 @@ func (w *watcher) addGoroutines(r *reading) {
 	stackBytes := map[*site]int64{}
 	for i := range groups {
 		g := &groups[i]
+		r.parked = r.parked || g.parked && !g.waitsForTests()
 		if g.waitsForTests() || w.ignoresGoroutines(g) {
 			continue
 		}

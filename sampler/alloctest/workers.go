@@ -25,7 +25,7 @@ func (s *search) readAfterWorkers() (reading, error) {
 	if !s.hasWorkers {
 		// A worker that f has just woken has had time to wait again only after a reading.
 		now, err := s.read()
-		if err != nil || now.alone || s.suite != nil || !hasWaitingWorker(tracebacks()) {
+		if err != nil || !now.parked || s.suite != nil || !hasWaitingWorker(tracebacks()) {
 			return now, err
 		}
 		if s.hasWorkers = true; s.history == nil {

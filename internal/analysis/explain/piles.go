@@ -121,6 +121,9 @@ func (in *inquiry) pileUp() {
 		}
 	}
 	var stacks []share
+	if in.Held == nil {
+		in.reserveSampled()
+	}
 	if in.Heap != nil {
 		for _, e := range in.Heap.Entries() {
 			switch s := whole(in.heap, e); {
@@ -140,6 +143,20 @@ func (in *inquiry) pileUp() {
 		p.stacks = append(p.stacks, s)
 	}
 	in.addParts(sum(stacks))
+}
+
+// reserveSampled spares the piles their regrowth, since the HTML report is written
+// inside the profiled process.
+func (in *inquiry) reserveSampled() {
+	entries := map[*pile]int{}
+	for _, e := range in.Heap.Entries() {
+		if s := whole(in.heap, e); s.bytes > 0 && !e.IsOmitted() && e.Type != index.GoroutineStack {
+			entries[in.pileOfUnheld(s)]++
+		}
+	}
+	for p, n := range entries {
+		p.sampled = make([]share, 0, n)
+	}
 }
 
 // addSampled divides an entry as the graph divides the objects of its stack.

@@ -8,7 +8,6 @@ import (
 
 	"github.com/allocprof/allocprof/internal/index"
 	"github.com/allocprof/allocprof/internal/names/pcindex"
-	"github.com/allocprof/allocprof/stackcollect"
 )
 
 const module = "github.com/allocprof/allocprof/"
@@ -60,9 +59,6 @@ type call struct {
 func NewCleaner(depth int, symbolize func(uintptr) index.Frame, into *index.Builder) *Cleaner {
 	return &Cleaner{depth: depth, symbolize: symbolize, into: into}
 }
-
-// OwnFrame names an address that runtime.Callers returned in this process.
-func OwnFrame(pc uintptr) index.Frame { return index.Frame(stackcollect.CallerFrame(pc)) }
 
 // Cleaned is a stack as a profile shows it.
 type Cleaned struct {
