@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/allocprof/allocprof/internal/format/jsonprofile"
 	"github.com/allocprof/allocprof/internal/index"
@@ -79,10 +80,17 @@ func TestADumpOnRSSNamesGoroutines(t *testing.T) {
 	debug.FreeOSMemory()
 	e = must(DumpOnGrowth(in, GrowthConfig{Gauge: RSS, Bytes: RSS.read().size + count*50<<10}))
 	defer func() { _ = e.Stop() }()
-	holdStacks(t, count)
-	eventually(t, "the dump is written", func() bool { return len(in.received()) > 0 })
+	// What earlier tests left may still be going back to the system, and hide one batch.
+	started, next := int64(0), time.Now()
+	eventually(t, "the dump is written", func() bool {
+		if time.Now().After(next) && started < 10*count {
+			holdStacks(t, count)
+			started, next = started+count, time.Now().Add(time.Second)
+		}
+		return len(in.received()) > 0
+	})
 	p := in.received()[0]
-	if got := liveIn(p, ".holdStack", index.GoroutineStack); got == 0 || got > count || !strings.Contains(strings.Join(p.Notes, " "), "because RSS reached") {
+	if got := liveIn(p, ".holdStack", index.GoroutineStack); got == 0 || got > started || !strings.Contains(strings.Join(p.Notes, " "), "because RSS reached") {
 		t.Errorf("%d goroutines, with the notes %q", got, p.Notes)
 	}
 }
