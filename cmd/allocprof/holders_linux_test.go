@@ -77,7 +77,8 @@ func TestHoldersOfARecordedProgram(t *testing.T) {
 	ok(err)
 	kill()
 	expect(allocprof(t, "", "holders", file).succeeds(t), true)
-	wantExplained(t, []string{file}, "was killed", "1. 40.0 MiB", held, "the last graph that it wrote")
+	// If the graph caught the program still at it, the path is also shared with its goroutine.
+	wantExplained(t, []string{file}, "was killed", "1. 40.0 MiB", "held by main.pages.next (", "repeats) made at main.leak main.go:", "the last graph that it wrote")
 	expect(allocprof(t, "", "holders", file+".prev").succeeds(t), true, "40,999")
 
 	allocprof(t, "", "convert", "-o", filepath.Join(dir, "heap.json"), file).succeeds(t)

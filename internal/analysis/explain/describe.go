@@ -125,7 +125,7 @@ func (in *inquiry) describeObjects(p *pile) (what string, details []Detail) {
 	switch elements := elementsOf(held, path); {
 	case isGoroutines:
 		what, details = describeGoroutines(p.stacks)
-	case elements != "" && sum(p.sampled) <= sum(p.held)/4*5: // or the count is an old one
+	case elements != "" && sum(p.sampled) <= sum(p.held)/10*11: // or the count is an old one
 		what = "in " + elements
 	default:
 		what = typesIn(p)
