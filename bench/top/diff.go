@@ -1,54 +1,29 @@
 package main
 
 import (
-	"errors"
 	"flag"
-	"fmt"
-	"io"
-	"os"
 	"path/filepath"
 
-	"github.com/allocprof/allocprof/dump"
-	"github.com/allocprof/allocprof/internal/atomicfile"
 	"github.com/allocprof/allocprof/internal/display"
 	"github.com/allocprof/allocprof/stackcollect"
 )
 
 var diff = flag.Bool("diff", false, "time 'allocprof diff' against 'go tool pprof -diff_base', which must take over twice as long")
 
-// compareDiff gives allocprof its harder case: in the new build every line has
+// prepareDiff gives allocprof its harder case: in the new build every line has
 // moved, and must be matched.
-func compareDiff(stacks, runs int) error {
-	dir, err := os.MkdirTemp("", "bench-diff")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
+func prepareDiff(dir string, p *stackcollect.Profile) (contest, error) {
 	before, after := filepath.Join(dir, "old.pb.gz"), filepath.Join(dir, "new.pb.gz")
-	p := syntheticProfile(stacks)
-	write := func(w io.Writer) error { return dump.Pprof(w).Dump(p) }
-	if err := atomicfile.Write(before, write); err != nil {
-		return err
+	if err := writeProfile(before, p); err != nil {
+		return contest{}, err
 	}
 	grown := rebuild(p)
-	if err := atomicfile.Write(after, write); err != nil {
-		return err
-	}
-	allocprof, pprof, err := tools(dir)
-	if err != nil {
-		return err
-	}
-	times, err := timeInTurns(runs, grown,
-		[]string{allocprof, "diff", "-n", "20", before, after},
-		[]string{pprof, "-top", "-nodecount=20", "-symbolize=none", "-sample_index=alloc_space", "-diff_base", before, after})
-	if err != nil {
-		return err
-	}
-	fmt.Printf("%d stacks on each side, %d runs each, in turns\n", len(p.Entries), runs)
-	if printTimes(times, "allocprof diff", "go tool pprof -diff_base") >= 0.5 {
-		return errors.New("allocprof diff takes half as long or more")
-	}
-	return nil
+	return contest{
+		allocprof: []string{"diff", "-n", "20", before, after},
+		pprof:     []string{"-diff_base", before, "-top", "-nodecount=20", "-symbolize=none", "-sample_index=alloc_space", after},
+		mustPrint: grown,
+		tooSlow:   notUnderHalf,
+	}, writeProfile(after, p)
 }
 
 // rebuild moves every line, and makes one stack allocate far more. It returns

@@ -5,7 +5,6 @@
 package main
 
 import (
-	"errors"
 	"flag"
 	"fmt"
 	"io"
@@ -31,64 +30,77 @@ func main() {
 	if *stacks < 1 || *runs < 1 {
 		log.Fatal("-stacks and -runs must be positive")
 	}
-	measure := compare
+	prepare := prepareTop
 	if *diff {
-		measure = compareDiff
+		prepare = prepareDiff
 	}
 	if *list {
-		measure = compareList
+		prepare = prepareList
 	}
-	if err := measure(*stacks, *runs); err != nil {
+	if err := compare(prepare, *stacks, *runs); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func compare(stacks, runs int) error {
+// contest is the same question for both tools. The first argument names each.
+type contest struct {
+	allocprof, pprof []string
+	mustPrint        string
+	tooSlow          func(ratio float64) bool
+}
+
+func notUnderHalf(ratio float64) bool { return ratio >= 0.5 }
+
+func prepareTop(dir string, p *stackcollect.Profile) (contest, error) {
+	file := filepath.Join(dir, "heap.pb.gz")
+	return contest{
+		allocprof: []string{"top", "-n", "20", file},
+		pprof:     []string{"-top", "-nodecount=20", "-symbolize=none", file},
+		mustPrint: p.Group(stackcollect.ByFunction)[0].Name,
+		tooSlow:   func(ratio float64) bool { return ratio > 1 },
+	}, writeProfile(file, p)
+}
+
+func writeProfile(file string, p *stackcollect.Profile) error {
+	return atomicfile.Write(file, func(w io.Writer) error { return dump.Pprof(w).Dump(p) })
+}
+
+// compare has prepare write its files into a folder, and times what it asks for.
+func compare(prepare func(dir string, p *stackcollect.Profile) (contest, error), stacks, runs int) error {
 	dir, err := os.MkdirTemp("", "bench-top")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	p, file := syntheticProfile(stacks), filepath.Join(dir, "heap.pb.gz")
-	if err := atomicfile.Write(file, func(w io.Writer) error { return dump.Pprof(w).Dump(p) }); err != nil {
-		return err
-	}
-	allocprof, pprof, err := tools(dir)
+	p := syntheticProfile(stacks)
+	c, err := prepare(dir, p)
 	if err != nil {
 		return err
 	}
-	times, err := timeInTurns(runs, p.Group(stackcollect.ByFunction)[0].Name,
-		[]string{allocprof, "top", "-n", "20", file},
-		[]string{pprof, "-top", "-nodecount=20", "-symbolize=none", file})
+	if _, err := output("go", "build", "-o", dir, "github.com/allocprof/allocprof/cmd/allocprof"); err != nil {
+		return err
+	}
+	// pprof's own binary, so that the go command's start does not count against it.
+	pprof, err := output("go", "tool", "-n", "pprof")
+	if err != nil {
+		return err
+	}
+	times, err := timeInTurns(runs, c.mustPrint,
+		append([]string{filepath.Join(dir, "allocprof")}, c.allocprof...),
+		append([]string{strings.TrimSpace(pprof)}, c.pprof...))
 	if err != nil {
 		return err
 	}
 	fmt.Printf("%d stacks, %d runs each, in turns\n", len(p.Entries), runs)
-	if printTimes(times, "allocprof top", "go tool pprof -top") > 1 {
-		return errors.New("allocprof top is the slower")
-	}
-	return nil
-}
-
-// tools builds allocprof into dir. It returns pprof's own binary, so that the go
-// command's start does not count against it.
-func tools(dir string) (allocprof, pprof string, err error) {
-	if _, err := output("go", "build", "-o", dir, "github.com/allocprof/allocprof/cmd/allocprof"); err != nil {
-		return "", "", err
-	}
-	pprof, err = output("go", "tool", "-n", "pprof")
-	return filepath.Join(dir, "allocprof"), strings.TrimSpace(pprof), err
-}
-
-// printTimes returns the ratio of the first command's median to the second's.
-func printTimes(times [][]float64, names ...string) float64 {
-	runs := len(times[0])
-	for i, name := range names {
+	for i, name := range []string{"allocprof " + c.allocprof[0], "go tool pprof " + c.pprof[0]} {
 		fmt.Printf("%-26s median %.2f s (%.2f to %.2f)\n", name, times[i][runs/2], times[i][0], times[i][runs-1])
 	}
 	ratio := times[0][runs/2] / times[1][runs/2]
 	fmt.Printf("ratio %.2f\n", ratio)
-	return ratio
+	if c.tooSlow(ratio) {
+		return fmt.Errorf("allocprof %s is too slow", c.allocprof[0])
+	}
+	return nil
 }
 
 // timeInTurns returns each command's sorted times in seconds, after one run that
