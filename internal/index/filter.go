@@ -20,7 +20,7 @@ type Filter struct {
 
 // IsZero reports whether f changes nothing.
 func (f *Filter) IsZero() bool {
-	return f.Focus == nil && f.Hide == nil && f.Type == nil && f.Tag == nil && !f.Mine
+	return f.Focus == nil && f.Hide == nil && f.Type == nil && f.Tag == nil && !f.Mine && !f.SkipStandard
 }
 
 // Filter returns the entries that f keeps, with their own totals. They keep

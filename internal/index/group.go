@@ -246,7 +246,7 @@ func (g *grouper) ofStack(e *Entry) uint32 {
 	g.key = g.key[:0]
 	for _, frame := range e.ShownStack() {
 		if g.byFrame[frame] == 0 {
-			line := g.x.Frames[frame].sourceLine()
+			line := g.x.Frames[frame].SourceLine()
 			g.lines[line] = cmp.Or(g.lines[line], uint32(len(g.lines)+1))
 			g.byFrame[frame] = g.lines[line]
 		}
@@ -264,8 +264,8 @@ func (g *grouper) ofStack(e *Entry) uint32 {
 	return n
 }
 
-// sourceLine returns f without what depends on the build, if it has a name.
-func (f *Frame) sourceLine() Frame {
+// SourceLine returns f without what depends on the build, if it has a name.
+func (f *Frame) SourceLine() Frame {
 	line := Frame{Function: f.Function, File: f.File, Line: f.Line}
 	if f.Function == "" {
 		line.PC = f.PC

@@ -174,7 +174,7 @@ func (g *grouper) describeHoldings(top []Group, v Value) {
 		}
 		if len(e.Stack) > 0 {
 			frame := e.Stack[max(slices.IndexFunc(e.Stack, func(f uint32) bool { return !IsStandard(g.x.Frames[f].Function) }), 0)]
-			key := originKey{place, g.x.Frames[frame].sourceLine()}
+			key := originKey{place, g.x.Frames[frame].SourceLine()}
 			if origins[key] += Magnitude(value); origins[key] > h.OriginValue {
 				h.Origin, h.OriginValue = frame, origins[key]
 			}

@@ -1,8 +1,5 @@
 package index
 
-// SourceLine returns f without what depends on the build, if it has a name.
-func (f *Frame) SourceLine() Frame { return f.sourceLine() }
-
 // MatchLines returns what the source line of each frame of base is called in x.
 // It is the matching of [Diff], for a caller that needs both sides' figures.
 func MatchLines(x, base *Index) []Frame {
@@ -19,9 +16,9 @@ func MatchLines(x, base *Index) []Frame {
 	}
 	lines := make([]Frame, len(base.Frames))
 	for i := range lines {
-		lines[i] = base.Frames[i].sourceLine()
+		lines[i] = base.Frames[i].SourceLine()
 		if line, found := renamed[lines[i]]; found {
-			lines[i] = line.sourceLine()
+			lines[i] = line.SourceLine()
 		}
 	}
 	return lines
@@ -39,6 +36,3 @@ func (x *Index) sharedWith(other *Index) *Index {
 	}
 	return &shared
 }
-
-// IsCut reports whether Top left entries out, here or before x went into a file.
-func (x *Index) IsCut() bool { return x.isCut() }

@@ -25,14 +25,14 @@ func sameBuild(a, b *Index) bool {
 	for i := range a.Frames {
 		f := &a.Frames[i]
 		if functions[f.Function] = f; f.PC != 0 {
-			linesAt[f.PC] = append(linesAt[f.PC], f.sourceLine())
+			linesAt[f.PC] = append(linesAt[f.PC], f.SourceLine())
 		}
 	}
 	shared := false
 	for i := range b.Frames {
 		f := &b.Frames[i]
 		lines, other := linesAt[f.PC], functions[f.Function]
-		if lines != nil && !slices.Contains(lines, f.sourceLine()) || other != nil && f.provesRebuilt(other) {
+		if lines != nil && !slices.Contains(lines, f.SourceLine()) || other != nil && f.provesRebuilt(other) {
 			return false
 		}
 		shared = shared || lines != nil

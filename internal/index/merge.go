@@ -20,7 +20,7 @@ func Merge(all ...*Index) *Index {
 
 func merge(all []*Index) *combiner {
 	c := combine(all, len(all))
-	if len(all) > 1 && slices.ContainsFunc(all, (*Index).isCut) {
+	if len(all) > 1 && slices.ContainsFunc(all, (*Index).IsCut) {
 		c.Index().Note("Some of the profiles list only their top stacks, so a stack's figures may be too low; the total covers all.")
 	}
 	return c
@@ -40,7 +40,7 @@ func Diff(x, base *Index) *Index {
 	c := combine(sides, added)
 	c.cutToOneDepth()
 	diff, unknown := c.Index(), 0
-	xIsCut, baseIsCut := x != nil && x.isCut(), base != nil && base.isCut()
+	xIsCut, baseIsCut := x != nil && x.IsCut(), base != nil && base.IsCut()
 	diff.IsDiff, diff.order = true, []uint32{}
 	for i := range diff.entries {
 		e := &diff.entries[i]
@@ -60,8 +60,8 @@ func Diff(x, base *Index) *Index {
 	return diff
 }
 
-// isCut reports whether Top left entries out, here or before x went into a file.
-func (x *Index) isCut() bool {
+// IsCut reports whether Top left entries out, here or before x went into a file.
+func (x *Index) IsCut() bool {
 	for _, e := range x.Entries() {
 		if e.IsOmitted() {
 			return true
@@ -121,7 +121,7 @@ func combine(all []*Index, added int) *combiner {
 			c.add(x, b.signs[j], renamed)
 		}
 		for from, to := range renamed {
-			if from != to.sourceLine() {
+			if from != to.SourceLine() {
 				c.facts.Note("The profiles are of different builds: stacks are matched across moved lines, and shown with the lines of one build (in a diff, not the base).")
 				break
 			}
@@ -135,13 +135,13 @@ func combine(all []*Index, added int) *combiner {
 // number returns the result's number for a frame. One source line may have
 // several addresses, and the first stands for them all.
 func (c *combiner) number(f Frame, renamed map[Frame]Frame) uint32 {
-	if line, found := renamed[f.sourceLine()]; found {
+	if line, found := renamed[f.SourceLine()]; found {
 		f.Function, f.File, f.Line, f.StartLine = line.Function, line.File, line.Line, line.StartLine
 	}
-	number, known := c.lines[f.sourceLine()]
+	number, known := c.lines[f.SourceLine()]
 	if !known {
 		number = c.Frame(f)
-		c.lines[f.sourceLine()] = number
+		c.lines[f.SourceLine()] = number
 	}
 	return number
 }

@@ -32,7 +32,7 @@ func (g *grouper) describeOrigins(top []Group, v Value) {
 			h.Type, typeValues[place] = e.Type, amounts[ofType]
 		}
 		if depth := slices.IndexFunc(e.Stack, func(frame uint32) bool { return mine[frame] }); depth > 0 {
-			ofLine := key{place: place, line: x.Frames[e.Stack[depth]].sourceLine()}
+			ofLine := key{place: place, line: x.Frames[e.Stack[depth]].SourceLine()}
 			if amounts[ofLine] += value; amounts[ofLine] > h.OriginValue {
 				h.Origin, h.OriginValue = e.Stack[depth], amounts[ofLine]
 			}
