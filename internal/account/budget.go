@@ -1,9 +1,10 @@
 package account
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/allocprof/allocprof/internal/account/memlimit"
@@ -18,12 +19,16 @@ const (
 	watchInterval = 10 * time.Millisecond
 )
 
-// Budget keeps an analysis within the process's memory limits.
+// Budget keeps an analysis within the process's memory limits. It has no goroutine and no
+// timer, which would show in a graph of the heap.
 type Budget struct {
 	ctx      context.Context
-	stop     context.CancelCauseFunc
 	readRoom func() memlimit.Room
 	spared   int64
+
+	start   time.Time
+	checked atomic.Int64 // in nanoseconds from the start
+	refusal atomic.Pointer[NoRoomError]
 }
 
 // NoRoomError is the refusal of an analysis.
@@ -47,10 +52,10 @@ func (e *NoRoomError) Error() string {
 		"or, with no new build, allocprof explain PID"
 }
 
-// WithBudget calls do, inside [Work], and watches the room until it returns.
-func WithBudget(ctx context.Context, do func(*Budget) error) error {
+// NewBudget returns the budget of an analysis that starts now, inside [Work].
+func NewBudget(ctx context.Context) *Budget {
 	limits, outsideBefore := memlimit.Find(), outsideGo()
-	return withBudget(ctx, func() memlimit.Room { return limits.Room(max(outsideGo()-outsideBefore, 0)) }, do)
+	return newBudget(ctx, func() memlimit.Room { return limits.Room(max(outsideGo()-outsideBefore, 0)) })
 }
 
 // outsideGo returns the anonymous RSS that the Go runtime does not account for, which
@@ -64,53 +69,48 @@ func outsideGo() int64 {
 	return max(anonymous-r.Heap()-r.Runtime-r.Profiler, 0)
 }
 
-func withBudget(ctx context.Context, readRoom func() memlimit.Room, do func(*Budget) error) error {
-	b := &Budget{readRoom: readRoom, spared: readRoom().Bytes / sparedPart}
-	b.ctx, b.stop = context.WithCancelCause(ctx)
-	var watcher sync.WaitGroup
-	watcher.Go(b.watch)
-	defer watcher.Wait()
-	defer b.stop(nil)
-	err := do(b)
-	if err != nil && b.Err() != nil {
-		return b.Err() // the cause, rather than the error that it led to
-	}
-	return err
+func newBudget(ctx context.Context, readRoom func() memlimit.Room) *Budget {
+	return &Budget{ctx: ctx, readRoom: readRoom, spared: readRoom().Bytes / sparedPart, start: time.Now()}
 }
 
 // Require is Reserve for a step that runs outside any budget.
-func Require(ctx context.Context, bytes int64) error {
-	return WithBudget(ctx, func(b *Budget) error { return b.Reserve(bytes) })
-}
-
-func (b *Budget) watch() {
-	ticker := time.NewTicker(watchInterval)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-b.ctx.Done():
-			return
-		case <-ticker.C:
-		}
-		if room := b.readRoom(); room.Bytes < b.spared/2 {
-			b.stop(&NoRoomError{Room: room})
-		}
-	}
-}
+func Require(ctx context.Context, bytes int64) error { return NewBudget(ctx).Reserve(bytes) }
 
 // Reserve says whether the analysis may take more memory. A refusal ends it.
 func (b *Budget) Reserve(bytes int64) error {
 	if room := b.readRoom(); bytes+b.spared > room.Bytes {
-		b.stop(&NoRoomError{Need: bytes + b.spared, Room: room})
+		b.refusal.CompareAndSwap(nil, &NoRoomError{Need: bytes + b.spared, Room: room})
 	}
-	if b.Err() == nil {
+	err := b.ended()
+	if err == nil {
 		Expect(bytes)
 	}
-	return b.Err()
+	return err
 }
 
-// Err returns why the analysis must stop, or nil. It is cheap.
+// Err returns why the analysis must stop, or nil. Most calls only read the clock.
 func (b *Budget) Err() error {
+	now, checked := time.Since(b.start), b.checked.Load()
+	if now-time.Duration(checked) >= watchInterval && b.checked.CompareAndSwap(checked, int64(now)) {
+		if room := b.readRoom(); room.Bytes < b.spared/2 {
+			b.refusal.CompareAndSwap(nil, &NoRoomError{Room: room})
+		}
+	}
+	return b.ended()
+}
+
+// Cause returns the reason to stop that led to err, if there is one, and otherwise err.
+func (b *Budget) Cause(err error) error {
+	if err == nil {
+		return nil
+	}
+	return cmp.Or(b.ended(), err)
+}
+
+func (b *Budget) ended() error {
+	if refusal := b.refusal.Load(); refusal != nil {
+		return refusal
+	}
 	if b.ctx.Err() == nil {
 		return nil
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"sync/atomic"
 	"testing"
 
@@ -18,7 +19,8 @@ func inRoom(t *testing.T, do func(b *Budget, room *atomic.Int64) error) error {
 	room.Store(1000)
 	read := func() memlimit.Room { return memlimit.Room{Bytes: room.Load(), Under: memlimit.CgroupLimit} }
 	return Work(t.Context(), noTables, func(ctx context.Context) error {
-		return withBudget(ctx, read, func(b *Budget) error { return do(b, &room) })
+		b := newBudget(ctx, read)
+		return b.Cause(do(b, &room))
 	})
 }
 
@@ -39,7 +41,9 @@ func TestABudgetSparesAQuarterOfTheRoom(t *testing.T) {
 func TestAnAnalysisStopsWhenTheProgramTakesTheRoom(t *testing.T) {
 	err := inRoom(t, func(b *Budget, room *atomic.Int64) error {
 		room.Store(124)
-		<-b.ctx.Done()
+		for b.Err() == nil {
+			runtime.Gosched()
+		}
 		return fmt.Errorf("a read failed: %s", b.Err().Error())
 	})
 	want := NoRoomError{Room: memlimit.Room{Bytes: 124, Under: memlimit.CgroupLimit}}

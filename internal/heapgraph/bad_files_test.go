@@ -29,10 +29,11 @@ func analyzeBytes(t *testing.T, data []byte, binary string) (*input.Contents, er
 
 func TestBadFilesGetClearErrors(t *testing.T) {
 	dump := heapgraph.OwnDump(t)
-	p, err := heapgraph.OpenSelf()
+	p, release, err := heapgraph.OpenSelf()
 	if err != nil {
 		t.Skip(err)
 	}
+	defer release()
 	graph := heapgraph.SmallGraph(p, heapgraph.OwnProcess(p))
 	if r, err := analyzeBytes(t, graph, ""); err != nil || r.Held.Total.LiveBytes() != 5<<10 {
 		t.Fatalf("a sound graph gives %+v, %v", r, err)

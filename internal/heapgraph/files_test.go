@@ -31,8 +31,9 @@ func openSelf(t testing.TB) *Program {
 	if runtime.GOOS != "linux" {
 		t.Skip("needs an ELF binary")
 	}
-	p, err := OpenSelf()
+	p, release, err := OpenSelf()
 	check(t, err)
+	t.Cleanup(release)
 	return p
 }
 

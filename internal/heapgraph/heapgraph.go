@@ -57,13 +57,22 @@ func Analyze(graph io.ReaderAt, program *Program, options Options) (*Result, err
 		return nil, err
 	}
 	text := program.binary.Text()
-	budget := cmp.Or(options.Budget, objects.Unlimited)
 	code, types := program.loaded(text.Start, text.End), program.loaded(program.binary.Types())
-	g, err := objects.Load(io.NewSectionReader(graph, 0, math.MaxInt64), code, types, budget)
+	g, err := objects.Load(io.NewSectionReader(graph, 0, math.MaxInt64), code, types, cmp.Or(options.Budget, objects.Unlimited))
 	if err != nil {
 		return nil, err
 	}
 	defer g.Close()
+	return AnalyzeLoaded(g, program, options)
+}
+
+// AnalyzeLoaded is Analyze for a graph that is in memory, under the budget that it was loaded
+// with. Afterwards the graph is only good for closing.
+func AnalyzeLoaded(g *objects.Graph, program *Program, options Options) (*Result, error) {
+	if err := program.match(&g.Program); err != nil {
+		return nil, err
+	}
+	budget := g.Budget
 	if err := budget.Reserve(searchBytes(g)); err != nil {
 		return nil, err
 	}
@@ -88,9 +97,10 @@ func Analyze(graph io.ReaderAt, program *Program, options Options) (*Result, err
 	if g.Summary.Stopped {
 		x.Engine = model.EnginePlain
 	}
-	if process.Time != 0 {
-		x.Start = time.Unix(0, int64(process.Time))
+	if g.Program.Time != 0 {
+		x.Start = time.Unix(0, int64(g.Program.Time))
 	}
+	text := program.binary.Text()
 	x.Mappings = []model.Mapping{{Start: text.Start, Limit: text.End, File: program.Path, BuildID: program.binary.GNUBuildID}}
 	x.Program, x.Collection = program.source, int64(min(g.Summary.Collection, math.MaxUint32))
 	r.describeSamples(g.Sites)

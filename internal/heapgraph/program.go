@@ -77,13 +77,16 @@ func OwnFile() string {
 	return path
 }
 
-// OpenSelf reads this process's binary.
-func OpenSelf() (*Program, error) {
-	p, err := OpenProgram(OwnFile())
-	if name, _ := os.Executable(); err == nil {
-		p.Path = cmp.Or(name, p.Path)
+// OpenSelf reads this process's binary. The program lasts until release is called.
+func OpenSelf() (p *Program, release func(), err error) {
+	file, release, err := locate.OpenRunning(OwnFile())
+	if err != nil {
+		return nil, nil, err
 	}
-	return p, err
+	p = NewProgram(file)
+	name, _ := os.Executable()
+	p.Path = cmp.Or(name, p.Path)
+	return p, release, nil
 }
 
 // Binary returns the program's tables.

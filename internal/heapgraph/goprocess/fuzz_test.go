@@ -22,8 +22,9 @@ func openTest(t testing.TB) (*Process, *heapgraph.Program) {
 	if runtime.GOOS != "linux" || runtime.GOARCH != "amd64" && runtime.GOARCH != "arm64" {
 		t.Skip("reads a process on linux/amd64 or linux/arm64")
 	}
-	program, err := heapgraph.OpenSelf()
+	program, release, err := heapgraph.OpenSelf()
 	must(t, err)
+	t.Cleanup(release)
 	p, err := openSelf(program.Binary(), unlimited{})
 	must(t, err)
 	return p, program

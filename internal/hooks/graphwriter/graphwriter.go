@@ -30,7 +30,9 @@ func Available() bool { return link != nil }
 // Once a collection is due, allocation is slowed to the pace of the walk. If the
 // disk is too slow for that, the collector wins and Write fails. Concurrent calls
 // take turns.
-func Write(f *os.File, tableHandle uintptr) error {
+func Write(f *os.File, tableHandle uintptr) error { return write(f, tableHandle, nil) }
+
+func write(f *os.File, tableHandle uintptr, follower *Follower) error {
 	switch {
 	case link == nil:
 		return errors.New("only a program built by allochook can write its heap graph while it runs")
@@ -52,7 +54,7 @@ func Write(f *os.File, tableHandle uintptr) error {
 		if err := empty(f); err != nil {
 			return err
 		}
-		outcome = link.Write(order)
+		outcome = follower.walk(f, order)
 		if outcome.Problem != table.WalkSlowDisk {
 			break
 		}

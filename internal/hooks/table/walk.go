@@ -4,7 +4,7 @@ package table
 // how that runtime is asked to walk its heap and write the graph.
 
 // WalkVersion changes with anything in WalkHooks.
-const WalkVersion = 1
+const WalkVersion = 2
 
 // WalkHooks is the runtime's side of the link with package graphwriter.
 type WalkHooks struct {
@@ -21,6 +21,15 @@ type WalkOrder struct {
 	File          uintptr // a descriptor
 	Table         uintptr // the handle of the table whose samples it gets, or 0
 	Path, BuildID string  // of the binary
+	// Follow, if not nil, is called once on another goroutine, even if the walk fails. That is
+	// after the stacks are written, so the graph has nothing that it allocates.
+	Follow func(WalkFollower)
+}
+
+// WalkFollower is what it takes to load a graph while it is written, without opening the binary.
+type WalkFollower struct {
+	Text, TextEnd, Types, TypesEnd uint64 // of the main module
+	Nap                            func() // sleeps for a moment, with no timer that the graph would have
 }
 
 // WalkMemory is what the system allows the process. Both are WalkUnlimited where

@@ -19,18 +19,16 @@ import (
 
 // holders reads a graph and analyzes it. The command may share a memory limit with the
 // process, so it takes only what that can spare.
-func (p *process) holders(ctx context.Context) (result *heapgraph.Result, err error) {
+func (p *process) holders(ctx context.Context) (*heapgraph.Result, error) {
 	graph, err := graphfile.Scratch()
 	if err != nil {
 		return nil, err
 	}
 	defer graph.Close()
-	err = account.WithBudget(ctx, func(budget *account.Budget) error {
-		result, err = p.analyzeWhileWriting(graphfile.NewGrowing(graph), budget)
-		return err
-	})
+	budget := account.NewBudget(ctx)
+	result, err := p.analyzeWhileWriting(graphfile.NewGrowing(graph), budget)
 	if err != nil {
-		return nil, rewordNoRoom(err)
+		return nil, rewordNoRoom(budget.Cause(err))
 	}
 	if result.Walk.Rate == 0 {
 		x := result.Index

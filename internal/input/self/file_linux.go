@@ -33,6 +33,7 @@ func writeUntilDone(ctx context.Context, file *os.File, write func() error) erro
 	err := write()
 	if !stop() {
 		<-replaced
+		return context.Cause(ctx)
 	}
 	return err
 }

@@ -7,9 +7,11 @@ import (
 	"io"
 	"math"
 	"math/bits"
+	"os"
 
 	"github.com/allocprof/allocprof/internal/heapgraph/graphfile"
 	"github.com/allocprof/allocprof/internal/heapgraph/procmem"
+	"github.com/allocprof/allocprof/internal/hooks/graphwriter"
 )
 
 // Lengths has the length of everything in the heap or the globals that has the shape of a
@@ -30,12 +32,7 @@ func ReadLengths(ctx context.Context) (lengths Lengths, err error) {
 			return err
 		}
 		defer graph.Close()
-		if IsPlain() {
-			_, err = writePlainGraph(ctx, graph, true)
-		} else {
-			_, err = readHeap(ctx, graph, 0)
-		}
-		if err != nil {
+		if err := writeGraph(ctx, graph, true); err != nil {
 			return err
 		}
 		reader := new(lengthReader)
@@ -49,6 +46,15 @@ func ReadLengths(ctx context.Context) (lengths Lengths, err error) {
 		l.value, l.guard = wordAt(l.at), wordAt(l.guardAt)
 	}
 	return lengths, failed(err)
+}
+
+// writeGraph writes one that has no samples on the hooked build. With onlyLengths it may lack more.
+func writeGraph(ctx context.Context, graph *os.File, onlyLengths bool) error {
+	if IsPlain() {
+		_, err := writePlainGraph(ctx, graph, onlyLengths)
+		return err
+	}
+	return writeUntilDone(ctx, graph, func() error { return graphwriter.Write(graph, 0) })
 }
 
 // ThatGained returns the present lengths of those that have gained so many elements or more.

@@ -20,8 +20,9 @@ func checkRoom(ctx context.Context) error {
 // programBytes counts garbage only up to where the GC would collect it.
 func programBytes() (int64, error) {
 	b, err := heapgraph.SelfBytes()
+	kept := b.Kept - b.Tables // those are mapped, and the process has their pages already
 	untilGC := max(metric("/gc/heap/goal:bytes")-heapBytes(), 0)
-	return b.Kept + min(b.Garbage, untilGC+b.Kept), err
+	return kept + min(b.Garbage, untilGC+kept), err
 }
 
 func heapBytes() int64 { return metric("/memory/classes/heap/objects:bytes") }

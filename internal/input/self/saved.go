@@ -24,7 +24,7 @@ func SavedHolders(ctx context.Context, save func(context.Context) (path string, 
 			return err
 		}
 		defer graph.Close()
-		result, err = analyze(ctx, graph, heapgraph.Options{LiveBytes: account.LiveBefore()})
+		result, err = analyzeFile(graph, account.NewBudget(ctx), heapgraph.Options{LiveBytes: account.LiveBefore()})
 		return err
 	})
 	return result, err

@@ -46,11 +46,13 @@ func Holders(ctx context.Context, s *session.Session, heapIsRead func()) (result
 }
 
 func holders(ctx context.Context, s *session.Session, heapIsRead func()) (*heapgraph.Result, error) {
-	graph, err := graphfile.Scratch()
+	file, err := graphfile.Scratch()
 	if err != nil {
 		return nil, failed(err)
 	}
-	defer graph.Close()
+	defer file.Close()
+	var graph loading
+	defer graph.close()
 	var outcome goprocess.Outcome
 	var config engine.Config
 	read := func(c engine.Config, table uintptr) (err error) {
@@ -59,7 +61,15 @@ func holders(ctx context.Context, s *session.Session, heapIsRead func()) (*heapg
 		if !c.NoGC {
 			runtime.GC()
 		}
-		outcome, err = readHeap(ctx, graph, table)
+		if err := checkRoom(ctx); err != nil {
+			return failed(err)
+		}
+		graph.budget = account.NewBudget(ctx)
+		if IsPlain() {
+			outcome, err = writePlainGraph(ctx, file, false)
+		} else {
+			err = writeUntilDone(ctx, file, func() error { return graph.follow(file, table) })
+		}
 		return failed(err)
 	}
 	if s == nil {
@@ -77,50 +87,30 @@ func holders(ctx context.Context, s *session.Session, heapIsRead func()) (*heapg
 	if config.NoGC {
 		options.LiveBytes = account.LiveBefore()
 	}
-	if IsPlain() {
-		options.ReadStack = func(pcs []uintptr) (string, bool) {
-			marks := marker.Read(pcs)
-			return marks.Tag, config.Admits(marks.Tag, marks.Owner)
-		}
+	if !IsPlain() {
+		r, err := withProgram(graph.budget, func(p *heapgraph.Program) (*heapgraph.Result, error) { return graph.analyze(p, options) })
+		return r, failed(err)
 	}
-	r, err := analyze(ctx, graph, options)
-	if err == nil && IsPlain() {
-		r.WasReadFromMemory(outcome.UnreadBytes)
+	options.ReadStack = func(pcs []uintptr) (string, bool) {
+		marks := marker.Read(pcs)
+		return marks.Tag, config.Admits(marks.Tag, marks.Owner)
 	}
-	return r, failed(err)
+	r, err := analyzeFile(file, graph.budget, options)
+	if err != nil {
+		return nil, failed(err)
+	}
+	r.WasReadFromMemory(outcome.UnreadBytes)
+	return r, nil
 }
 
-// readHeap writes the graph.
-func readHeap(ctx context.Context, graph *os.File, table uintptr) (outcome goprocess.Outcome, err error) {
-	if err := checkRoom(ctx); err != nil {
-		return outcome, err
-	}
-	if IsPlain() {
-		return writePlainGraph(ctx, graph, false)
-	}
-	err = writeUntilDone(ctx, graph, func() error { return graphwriter.Write(graph, table) })
-	if ctx.Err() != nil {
-		return outcome, context.Cause(ctx)
-	}
-	return outcome, err
+func analyzeFile(graph *os.File, budget *account.Budget, options heapgraph.Options) (*heapgraph.Result, error) {
+	options.Budget = budget
+	return withProgram(budget, func(p *heapgraph.Program) (*heapgraph.Result, error) { return heapgraph.Analyze(graph, p, options) })
 }
 
-// analyze opens the binary only now, or it would be part of the heap.
-func analyze(ctx context.Context, graph *os.File, options heapgraph.Options) (result *heapgraph.Result, err error) {
+// withProgram opens the binary. That must wait until the graph is written, or it would be part of the heap.
+func withProgram(budget *account.Budget, analyze func(*heapgraph.Program) (*heapgraph.Result, error)) (result *heapgraph.Result, err error) {
 	defer recoverInto(&err)
-	err = account.WithBudget(ctx, func(budget *account.Budget) error {
-		program, err := openProgram(budget)
-		if err != nil {
-			return err
-		}
-		options.Budget = budget
-		result, err = heapgraph.Analyze(graph, program, options)
-		return err
-	})
-	return result, err
-}
-
-func openProgram(budget *account.Budget) (*heapgraph.Program, error) {
 	bytes, err := programBytes()
 	if err != nil {
 		return nil, err
@@ -128,7 +118,13 @@ func openProgram(budget *account.Budget) (*heapgraph.Program, error) {
 	if err := budget.Reserve(bytes); err != nil {
 		return nil, err
 	}
-	return heapgraph.OpenSelf()
+	program, release, err := heapgraph.OpenSelf()
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	result, err = analyze(program)
+	return result, budget.Cause(err)
 }
 
 // failed adds context to an error, unless it is nil or an [account.NoRoomError].

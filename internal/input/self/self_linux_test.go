@@ -111,15 +111,16 @@ func TestAnAnalysisTakesNoMoreThanItReserves(t *testing.T) {
 			graph, err := graphfile.Scratch()
 			check(t, err)
 			defer graph.Close()
-			_, err = readHeap(t.Context(), graph, 0)
-			check(t, err)
+			check(t, writeGraph(t.Context(), graph, false))
 
 			binary, err := heapgraph.SelfBytes()
 			check(t, err)
-			forProgram := binary.Kept + binary.Garbage
+			forProgram := binary.Kept - binary.Tables + binary.Garbage
 			var program *heapgraph.Program
-			taken := allocatedBy(func() { program, err = heapgraph.OpenSelf() })
+			var release func()
+			taken := allocatedBy(func() { program, release, err = heapgraph.OpenSelf() })
 			check(t, err)
+			defer release()
 			var result *heapgraph.Result
 			budget := &tally{limit: 1 << 40}
 			taken += allocatedBy(func() { result, err = heapgraph.Analyze(graph, program, heapgraph.Options{Budget: budget}) })
@@ -145,15 +146,16 @@ func TestACancelledWalkCannotWrite(t *testing.T) {
 	check(t, err)
 	defer file.Close()
 	ctx, cancel := context.WithCancel(t.Context())
+	var writeErr error
 	err = writeUntilDone(ctx, file, func() error {
-		_, err := file.WriteAt([]byte("x"), 0)
-		check(t, err)
-		for cancel(); err == nil; runtime.Gosched() {
-			_, err = file.WriteAt([]byte("x"), 0)
+		_, writeErr = file.WriteAt([]byte("x"), 0)
+		check(t, writeErr)
+		for cancel(); writeErr == nil; runtime.Gosched() {
+			_, writeErr = file.WriteAt([]byte("x"), 0)
 		}
-		return err
+		return writeErr
 	})
-	if !errors.Is(err, syscall.EBADF) {
-		t.Errorf("got %v", err)
+	if !errors.Is(writeErr, syscall.EBADF) || !errors.Is(err, context.Canceled) {
+		t.Errorf("the write ended with %v, and the walk with %v", writeErr, err)
 	}
 }

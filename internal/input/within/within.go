@@ -54,7 +54,7 @@ func Expect(x *index.Index) {
 	account.Expect(least + perEntry*int64(x.Len()))
 }
 
-func readRecording(ctx context.Context) (x *index.Index, err error) {
+func readRecording(ctx context.Context) (*index.Index, error) {
 	path := account.RecordingPath()
 	if path == "" {
 		return nil, nil
@@ -67,21 +67,19 @@ func readRecording(ctx context.Context) (x *index.Index, err error) {
 	if err != nil {
 		return nil, err
 	}
-	err = account.WithBudget(ctx, func(budget *account.Budget) error {
-		// Judging what was read takes up to half as much again, and cannot be refused.
-		if err := budget.Reserve(program.Tables + bytes/2*3); err != nil {
-			return err
-		}
-		r, err := recording.Open(path, "")
-		if err != nil {
-			return err
-		}
-		defer r.Close()
-		x, err = r.ReadUntil(budget.Err)
-		return err
-	})
-	if err != nil {
+	budget := account.NewBudget(ctx)
+	// Judging what was read takes up to half as much again, and cannot be refused.
+	if err := budget.Reserve(program.Tables + bytes/2*3); err != nil {
 		return nil, withRecording(err, path)
+	}
+	r, err := recording.Open(path, "")
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	x, err := r.ReadUntil(budget.Err)
+	if err != nil {
+		return nil, withRecording(budget.Cause(err), path)
 	}
 	return x, nil
 }

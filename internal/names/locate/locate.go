@@ -46,7 +46,38 @@ type Binary struct {
 // Open opens any Go binary.
 func Open(path string) (*Binary, error) { return open(path, nil) }
 
+// OpenRunning is Open for the binary of a running program, which cannot change. It maps the
+// tables rather than copy them, so they last only until unmap is called.
+func OpenRunning(path string) (b *Binary, unmap func(), err error) {
+	b, err = openELF(path)
+	if err != nil {
+		return nil, nil, err
+	}
+	unmap, err = b.ELF.Map()
+	if err != nil {
+		unmap = func() {}
+	}
+	if err := b.readTables(); err != nil {
+		unmap()
+		return nil, nil, err
+	}
+	return b, unmap, nil
+}
+
 func open(path string, known *Binary) (*Binary, error) {
+	b, err := openELF(path)
+	if err != nil {
+		return nil, err
+	}
+	if known != nil && os.SameFile(b.info, known.info) && b.info.Size() == known.info.Size() && b.info.ModTime().Equal(known.info.ModTime()) {
+		b.Binary = known.Binary
+	} else if err := b.readTables(); err != nil {
+		return nil, err
+	}
+	return b, nil
+}
+
+func openELF(path string) (*Binary, error) {
 	info, err := os.Stat(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -61,16 +92,17 @@ func open(path string, known *Binary) (*Binary, error) {
 	if err != nil {
 		return nil, err
 	}
-	if known != nil && os.SameFile(info, known.info) && info.Size() == known.info.Size() && info.ModTime().Equal(known.info.ModTime()) {
-		b.Binary = known.Binary
-		return b, nil
-	}
+	return b, nil
+}
+
+// readTables closes the file if it fails.
+func (b *Binary) readTables() (err error) {
 	b.Binary, err = gobinary.New(b.ELF)
 	if err != nil {
 		_ = b.ELF.Close()
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return fmt.Errorf("%s: %w", b.Path, err)
 	}
-	return b, nil
+	return nil
 }
 
 // Find opens the binary at given, unless that is empty. Otherwise it looks where the

@@ -46,13 +46,14 @@ type allocprofWalker struct {
 	table   *allocprofTable  // guarded by allocprofHold.lock
 	sampled allocprofScratch // a bit for each of its sites that has a sample
 
-	slots   allocprofSlots
-	itabs   allocprofItabs
-	young   allocprofYoung
-	moves   allocprofMoves
-	stacks  allocprofStacks
-	pace    allocprofPace
-	objects uint64 // written so far
+	slots    allocprofSlots
+	itabs    allocprofItabs
+	young    allocprofYoung
+	moves    allocprofMoves
+	stacks   allocprofStacks
+	pace     allocprofPace
+	follower allocprofFollower
+	objects  uint64 // written so far
 
 	needsSweep atomic.Bool
 }
@@ -71,12 +72,14 @@ func allocprofWriteGraph(order allocprofWalkOrder) allocprofWalkOutcome {
 	semacquire(&allocprofWalkTurn)
 	w := &allocprofWalk
 	w.file, w.outcome = order.File, allocprofWalkOutcome{}
+	w.follower.start(order.Follow)
 	var buffer allocprofScratch
 	if w.reserve(&buffer, allocprofEncoderBytes) && w.reserve(&w.backlog, 2*allocprofBacklogBytes) &&
 		w.reserve(&w.draining, 2*allocprofBacklogBytes) {
 		w.encoder = allocprofGraphEncoder{Buffer: unsafe.Slice((*byte)(buffer.at(0)), buffer.bytes), Write: allocprofAddToBacklog}
 		w.write(&order)
 	}
+	w.follower.mustWait.Store(false)
 	w.encoder.Buffer, w.pending, w.objects = nil, 0, 0
 	for _, s := range [...]*allocprofScratch{&buffer, &w.backlog, &w.draining, &w.sampled, &w.itabs.set, &w.moves.unchecked} {
 		s.free()
@@ -123,8 +126,9 @@ func (w *allocprofWalker) writeHeap(start int64, hasSamples bool) {
 		w.writeSites()
 	}
 	if w.beginStep() {
+		allocated := gcController.heapLive.Load() - heapBefore
 		w.encoder.End(&allocprofGraphSummary{
-			LiveBytes: gcController.heapMarked, Allocated: gcController.heapLive.Load() - heapBefore,
+			LiveBytes: gcController.heapMarked, Allocated: allocated - min(w.follower.allocated.Load(), allocated),
 			Duration: uint64(nanotime() - start), Missed: missed,
 			Collection: uint64(allocprofCycle()), Rate: w.rate(), HasLengths: true,
 		})
@@ -143,6 +147,7 @@ func (w *allocprofWalker) writeObjectsAndRoots() (missed uint64) {
 	w.noteOldObjects()
 	// Stacks have no write barrier, so they cannot wait.
 	missed = w.writeGoroutines()
+	w.follower.mustWait.Store(false)
 	w.writeQueuedRoots()
 	w.eachSpan((*allocprofWalker).writeOldObjects)
 	w.young.limit = 2*w.objects + 1<<20

@@ -110,6 +110,7 @@ func allocprofAllocatedInWalk(span *mspan) {
 		allocprofNoteSpan(span, true)
 	}
 	span.freeIndexForScan = span.freeindex
+	allocprofWalk.follower.countAllocation(span.elemsize)
 }
 
 func allocprofNoteSpan(span *mspan, isNew bool) {

@@ -1,0 +1,50 @@
+package self
+
+import (
+	"io"
+	"os"
+
+	"github.com/allocprof/allocprof/internal/account"
+	"github.com/allocprof/allocprof/internal/engine/hooked"
+	"github.com/allocprof/allocprof/internal/heapgraph"
+	"github.com/allocprof/allocprof/internal/heapgraph/objects"
+	"github.com/allocprof/allocprof/internal/hooks/graphwriter"
+	"github.com/allocprof/allocprof/internal/hooks/table"
+	"github.com/allocprof/allocprof/internal/names/gobinary"
+)
+
+// loading is a graph that is loaded on one core while the hooked runtime writes it on another.
+type loading struct {
+	budget   *account.Budget
+	follower graphwriter.Follower
+	graph    *objects.Graph
+	err      error
+}
+
+// follow returns once the graph is written.
+func (l *loading) follow(file *os.File, tableHandle uintptr) error {
+	l.follower.Read = l.load
+	return l.follower.Write(file, tableHandle)
+}
+
+func (l *loading) load(graph io.Reader, from table.WalkFollower) {
+	defer hooked.Unmute(hooked.Mute())
+	defer recoverInto(&l.err)
+	code, types := gobinary.Range{Start: from.Text, End: from.TextEnd}, gobinary.Range{Start: from.Types, End: from.TypesEnd}
+	l.graph, l.err = objects.Load(graph, code, types, l.budget)
+}
+
+func (l *loading) analyze(program *heapgraph.Program, options heapgraph.Options) (*heapgraph.Result, error) {
+	l.follower.Wait()
+	if l.err != nil {
+		return nil, l.err
+	}
+	return heapgraph.AnalyzeLoaded(l.graph, program, options)
+}
+
+func (l *loading) close() {
+	l.follower.Wait()
+	if l.graph != nil {
+		l.graph.Close()
+	}
+}
