@@ -11,14 +11,11 @@ import (
 	"github.com/allocprof/allocprof/internal/names/elfimage"
 )
 
-// bitsPerObject covers the search's bitsets.
-const bitsPerObject = 8
-
-// searchBytes returns the memory that it takes to search a graph that is loaded.
+// searchBytes returns what it takes in the Go heap to search a graph that is loaded.
 func searchBytes(g *objects.Graph) int64 {
-	// These are in the Go heap, and have room for their garbage.
+	// These have room for their garbage.
 	const perFrame, perSample, perSiteFrame = 384, 64, 64
-	bytes := (int64(g.Len())*bitsPerObject+int64(len(g.Edges)))/8 + int64(len(g.Samples))*perSample
+	bytes := int64(len(g.Samples)) * perSample
 	for i := range g.Goroutines {
 		bytes += int64(len(g.Goroutines[i].Frames)) * perFrame
 	}
@@ -28,25 +25,35 @@ func searchBytes(g *objects.Graph) int64 {
 	return bytes
 }
 
-// edgesPerCheck is how often a search asks whether to stop, inside a large object.
+// edgesPerCheck is how often a search asks whether to stop.
 const edgesPerCheck = 1 << 10
 
-// mustStop reports whether the budget has ended the search. How many objects and edges
-// have to wait depends on the heap's shape, so their memory is reserved as they come.
-func (s *search) mustStop() bool {
-	const step, edgeBytes, wordBytes = 1 << 20, int(unsafe.Sizeof(reference{})), int(unsafe.Sizeof(uint32(0)))
-	waiting := (s.postponed.len+s.late.len+s.stale.len+s.weak.len+edgesPerCheck)*edgeBytes + s.queue.words.len*wordBytes
-	if waiting <= s.mayWait {
-		return s.graph.Budget.Err() != nil
+// mustStop is told of edges that are about to be followed, and reports whether the budget has ended the search.
+func (s *search) mustStop(edges uint32) bool {
+	s.unchecked += edges
+	return s.unchecked >= edgesPerCheck && s.checkBudget()
+}
+
+// checkBudget reserves memory for the edges that have to wait as they come, since their number
+// depends on the heap's shape.
+func (s *search) checkBudget() (mustStop bool) {
+	const step, edgeBytes = 1 << 20, int(unsafe.Sizeof(reference{}))
+	if (s.postponed.len+s.late.len+s.stale.len+s.weak.len+2*edgesPerCheck)*edgeBytes > s.mayWait {
+		s.mayWait += step
+		_ = s.graph.Budget.Reserve(step) // a refusal shows in Err
 	}
-	s.mayWait += step
-	return s.graph.Budget.Reserve(step) != nil
+	if s.graph.Budget.Err() != nil {
+		return true
+	}
+	s.unchecked = 0
+	return false
 }
 
 // LeastBytes returns the least that an analysis reserves. The pointers and frames,
 // which add to that, are not known until there is a graph.
 func LeastBytes(heapObjects int64) int64 {
-	return heapObjects * (objects.BytesPerObject + bitsPerObject/8)
+	const inBitsets = 1
+	return heapObjects * (objects.BytesPerObject + inBitsets)
 }
 
 // ProgramBytes is the memory that it takes to name a graph from a binary.

@@ -1,8 +1,11 @@
 package heapgraph
 
+import "github.com/allocprof/allocprof/internal/heapgraph/objects"
+
 type bitset []uint64
 
-func newBitset(n int) bitset { return make(bitset, n/64+1) }
+// newBitset has a bit for each of n objects or edges of a graph.
+func newBitset(g *objects.Graph, n int) bitset { return objects.Scratch[uint64](g, n/64+1) }
 
 func (b bitset) has(i uint32) bool { return b[i/64]>>(i%64)&1 != 0 }
 func (b bitset) add(i uint32)      { b[i/64] |= 1 << (i % 64) }
@@ -54,29 +57,62 @@ func (q *queue[T]) pop() T {
 }
 
 // visitQueue keeps most visits in one word: those that see their object from its start.
+// Its blocks are the graph's memory, since a heap may have most of its objects at one depth.
 type visitQueue struct {
-	len   int
-	words queue[uint32]
+	graph            *objects.Graph
+	reading, writing []uint32
+	read             int        // words of reading
+	waiting, spare   [][]uint32 // waiting lie between those two
 }
 
-const hasView = 1 << 31 // no object's number has it
+const (
+	hasView         = 1 << 31 // no object's number has it
+	visitBlockWords = 1 << 16
+	visitWords      = 3
+)
 
 func (q *visitQueue) push(v visit) {
-	q.len++
-	if v.start|v.length == 0 {
-		q.words.push(v.object)
-		return
+	if cap(q.writing)-len(q.writing) < visitWords {
+		q.nextBlock()
 	}
-	q.words.push(v.object | hasView)
-	q.words.push(v.start)
-	q.words.push(v.length)
+	if v.start|v.length == 0 {
+		q.writing = append(q.writing, v.object)
+	} else {
+		q.writing = append(q.writing, v.object|hasView, v.start, v.length)
+	}
 }
 
-func (q *visitQueue) pop() visit {
-	q.len--
-	first := q.words.pop()
-	if first&hasView == 0 {
-		return visit{object: first}
+func (q *visitQueue) nextBlock() {
+	if len(q.writing) > 0 {
+		q.waiting = append(q.waiting, q.writing)
 	}
-	return visit{first &^ hasView, q.words.pop(), q.words.pop()}
+	if last := len(q.spare) - 1; last >= 0 {
+		q.writing, q.spare = q.spare[last], q.spare[:last]
+	} else {
+		q.writing = objects.Scratch[uint32](q.graph, visitBlockWords)[:0]
+	}
+}
+
+// take moves the first visits into batch, and returns those. There are none only if the queue is empty.
+func (q *visitQueue) take(batch []visit) []visit {
+	switch {
+	case q.read < len(q.reading):
+	case len(q.waiting) == 0:
+		q.reading, q.writing, q.read = q.writing, q.reading[:0], 0
+	default:
+		if q.reading != nil {
+			q.spare = append(q.spare, q.reading[:0])
+		}
+		q.reading, q.waiting, q.read = q.waiting[0], q.waiting[1:], 0
+	}
+	words, at, n := q.reading, q.read, 0
+	for ; n < len(batch) && at < len(words); n++ {
+		if first := words[at]; first&hasView == 0 {
+			batch[n], at = visit{object: first}, at+1
+		} else {
+			batch[n], at = visit{first &^ hasView, words[at+1], words[at+2]}, at+visitWords
+		}
+	}
+	q.read = at
+	return batch[:n]
 }

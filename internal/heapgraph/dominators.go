@@ -21,7 +21,7 @@ func (s *search) share(id objects.ID, st state, by *link) {
 // dominator shortens at most depthLimit times, so the work is linear.
 func (s *search) propagateDominators() {
 	var pending []objects.ID
-	done := newBitset(s.graph.Len())
+	done := newBitset(s.graph, s.graph.Len())
 	spread := func(dominator pathID, edge uint32) {
 		to := s.graph.Edges[edge].To
 		if to == objects.None || s.weakEdges.has(edge) || s.owned.has(to) {

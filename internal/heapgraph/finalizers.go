@@ -90,7 +90,7 @@ type cycleCall struct {
 const closed = firstReached - 1
 
 func newCycleFinder(s *search) *cycleFinder {
-	f := &cycleFinder{search: s, inCycle: newBitset(s.graph.Len())}
+	f := &cycleFinder{search: s, inCycle: newBitset(s.graph, s.graph.Len())}
 	f.clear()
 	return f
 }

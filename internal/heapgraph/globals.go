@@ -58,7 +58,7 @@ func isNameless(v *variables.Global) bool { return v.Name == "" && (v.UsedAt == 
 func (r *roots) addPlugin(block objects.Block) {
 	c := r.variableClass(r.paths.unnamedChild(0, model.Step{Kind: model.StepPluginGlobals}), nil)
 	for i := block.First; i < block.End; i++ {
-		r.add(tierLibraryGlobals, r.linkAt(c, 0, inUse, r.graph.Detail(r.graph.Edges[i]).Type), i)
+		r.add(tierLibraryGlobals, r.linkAt(c, 0, inUse, i), i)
 	}
 }
 
@@ -69,7 +69,7 @@ func (r *roots) addGlobal(all allGlobals, g *globalSlots, i int, c *class, start
 	e := r.graph.Edges[edge]
 	d := r.graph.Detail(e)
 	word := (g.addresses[i] - start) / r.shapes.wordSize
-	l := r.linkAt(c, word, inUse, d.Type)
+	l := r.linkAt(c, word, inUse, edge)
 	r.countArrays(l, word, position{objects.None, g.addresses[i]})
 	if e.To != objects.None {
 		r.add(tier, l, edge)

@@ -251,7 +251,7 @@ func (all *goroutines) addFrame(in *group, f *objects.Frame, tier int) {
 			continue
 		}
 		at := int64(all.graph.Word(i)*w - f.Size)
-		p, word, dynamic := pieceAt(c.pieces, at), uint64(0), all.graph.Detail(e).Type
+		p, word := pieceAt(c.pieces, at), uint64(0)
 		if p != nil {
 			word = (p.Offset + uint64(at-p.At)) / w
 		}
@@ -262,9 +262,9 @@ func (all *goroutines) addFrame(in *group, f *objects.Frame, tier int) {
 			all.graph.ForgetCapacity(i)
 		}
 		if !continues(c.pieces, p, at, at-int64(w)) {
-			dynamic = 0
+			all.graph.ForgetType(i)
 		}
-		l := all.linkAt(all.localClass(in, c, p), word, inUse, dynamic)
+		l := all.linkAt(all.localClass(in, c, p), word, inUse, i)
 		all.noteFrameMap(l, f, all.graph.Word(i))
 		isNamed := !all.paths.nodes[l.path].unnamed || all.variables[e.To] != nil
 		if tierStacks <= tier && tier <= tierBusyStacks && !isNamed {

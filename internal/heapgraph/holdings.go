@@ -29,27 +29,30 @@ type estimate struct {
 // addUp counts the objects of the heap that the search has reached.
 func (s *search) addUp(all *sites) (holdings []*holding) {
 	byMark := make([]*holding, len(s.states.all))
-	samples, dates := s.graph.Samples, s.calendar()
 	s.graph.EachRun(func(first, end objects.ID, size uint64) {
-		for id := first; id < end; id++ {
-			m := s.states.marks[id]
+		for marks := s.states.marks[first:end]; len(marks) > 0; {
+			m, alike := marks[0], 1
+			for alike < len(marks) && marks[alike] == m {
+				alike++
+			}
+			marks = marks[alike:]
 			if m < firstReached {
 				continue
 			}
 			h := byMark[m-firstReached]
 			if h == nil {
-				h = &holding{state: s.states.of(id)}
+				h = &holding{state: s.states.all[m-firstReached]}
 				byMark[m-firstReached], holdings = h, append(holdings, h)
 			}
-			h.Add(model.Usage{Objects: 1, Bytes: int64(size)})
-			if s.sampled.has(id) {
-				for samples[0].Object < id {
-					samples = samples[1:]
-				}
-				h.addSample(samples[0], all.at(samples[0].Site), int64(size), dates)
-			}
+			h.Add(model.Usage{Objects: int64(alike), Bytes: int64(alike) * int64(size)})
 		}
 	})
+	dates := s.calendar()
+	for _, sample := range s.graph.Samples {
+		if m := s.states.marks[sample.Object]; m >= firstReached {
+			byMark[m-firstReached].addSample(sample, all.at(sample.Site), int64(s.graph.KindOf(sample.Object).Size), dates)
+		}
+	}
 	return holdings
 }
 

@@ -31,7 +31,7 @@ type linkCounts struct {
 }
 
 func newLengths(g *objects.Graph) lengths {
-	all := lengths{isContainer: newBitset(g.Len()), arrays: map[pathID]*arrayCount{}, blocks: map[edgeBlock]int64{}}
+	all := lengths{isContainer: newBitset(g, g.Len()), arrays: map[pathID]*arrayCount{}, blocks: map[edgeBlock]int64{}}
 	for _, c := range g.Containers {
 		all.isContainer.add(c.Object)
 	}

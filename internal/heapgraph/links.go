@@ -15,13 +15,12 @@ type class struct {
 	shape  *shape
 	parent *class  // that first led to it
 	links  []*link // by slot and region
-	// plainLinks caches the links that are plain, by word, for visits with no start or length.
-	plainLinks [plainWords]*link
+	byWord []*link // a cache of those that are in use, for the first words of an element
 	// Whether any of its objects is pinned, or owned. Most classes so avoid a cache miss in those bitsets.
 	hasPins, hasOwned bool
 }
 
-const plainWords = 16
+const linkedWords = 128
 
 type classKey struct {
 	path  pathID
@@ -46,12 +45,16 @@ var regionSteps = [regions]model.Step{
 
 // link is the edges from one slot of a class, to objects of one shape.
 type link struct {
-	from  *class
-	slot  *slot
-	path  pathID // before folding
-	shape *shape
-	stale bool   // it lies outside its slice
-	hash  uint32 // spreads the links over the precedents
+	from      *class
+	slot      *slot
+	path      pathID // before folding
+	shape     *shape
+	stale     bool   // it lies outside its slice
+	isCounted bool   // its edges count as elements of arrays, or as entries of a map
+	hash      uint32 // spreads the links over the precedents
+	// declared is the link of the slot, before the type in an interface is known. It is nil
+	// for a root's own link.
+	declared *link
 
 	counts *linkCounts   // nil unless it has led to a container
 	arrays []*arrayCount // for each of the slot's; nil for one that is no step
@@ -63,9 +66,6 @@ type link struct {
 	lastKey     variantKey
 	lastVariant *link
 }
-
-// isPlain reports whether the link has no variant by dynamic type, and counts no arrays or map entries.
-func (l *link) isPlain() bool { return l.slot.target != nil && l.arrays == nil && !l.slot.countsEntry }
 
 type variantKey struct {
 	dynamic  uint64
@@ -87,40 +87,55 @@ func (s *search) rootLink(path pathID, sh *shape) *link {
 	return &link{slot: new(slot), path: path, shape: sh}
 }
 
-// linkAt returns the link for a word of one element of a class. dynamic is the
-// type word before it, or 0.
-func (s *search) linkAt(c *class, word uint64, r region, dynamic uint64) *link {
-	sl := s.shapes.slotAt(c.shape, word)
-	at := sl.number*int(regions) + int(r)
-	if at >= len(c.links) {
-		c.links = append(c.links, make([]*link, at+1-len(c.links))...)
-	}
-	l := c.links[at]
-	if l == nil {
-		l = s.newLink(c, sl, r)
-		c.links[at] = l
-	}
-	if sl.target == nil && dynamic != 0 {
-		return s.variant(l, variantKey{dynamic: dynamic, asserted: sl.typ == nil})
+// linkAt returns the link of an edge, which is at a word of one element of a class.
+func (s *search) linkAt(c *class, word uint64, r region, edge uint32) *link {
+	return s.withTypeOf(s.declaredLink(c, word, r), edge)
+}
+
+// withTypeOf returns the variant of a link for the type word before an edge, if there is one.
+func (s *search) withTypeOf(l *link, edge uint32) *link {
+	if dynamic := s.graph.TypeOf(s.graph.Edges[edge]); l.slot.target == nil && dynamic != 0 {
+		return s.variant(l, variantKey{dynamic: dynamic, asserted: l.slot.typ == nil})
 	}
 	return l
 }
 
+func (s *search) declaredLink(c *class, word uint64, r region) *link {
+	if r == inUse && word < uint64(len(c.byWord)) && c.byWord[word] != nil {
+		return c.byWord[word]
+	}
+	sl := s.shapes.slotAt(c.shape, word)
+	l := placeAt(&c.links, sl.number*int(regions)+int(r))
+	if *l == nil {
+		*l = s.newLink(c, sl, r)
+	}
+	if r == inUse && word < linkedWords {
+		*placeAt(&c.byWord, int(word)) = *l
+	}
+	return *l
+}
+
+// placeAt grows a list as far as the index.
+func placeAt[T any](list *[]*T, index int) **T {
+	*list = append(*list, make([]*T, max(index+1-len(*list), 0))...)
+	return &(*list)[index]
+}
+
 func (s *search) newLink(c *class, sl *slot, r region) *link {
 	l := &link{from: c, slot: sl, path: c.path, shape: cmp.Or(sl.target, s.shapes.unknown), stale: r != inUse, hash: s.nextHash()}
+	l.declared = l
 	if sh := c.shape; sh.form == formArray && !sh.unindexed && (!sh.inner || s.isIndexed(c)) {
 		l.path = s.paths.child(l.path, regionSteps[r])
 	}
 	for i, step := range sl.steps {
 		for n, array := range sl.arrays {
-			if array.step != i {
-				continue
+			if array.step == i {
+				*placeAt(&l.arrays, n) = s.arraysAt(l.path)
 			}
-			l.arrays = append(l.arrays, make([]*arrayCount, n+1-len(l.arrays))...)
-			l.arrays[n] = s.arraysAt(l.path)
 		}
 		l.path = s.paths.child(l.path, step)
 	}
+	l.isCounted = l.arrays != nil || sl.countsEntry
 	return l
 }
 
@@ -138,7 +153,7 @@ func (s *search) variant(l *link, key variantKey) *link {
 	}
 	v := l.variants[key]
 	if v == nil {
-		v = &link{from: l.from, slot: l.slot, path: l.path, shape: key.shape, stale: l.stale, hash: s.nextHash(), arrays: l.arrays}
+		v = &link{from: l.from, slot: l.slot, path: l.path, shape: key.shape, stale: l.stale, declared: l.declared, arrays: l.arrays}
 		name := ""
 		if key.shape == nil {
 			dynamic := s.shapes.names.typeAt(key.dynamic)

@@ -20,7 +20,7 @@ import (
 // addMoved runs after all other roots, and after propagateDominators: what is on no path
 // shares nothing with what is.
 func (s *search) addMoved() {
-	firstRootless := uint32(len(s.classes))
+	firstRootless := firstReached + mark(len(s.states.all)) // no other object gets a new state
 	var rootless []objects.ID
 	anyMoved := false
 	for id := range s.graph.Moved {
@@ -46,7 +46,7 @@ func (s *search) claimRootless(ids []objects.ID) {
 	if len(ids) == 0 {
 		return
 	}
-	s.unsharedBelow = uint32(len(s.classes))
+	s.stopSharing(uint32(len(s.classes)))
 	root, likely := s.paths.child(0, model.Step{Kind: model.StepMoved}), s.likelyShapes()
 	type linkKey struct {
 		typeGuess
@@ -125,12 +125,15 @@ func (s *search) likelyShapes() map[objects.Kind]*shape {
 }
 
 // census counts the objects of one kind that the search has reached.
-type census struct{ size, old, rootless, young int64 }
+type census struct {
+	size, rootless, young int64
+	hasOld                bool // on a path
+}
 
 // countAsAtStart lets each young object on a path stand for an old one of its kind
 // that is on none, and leaves out the other young ones. One of a kind that is new,
 // as is the array of a slice that has grown, stands for as many bytes of any kind.
-func (s *search) countAsAtStart(firstRootless uint32) {
+func (s *search) countAsAtStart(firstRootless mark) {
 	kinds := map[objects.Kind]*census{}
 	eachReached := func(visit func(id objects.ID, c *census, isYoung, isRootless bool)) {
 		s.graph.EachRun(func(first, end objects.ID, _ uint64) {
@@ -140,9 +143,14 @@ func (s *search) countAsAtStart(firstRootless uint32) {
 				c = &census{size: int64(kind.Size)}
 				kinds[kind] = c
 			}
-			for id := first; id < end; id++ {
-				if class := s.states.of(id).class; class != 0 {
-					visit(id, c, isYoung, class >= firstRootless)
+			// Nearly all objects are old and on a path, and one of those tells all that they can.
+			least := firstReached
+			if c.hasOld && !isYoung {
+				least = firstRootless
+			}
+			for i, m := range s.states.marks[first:end] {
+				if m >= least {
+					visit(first+objects.ID(i), c, isYoung, m >= firstRootless)
 				}
 			}
 		})
@@ -156,13 +164,13 @@ func (s *search) countAsAtStart(firstRootless uint32) {
 		case isRootless:
 			c.rootless++
 		default:
-			c.old++
+			c.hasOld = true
 		}
 	})
 	// From here on, the counts are of those to leave out.
 	var newBytes int64
 	for _, c := range kinds {
-		if c.old+c.rootless == 0 {
+		if !c.hasOld && c.rootless == 0 {
 			newBytes += c.young * c.size
 			c.young = 0
 		}

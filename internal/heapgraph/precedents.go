@@ -6,16 +6,16 @@ import (
 )
 
 // Most edges are like an earlier one: they come by the same link, with the same detail,
-// to an object of the same outline. What the search made of the first holds for the
-// others, which then cost one look at their target's mark.
+// to an object with the same mark. What the search made of the first holds for the
+// others, which then cost one look at that mark.
 
-// precedent is what came of an edge that claimed its target.
+// precedent is what came of an edge.
 type precedent struct {
-	link    *link
-	detail  uint32
-	outline objects.Outline
+	link   *link // declared, since the detail has the type in an interface
+	detail uint32
+	before mark
 
-	mark  mark
+	after mark
 	start uint8 // of the visit
 	next  nextStep
 	// What it added to the link's counts, if it is a slice's.
@@ -33,39 +33,34 @@ const (
 
 const precedentBits = 12
 
-func (s *search) precedentFor(l *link, e objects.Edge, outline objects.Outline) *precedent {
+// precedentFor returns the only place where an edge's precedent can be.
+func (s *search) precedentFor(l *link, e objects.Edge, before mark) *precedent {
 	const odd = 0x9e3779b1
-	return &s.precedents[((l.hash+e.DetailKey())*odd+uint32(outline))*odd>>(32-precedentBits)]
+	return &s.precedents[((l.hash+e.DetailKey())*odd+uint32(before))*odd>>(32-precedentBits)]
 }
 
-// repeat follows an edge as its precedent went, and reports whether there is one.
-func (s *search) repeat(l *link, e objects.Edge) bool {
-	outline := s.states.marks[e.To]
-	p := s.precedentFor(l, e, outline)
-	if p.link != l || p.outline != outline || p.detail != e.DetailKey() {
-		return false
-	}
-	s.states.marks[e.To] = p.mark
-	if p.capacity != 0 && l.counts.Container == model.ContainerSlice {
-		// The precedent has set the kind and the longest.
-		sum := &l.counts.ContainerFacts
+func (p *precedent) isFor(l *link, e objects.Edge, before mark) bool {
+	return p.link == l && p.before == before && p.detail == e.DetailKey()
+}
+
+func (p *precedent) countSlice() {
+	// The first edge has set the kind and the longest.
+	if sum := &p.link.counts.ContainerFacts; sum.Container == model.ContainerSlice {
 		sum.Containers++
 		sum.Length += int64(p.length)
 		sum.Slots += int64(p.capacity)
 		sum.Empty += int64(p.empty)
 	}
-	s.schedule(visit{object: e.To, start: uint32(p.start)}, p.next)
-	return true
 }
 
 // setPrecedent records what an edge with a whole view did, just after it has claimed its target.
 func (s *search) setPrecedent(l *link, e objects.Edge, outline objects.Outline, v *view) {
-	if outline == 0 || l.stale || l.slot.weak || !s.isDecidedByOutline(l, e.To, v) {
+	if outline == 0 || l.declared == nil || l.stale || l.slot.weak || !s.isDecidedByOutline(l, e.To, v) {
 		return
 	}
 	p := precedent{
-		link: l, detail: e.DetailKey(), outline: outline,
-		mark: s.states.marks[e.To], start: uint8(v.start / s.shapes.wordSize), next: s.nextStepFor(e.To, v),
+		link: l.declared, detail: e.DetailKey(), before: outline,
+		after: s.states.marks[e.To], start: uint8(v.start / s.shapes.wordSize), next: s.nextStepFor(e.To, v),
 	}
 	if facts := s.sliceFacts(l, e); l.slot.isSlice() && facts.Containers != 0 {
 		p.length, p.capacity, p.empty = int16(facts.Length), int16(facts.Slots), int16(facts.Empty)
@@ -73,7 +68,16 @@ func (s *search) setPrecedent(l *link, e objects.Edge, outline objects.Outline, 
 			return
 		}
 	}
-	*s.precedentFor(l, e, outline) = p
+	*s.precedentFor(p.link, e, outline) = p
+}
+
+// setSecondPrecedent records that an edge to an object that had a state has left it so. A mark
+// does not tell how much of a string or an array is in use, so those have none.
+func (s *search) setSecondPrecedent(l *link, e objects.Edge, had state) {
+	form, m := s.classes[had.class].shape.form, s.states.marks[e.To]
+	if s.states.of(e.To) == had && l.declared != nil && s.unsharedBelow == 0 && !l.slot.isSlice() && form != formString && form != formArray {
+		*s.precedentFor(l.declared, e, m) = precedent{link: l.declared, detail: e.DetailKey(), before: m, after: m}
+	}
 }
 
 // isDecidedByOutline reports whether any object with this one's outline would be seen the

@@ -75,7 +75,7 @@ func TestPrecedentsChangeNothing(t *testing.T) {
 		t.Error("the paths differ in their facts")
 	}
 	isSet := func(p precedent) bool { return p.link != nil }
-	if !slices.ContainsFunc(got.precedents, isSet) || slices.ContainsFunc(want.precedents, isSet) {
+	if !slices.ContainsFunc(got.precedents[:], isSet) || slices.ContainsFunc(want.precedents[:], isSet) {
 		t.Error("want precedents in the first search alone")
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 
 	"github.com/allocprof/allocprof/internal/heapgraph/objects"
-	"github.com/allocprof/allocprof/internal/model"
 	"github.com/allocprof/allocprof/internal/names/alloctype"
 )
 
@@ -26,7 +25,7 @@ type search struct {
 	classes    []*class // the first stands for none
 	classIndex map[classKey]*class
 	states     states
-	precedents []precedent
+	precedents *[1 << precedentBits]precedent
 	linkCount  uint32
 
 	sampled   bitset
@@ -40,21 +39,20 @@ type search struct {
 
 	inner      []visit // come before all in the queue
 	queue      visitQueue
-	batch      [batchLen]visit                        // taken from the queue
-	targets    [batchLen * prefetchedEdges]objects.ID // of the batch
-	prefetched mark                                   // keeps the compiler from dropping those reads
-	postponed  queue[reference]                       // to the end of the tier, in the hope of a better edge
-	late       queue[reference]                       // to after those
-	stale      queue[reference]                       // to after all roots
-	weak       queue[reference]                       // to the very end
-	mayWait    int                                    // bytes in all the queues that the budget has allowed
+	batch      [batchLen]visit         // taken from the queue
+	targets    [edgesAtOnce]objects.ID // of the batch
+	prefetched mark                    // keeps the compiler from dropping those reads
+	postponed  queue[reference]        // to the end of the tier, in the hope of a better edge
+	late       queue[reference]        // to after those
+	stale      queue[reference]        // to after all roots
+	weak       queue[reference]        // to the very end
+	mayWait    int                     // bytes in all the queues that the budget has allowed
+	unchecked  uint32                  // edges since the budget was asked
 
 	// unsharedBelow is the first class that a weak edge or a moved object has made. Such
 	// a route does not share the objects of earlier classes.
 	unsharedBelow uint32
 }
-
-const batchLen, prefetchedEdges = 64, 8
 
 // visit is an object whose edges are yet to be followed, and the view of it.
 type visit struct {
@@ -73,12 +71,13 @@ func newSearch(g *objects.Graph, n names, siteType func(uint32) *alloctype.Type)
 	s := &search{
 		graph: g, shapes: newShapes(n, g.Program.WordSize), paths: newPaths(), siteType: siteType,
 		classes: []*class{nil}, classIndex: map[classKey]*class{},
-		states: states{marks: g.Outlines, markOf: map[state]mark{}}, precedents: make([]precedent, 1<<precedentBits),
-		sampled: newBitset(g.Len()), owned: newBitset(g.Len()), weakEdges: newBitset(len(g.Edges)),
-		hasLate:   newBitset(g.Len()),
+		states: states{marks: g.Outlines, markOf: map[state]mark{}}, precedents: new([1 << precedentBits]precedent),
+		sampled: newBitset(g, g.Len()), owned: newBitset(g, g.Len()), weakEdges: newBitset(g, len(g.Edges)),
+		hasLate:   newBitset(g, g.Len()),
 		lengths:   newLengths(g),
+		queue:     visitQueue{graph: g},
 		sharers:   map[[2]pathID]int64{},
-		variables: map[objects.ID]*class{}, pins: pins{has: newBitset(g.Len()), used: map[objects.ID]uint64{}},
+		variables: map[objects.ID]*class{}, pins: pins{has: newBitset(g, g.Len()), used: map[objects.ID]uint64{}},
 	}
 	for _, sample := range g.Samples {
 		s.sampled.add(sample.Object)
@@ -99,21 +98,10 @@ func (s *search) tier(roots []reference) {
 
 func (s *search) drain() {
 	for {
-		for s.expandInner(); s.queue.len > 0; {
-			if s.mustStop() {
-				return
-			}
-			batch := s.batch[:min(len(s.batch), s.queue.len)]
-			for i := range batch {
-				batch[i] = s.queue.pop()
-			}
-			s.prefetch(batch)
-			for _, v := range batch {
-				s.expand(v)
-				s.expandInner()
-			}
-		}
+		s.expandAll()
 		switch {
+		case s.mustStop(0):
+			return
 		case s.postponed.len > 0:
 			s.force(&s.postponed)
 		case s.late.len > 0:
@@ -122,34 +110,6 @@ func (s *search) drain() {
 			return
 		}
 	}
-}
-
-func (s *search) expandInner() {
-	for last := len(s.inner) - 1; last >= 0; last = len(s.inner) - 1 {
-		next := s.inner[last]
-		s.inner = s.inner[:last]
-		s.expand(next)
-	}
-}
-
-// prefetch touches the memory that expanding the batch will read, in loops so short that
-// their cache misses overlap.
-func (s *search) prefetch(batch []visit) {
-	var sum mark
-	marks, targets := s.states.marks, s.targets[:0]
-	for _, v := range batch {
-		sum += marks[v.object] + mark(s.graph.EdgesOf(v.object).First)
-	}
-	for _, v := range batch {
-		edges := s.graph.EdgesOf(v.object)
-		for _, e := range s.graph.Edges[edges.First:min(edges.End, edges.First+prefetchedEdges)] {
-			targets = append(targets, e.To)
-		}
-	}
-	for _, to := range targets {
-		sum += marks[min(to, uint32(len(marks)-1))]
-	}
-	s.prefetched = sum
 }
 
 // force follows the edges that wait in a queue.
@@ -177,7 +137,7 @@ func (s *search) finishEdges() {
 		if s.stale.len > 0 {
 			s.force(&s.stale)
 		} else {
-			s.unsharedBelow = cmp.Or(s.unsharedBelow, uint32(len(s.classes)))
+			s.stopSharing(cmp.Or(s.unsharedBelow, uint32(len(s.classes))))
 			s.force(&s.weak)
 		}
 		s.drain()
@@ -185,71 +145,12 @@ func (s *search) finishEdges() {
 	s.unsharedBelow = before
 }
 
-func (s *search) expand(v visit) {
-	c, edges := s.classes[s.states.of(v.object).class], s.graph.EdgesOf(v.object)
-	if len(s.graph.LateEdges) > 0 {
-		s.postponeLate(v, c)
+// stopSharing sets unsharedBelow, and drops the precedents of second edges, which assume that it is 0.
+func (s *search) stopSharing(below uint32) {
+	if s.unsharedBelow == 0 {
+		clear(s.precedents[:])
 	}
-	sh := c.shape
-	for i := edges.First; i < edges.End; i++ {
-		if i%edgesPerCheck == 0 && s.mustStop() {
-			return
-		}
-		e := s.graph.Edges[i]
-		if e.To == objects.None && sh.form != formMapGroups && !sh.hasArrays {
-			continue
-		}
-		at := s.graph.Word(i)
-		isPlainView := at < plainWords && v.start|v.length == 0
-		if isPlainView && c.plainLinks[at] != nil {
-			// The fast path: this word's link is known, and has nothing to count.
-			if l := c.plainLinks[at]; e.To != objects.None && !s.repeat(l, e) {
-				s.follow(reference{l, i})
-			}
-			continue
-		}
-		word, r := s.locate(sh, uint64(v.start), uint64(v.length), at)
-		if r != inUse && (s.graph.HasMoved(e.To) || s.graph.IsYoung(e.To)) {
-			r = inUse // the slice and its array were read at different times
-		}
-		l := s.linkAt(c, word, r, s.graph.TypeOf(e))
-		if isPlainView && l.isPlain() {
-			c.plainLinks[at] = l
-		}
-		if l.arrays != nil {
-			s.countArrays(l, word, position{v.object, at * s.shapes.wordSize})
-		}
-		if l.slot.countsEntry {
-			s.countEntry(c, l.slot)
-		}
-		if e.To == objects.None || !s.repeat(l, e) {
-			s.follow(reference{l, i})
-		}
-	}
-}
-
-func (s *search) countEntry(c *class, sl *slot) {
-	path := s.paths.nodes[c.path]
-	path.Entries++
-	if sl.mayBeNil {
-		path.Flags |= model.StepMoreEntries
-	}
-}
-
-func (s *search) postponeLate(v visit, c *class) {
-	for _, late := range s.lateEdgesOf(v.object) {
-		if e := s.graph.Edges[late.Edge]; e.To != objects.None && !s.states.isReached(e.To) {
-			word, _ := s.locate(c.shape, uint64(v.start), 0, uint64(late.Word))
-			s.late.push(reference{s.linkAt(c, word, inUse, s.graph.TypeOf(e)), late.Edge})
-		}
-	}
-}
-
-func (s *search) lateEdgesOf(id objects.ID) []objects.LateEdge {
-	if !s.hasLate.has(id) {
-		return nil
-	}
-	return s.graph.LateEdgesOf(id)
+	s.unsharedBelow = below
 }
 
 func (s *search) follow(ref reference) {
@@ -304,10 +205,13 @@ func (s *search) markAgain(ref reference, e objects.Edge) {
 	}
 	isPinned := s.classes[st.class].hasPins && s.pins.has.has(e.To)
 	switch {
-	case ref.link.slot.weak || st.dominator == 0 && !isPinned || s.isOwned(e.To, st):
+	case ref.link.slot.weak || s.isOwned(e.To, st):
+	case st.dominator == 0 && !isPinned:
+		s.setSecondPrecedent(ref.link, e, st)
 	case s.classes[st.class].shape == ref.link.shape && ref.link.shape != s.shapes.unknown && !isPinned:
 		// Most second edges see what the first did, and need not touch the object.
 		s.share(e.To, st, ref.link)
+		s.setSecondPrecedent(ref.link, e, st)
 	default:
 		var v view
 		s.viewTarget(&v, ref.link, e)

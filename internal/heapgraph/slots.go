@@ -57,8 +57,7 @@ func (s *shapes) slotAt(sh *shape, word uint64) *slot {
 		sl.number, sh.slots[key] = len(sh.slots), sl
 	}
 	if word < cachedWords {
-		sh.byWord = append(sh.byWord, make([]*slot, max(int(word)+1-len(sh.byWord), 0))...)
-		sh.byWord[word] = sl
+		*placeAt(&sh.byWord, int(word)) = sl
 	}
 	return sl
 }

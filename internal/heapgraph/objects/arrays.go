@@ -101,6 +101,9 @@ func release[T any](m *memory, array *[]T) {
 
 func addressOf[T any](array []T) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(array))) }
 
+// Scratch returns n zeros that are charged to the graph's budget, and last until it is closed.
+func Scratch[T uint32 | uint64](g *Graph, n int) (array []T) { return extend(&g.memory, &array, n) }
+
 // MappedBytes returns the size of the arrays outside the Go heap.
 func (g *Graph) MappedBytes() (n int64) {
 	for _, mapping := range g.memory.mapped {

@@ -255,6 +255,13 @@ func (g *Graph) ForgetCapacity(edge uint32) {
 	g.setDetail(edge, d)
 }
 
+// ForgetType drops what turns out to be no interface's type from an edge.
+func (g *Graph) ForgetType(edge uint32) {
+	d := g.Detail(g.Edges[edge])
+	d.Type = 0
+	g.setDetail(edge, d)
+}
+
 func (g *Graph) setDetail(edge uint32, d Detail) {
 	e := &g.Edges[edge]
 	switch packed, fits := d.pack(); {

@@ -3,6 +3,7 @@ package objects
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"runtime"
 	"slices"
 	"sort"
@@ -16,7 +17,10 @@ const (
 	// maxResolvers bounds the CPUs that are taken from a program that analyzes itself.
 	maxResolvers = 4
 	// spansAtOnce is how many spans a resolver claims at a time.
-	spansAtOnce = 256
+	spansAtOnce   = 256
+	edgesAtOnce   = 256
+	edgesPerCheck = 1 << 16 // of the budget, inside a large object
+	answerBits    = 10
 )
 
 // resolver turns pending edges into final ones, in place. Several work on the heap at
@@ -26,10 +30,21 @@ type resolver struct {
 	code        gobinary.Range
 	detailsLock *sync.Mutex
 	recent      recentDetails
-	finder      spanFinder
+	answers     [1 << answerBits]answer
+
+	// Of the edges at hand:
+	targets [edgesAtOnce]uint64
+	likely  [edgesAtOnce]*span
+	touched uint64 // keeps the compiler from dropping reads
 
 	inGlobals bool
 	stack     []StackObject // that the edges may lead to, by address
+}
+
+// answer is the final detail of the edges to objects that have a pending detail and an offset.
+type answer struct {
+	pending, final uint32
+	offset         uint64
 }
 
 func (l *loader) resolve(code gobinary.Range) error {
@@ -75,7 +90,7 @@ func (l *loader) resolveHeap(newResolver func() *resolver) error {
 				}
 				for _, s := range l.spans[first:min(first+spansAtOnce, len(l.spans))] {
 					if s.flags&spanOnStack == 0 {
-						r.resolveEdges(Edges{l.firstEdge[s.first], l.firstEdge[s.end]})
+						r.resolveInHeap(Edges{l.firstEdge[s.first], l.firstEdge[s.end]})
 					}
 				}
 			}
@@ -85,25 +100,57 @@ func (l *loader) resolveHeap(newResolver func() *resolver) error {
 	return cmp.Or(errs...)
 }
 
-func (r *resolver) resolveEdges(all Edges) {
-	for first := all.First; first < all.End && r.Budget.Err() == nil; first += targetsAtOnce {
-		end := min(first+targetsAtOnce, all.End)
-		edges, places, targets := r.Edges[first:end], r.words.places[first:end], r.finder.targets[:end-first]
+// resolveInHeap is resolveEdges for the many that lie in the heap.
+func (r *resolver) resolveInHeap(all Edges) {
+	for first := all.First; first < all.End; first += edgesAtOnce {
+		if (first-all.First+edgesAtOnce)%edgesPerCheck == 0 && r.Budget.Err() != nil {
+			return
+		}
+		edges := r.Edges[first:min(first+edgesAtOnce, all.End)]
+		r.prefetch(edges)
 		for i, e := range edges {
-			targets[i] = r.pending.targetOf(e)
-		}
-		for i, in := range r.finder.findAll(&r.index, places) {
-			id, offset := r.index.findIn(in, targets[i])
-			if len(r.stack) > 0 {
-				id, offset = r.findWithStack(targets[i])
+			target, s := r.targets[uint8(i)], r.likely[uint8(i)]
+			inSpan, id := target-s.base, None
+			if inSpan < s.bytes && s.bytes <= math.MaxUint32 {
+				index := uint32(inSpan) / uint32(s.size)
+				id, inSpan = s.first+index, inSpan-uint64(index)*s.size
+				if !s.isFull() {
+					id = r.index.objectAt(s, uint64(index))
+				}
 			}
-			// Most edges lead to an object, and have nothing but their offset.
-			if e := &edges[i]; id != None && e.detail < isShortSlice && offset < isShortSlice {
-				*e = Edge{id, uint32(offset)}
-			} else {
-				*e = Edge{id, r.detailOf(*e, id, offset, places[i] == 0)}
+			switch {
+			case id == None:
+				r.resolveEdges(Edges{first + uint32(i), first + uint32(i) + 1})
+			case e.detail < isShortSlice && inSpan < isShortSlice: // most have nothing but their offset
+				edges[i] = Edge{id, uint32(inSpan)}
+			default:
+				known := &r.answers[(e.detail+uint32(inSpan)<<16)*0x9e3779b1>>(32-answerBits)]
+				if known.pending != e.detail || known.offset != inSpan {
+					*known = answer{e.detail, r.detailOf(e, id, inSpan, false), inSpan}
+				}
+				edges[i] = Edge{id, known.final}
 			}
 		}
+	}
+}
+
+// prefetch finds the targets and their likely spans, in a loop so short that its cache misses overlap.
+func (r *resolver) prefetch(edges []Edge) {
+	var touched uint64
+	for i, e := range edges {
+		target := r.pending.targetOf(e)
+		s := r.index.likelySpan(target)
+		r.targets[uint8(i)], r.likely[uint8(i)] = target, s
+		touched += s.base
+	}
+	r.touched = touched
+}
+
+func (r *resolver) resolveEdges(all Edges) {
+	for i := all.First; i < all.End; i++ {
+		e := r.Edges[i]
+		id, offset := r.find(r.pending.targetOf(e))
+		r.Edges[i] = Edge{id, r.detailOf(e, id, offset, r.words.places[i] == 0)}
 	}
 }
 
@@ -132,9 +179,9 @@ func (r *resolver) detailOf(pending Edge, id ID, offset uint64, isFirstWord bool
 	return known.index | hasDetail
 }
 
-// findWithStack looks at the stack of one goroutine alone. Stacks are read at different
+// find looks at the stack of one goroutine alone. Stacks are read at different
 // moments, so two may have had the same addresses.
-func (r *resolver) findWithStack(target uint64) (id ID, offset uint64) {
+func (r *resolver) find(target uint64) (id ID, offset uint64) {
 	i := sort.Search(len(r.stack), func(i int) bool { return r.stack[i].Address > target }) - 1
 	if i >= 0 && target-r.stack[i].Address < r.stack[i].Size {
 		return r.stack[i].ID, target - r.stack[i].Address

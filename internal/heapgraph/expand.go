@@ -1,0 +1,175 @@
+package heapgraph
+
+import (
+	"github.com/allocprof/allocprof/internal/heapgraph/objects"
+	"github.com/allocprof/allocprof/internal/model"
+)
+
+// This file is the search's inner loop. It sees every edge, and leaves to follow only
+// those that have no precedent.
+
+const (
+	batchLen        = 64
+	prefetchedEdges = 8 // of each object in a batch
+	edgesAtOnce     = batchLen * prefetchedEdges
+)
+
+// expandAll empties the queue, unless the search must stop.
+func (s *search) expandAll() {
+	s.expandInner()
+	for !s.mustStop(0) {
+		batch := s.queue.take(s.batch[:])
+		if len(batch) == 0 {
+			return
+		}
+		s.prefetch(batch)
+		for _, v := range batch {
+			s.expand(v)
+			if len(s.inner) > 0 {
+				s.expandInner()
+			}
+		}
+	}
+}
+
+func (s *search) expandInner() {
+	for last := len(s.inner) - 1; last >= 0; last = len(s.inner) - 1 {
+		next := s.inner[last]
+		s.inner = s.inner[:last]
+		s.expand(next)
+	}
+}
+
+// prefetch touches the memory that expanding the batch will read, in loops so short that
+// their cache misses overlap.
+func (s *search) prefetch(batch []visit) {
+	var sum mark
+	marks, all, targets, n := s.states.marks, s.graph.Edges, &s.targets, 0
+	for i := range batch {
+		sum += marks[batch[i].object] + mark(s.graph.EdgesOf(batch[i].object).First)
+	}
+	for i := range batch {
+		edges := s.graph.EdgesOf(batch[i].object)
+		for _, e := range all[edges.First:min(edges.End, edges.First+prefetchedEdges)] {
+			targets[n%edgesAtOnce] = e.To
+			n++
+		}
+	}
+	for _, to := range targets[:n] {
+		if uint(to) < uint(len(marks)) {
+			sum += marks[to]
+		}
+	}
+	s.prefetched = sum
+}
+
+// prefetchTargets is prefetch for some edges of a large object.
+func (s *search) prefetchTargets(edges []objects.Edge) {
+	var sum mark
+	marks := s.states.marks
+	for _, e := range edges {
+		if uint(e.To) < uint(len(marks)) {
+			sum += marks[e.To]
+		}
+	}
+	s.prefetched = sum
+}
+
+func (s *search) expand(v visit) {
+	c, edges := s.classes[s.states.of(v.object).class], s.graph.EdgesOf(v.object)
+	if len(s.graph.LateEdges) > 0 && s.hasLate.has(v.object) {
+		s.postponeLate(v, c)
+	}
+	// Words in use are those from the start, up to so many.
+	stride, inUse := c.shape.stride, uint64(objects.Limit)
+	if stride != 0 && v.length != 0 {
+		inUse = uint64(v.length-1) * stride
+	}
+	for first, end := edges.First, edges.First; first < edges.End; first = end {
+		end = min(first+edgesAtOnce, edges.End)
+		if s.mustStop(end - first) {
+			return
+		}
+		if end-first > prefetchedEdges {
+			s.prefetchTargets(s.graph.Edges[first:end])
+		}
+		for i := first; i < end; i++ {
+			e, word := s.graph.Edges[i], s.graph.Word(i)-uint64(v.start)
+			var l *link
+			if word < inUse {
+				if stride == 1 {
+					word = 0
+				} else if word >= stride && stride != 0 {
+					word = uint64(uint32(word) % uint32(stride))
+				}
+				if word < uint64(len(c.byWord)) {
+					l = c.byWord[word]
+				}
+			}
+			if l == nil || l.isCounted {
+				l = s.meet(v, c, i)
+			}
+			if e.To == objects.None {
+				continue
+			}
+			before := s.states.marks[e.To]
+			p := s.precedentFor(l, e, before)
+			if !p.isFor(l, e, before) {
+				s.follow(reference{s.withTypeOf(l, i), i})
+				continue
+			}
+			s.states.marks[e.To] = p.after
+			if p.capacity != 0 {
+				p.countSlice()
+			}
+			if p.next != never {
+				s.schedule(visit{object: e.To, start: uint32(p.start)}, p.next)
+			}
+		}
+	}
+}
+
+// meet finds the declared link of an edge, and counts the arrays and the map entry that it lies
+// in. It returns nil for an edge that leads to no object and counts for nothing.
+func (s *search) meet(v visit, c *class, edge uint32) *link {
+	sh, to, at := c.shape, s.graph.Edges[edge].To, s.graph.Word(edge)
+	if to == objects.None && sh.form != formMapGroups && !sh.hasArrays {
+		return nil
+	}
+	word, r := s.locate(sh, uint64(v.start), uint64(v.length), at)
+	if r != inUse && (s.graph.HasMoved(to) || s.graph.IsYoung(to)) {
+		r = inUse // the slice and its array were read at different times
+	}
+	l := s.declaredLink(c, word, r)
+	if l.arrays != nil {
+		s.countArrays(l, word, position{v.object, at * s.shapes.wordSize})
+	}
+	if l.slot.countsEntry {
+		s.countEntry(c, l.slot)
+	}
+	return l
+}
+
+func (s *search) countEntry(c *class, sl *slot) {
+	path := s.paths.nodes[c.path]
+	path.Entries++
+	if sl.mayBeNil {
+		path.Flags |= model.StepMoreEntries
+	}
+}
+
+func (s *search) postponeLate(v visit, c *class) {
+	for _, late := range s.lateEdgesOf(v.object) {
+		if e := s.graph.Edges[late.Edge]; e.To != objects.None && !s.states.isReached(e.To) {
+			word, _ := s.locate(c.shape, uint64(v.start), 0, uint64(late.Word))
+			s.late.push(reference{s.linkAt(c, word, inUse, late.Edge), late.Edge})
+		}
+	}
+}
+
+func (s *search) lateEdgesOf(id objects.ID) []objects.LateEdge {
+	if !s.hasLate.has(id) {
+		return nil
+	}
+	return s.graph.LateEdgesOf(id)
+}
