@@ -3,10 +3,11 @@
 // Command servers measures what it costs to leave a recording on in NATS and Caddy, and
 // what explain costs on a large binary. It exits with status 1 if a figure is over its bound.
 //
-//	go run ./bench/servers [-rounds N]
+//	go run ./bench/servers [-pairs N]
 //
 // A plain and a recorded build of each server run side by side on loopback, and take
-// turns under a load that saturates the machine.
+// turns under a load that saturates the machine. Two processes of one binary can differ by a
+// few percent for life, so the error is taken over several pairs of processes.
 package main
 
 import (
@@ -27,9 +28,12 @@ import (
 	"github.com/allocprof/allocprof/internal/testkit/gocommand"
 )
 
-var rounds = flag.Int("rounds", 60, "turns for each build of each server")
+var pairs = flag.Int("pairs", 12, "how often each build of each server is started")
 
-const turn = 250 * time.Millisecond
+const (
+	turn   = 250 * time.Millisecond
+	rounds = 12 // turns for each process
+)
 
 func must(err error) {
 	if err != nil {
@@ -40,8 +44,8 @@ func must(err error) {
 func main() {
 	flag.Parse()
 	log.SetFlags(0)
-	if *rounds < 2 {
-		log.Fatal("-rounds must be 2 or more")
+	if *pairs < 2 {
+		log.Fatal("-pairs must be 2 or more")
 	}
 	dir, err := os.MkdirTemp("", "bench-servers-")
 	must(err)
@@ -49,13 +53,14 @@ func main() {
 	must(err)
 	card := scorecard.New()
 	for _, kind := range []serverKind{{"nats", connectToNATS}, {"caddy", connectToCaddy}} {
-		plain, hooked := kind.start(dir, "go", 23000), kind.start(dir, allochook, 23010)
-		compare(card, kind.name, plain, hooked)
-		plain.stop()
+		plain, hooked := kind.build(dir, "go"), kind.build(dir, allochook)
+		compare(card, kind, plain, hooked)
 		if kind.name == "caddy" {
-			look(card, dir, hooked)
+			s := kind.start(hooked, nextPort())
+			s.cpuPerRequest(10 * time.Second)
+			look(card, dir, s)
+			s.stop()
 		}
-		hooked.stop()
 	}
 	must(card.Flush())
 	must(os.RemoveAll(dir))
@@ -64,25 +69,44 @@ func main() {
 	}
 }
 
-// compare takes the mean of the logarithms of each round's ratio.
-func compare(card *scorecard.Card, name string, plain, hooked *server) {
-	const warmUp = 2 * time.Second
-	plain.cpuPerRequest(warmUp)
-	hooked.cpuPerRequest(warmUp)
+var lastPort = 23000
+
+func nextPort() int {
+	lastPort += 10
+	return lastPort
+}
+
+// compare takes the mean of the logarithms of each pair's ratio.
+func compare(card *scorecard.Card, kind serverKind, plainBinary, hookedBinary string) {
 	var sum, squares, plainCPU float64
-	for round := range *rounds {
-		order, cpu := []*server{plain, hooked}, map[*server]float64{}
-		for i := range order {
-			s := order[(round+i)%2]
-			cpu[s] = s.cpuPerRequest(turn)
-		}
-		ratio := math.Log(cpu[hooked] / cpu[plain])
-		sum, squares, plainCPU = sum+ratio, squares+ratio*ratio, plainCPU+cpu[plain]
+	for range *pairs {
+		plain, hooked := kind.start(plainBinary, nextPort()), kind.start(hookedBinary, nextPort())
+		cpu := takeTurns(plain, hooked)
+		plain.stop()
+		hooked.stop()
+		ratio := math.Log(cpu[1] / cpu[0])
+		sum, squares, plainCPU = sum+ratio, squares+ratio*ratio, plainCPU+cpu[0]
 	}
-	n := float64(*rounds)
+	n := float64(*pairs)
 	ratio, standardError := math.Exp(sum/n), math.Sqrt((squares-sum*sum/n)/(n-1)/n)
-	card.Row(fmt.Sprintf("%s: CPU for a request, against the plain build's %v", name, time.Duration(plainCPU/n)),
+	card.Row(fmt.Sprintf("%s: CPU for a request, against the plain build's %v", kind.name, time.Duration(plainCPU/n)),
 		fmt.Sprintf("%.3f ±%.3f", ratio, standardError), "1.03", ratio <= 1.03)
+}
+
+// takeTurns returns each server's mean CPU for a request.
+func takeTurns(servers ...*server) []float64 {
+	const warmUp = time.Second
+	for _, s := range servers {
+		s.cpuPerRequest(warmUp)
+	}
+	cpu := make([]float64, len(servers))
+	for round := range rounds {
+		for place := range servers {
+			i := (round + place) % len(servers)
+			cpu[i] += servers[i].cpuPerRequest(turn) / rounds
+		}
+	}
+	return cpu
 }
 
 func look(card *scorecard.Card, dir string, s *server) {

@@ -37,8 +37,8 @@ type server struct {
 
 func loopback(port int) string { return fmt.Sprint("127.0.0.1:", port) }
 
-// start builds with "go" or the path of allochook. A plain build ignores ALLOCPROF_RECORD.
-func (k serverKind) start(dir, tool string, port int) *server {
+// build takes "go" or the path of allochook, and returns the binary's path.
+func (k serverKind) build(dir, tool string) string {
 	root, err := gocommand.Root()
 	must(err)
 	home, err := os.MkdirTemp(dir, k.name)
@@ -47,8 +47,14 @@ func (k serverKind) start(dir, tool string, port int) *server {
 	build.Dir, build.Env = filepath.Join(root, "bench/corpus/testdata"), append(os.Environ(), "GOWORK=off")
 	_, err = gocommand.Output(build)
 	must(err)
+	return filepath.Join(home, k.name)
+}
 
-	s := &server{command: exec.Command(filepath.Join(home, k.name), "-port", strconv.Itoa(port)), recording: filepath.Join(home, "rec")}
+// start runs either build, since a plain one ignores ALLOCPROF_RECORD.
+func (k serverKind) start(binary string, port int) *server {
+	home, err := os.MkdirTemp(filepath.Dir(binary), "run")
+	must(err)
+	s := &server{command: exec.Command(binary, "-port", strconv.Itoa(port)), recording: filepath.Join(home, "rec")}
 	s.command.Dir, s.command.Env = home, append(os.Environ(), "ALLOCPROF_RECORD="+s.recording, "HOME="+home)
 	s.command.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	must(s.command.Start())

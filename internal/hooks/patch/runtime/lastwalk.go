@@ -81,6 +81,22 @@ func (w *allocprofLastWalk) update(fp, bottom, top uintptr) bool {
 		return false
 	}
 	f, pcs := w.root, unsafe.Pointer(top+unsafe.Offsetof(allocprofFrame{}.pc))
+	// Far from the leaf little changes, so eight frames are compared at once, by their hash.
+	for m, far := allocprofPowers[1], uintptr(unsafe.Pointer(w.leaf))-14*allocprofWalkedBytes; uintptr(unsafe.Pointer(f)) < far; {
+		run := (*[9]allocprofWalkedFrame)(unsafe.Pointer(f))
+		hash := f.plus(-1).hash*m + *(*uint64)(unsafe.Add(pcs, run[0].place))
+		hash = hash*m + *(*uint64)(unsafe.Add(pcs, run[1].place))
+		hash = hash*m + *(*uint64)(unsafe.Add(pcs, run[2].place))
+		hash = hash*m + *(*uint64)(unsafe.Add(pcs, run[3].place))
+		hash = hash*m + *(*uint64)(unsafe.Add(pcs, run[4].place))
+		hash = hash*m + *(*uint64)(unsafe.Add(pcs, run[5].place))
+		hash = hash*m + *(*uint64)(unsafe.Add(pcs, run[6].place))
+		hash = hash*m + *(*uint64)(unsafe.Add(pcs, run[7].place))
+		if hash != run[7].hash {
+			break
+		}
+		f = &run[8]
+	}
 	for *(*uintptr)(unsafe.Add(pcs, f.place)) == f.pc {
 		// Even inlined, a call of plus would leave an instruction in the loop.
 		f = (*allocprofWalkedFrame)(unsafe.Add(unsafe.Pointer(f), allocprofWalkedBytes))
