@@ -321,13 +321,12 @@ func (e *GraphEncoder) Span(base, size, count, flags uint64) {
 // Object adds the object at an index of the span. typ, which may be 0, is kept
 // in a typed span only. In a span with pointers, slots and EndSlots follow.
 func (e *GraphEncoder) Object(index, typ uint64) {
-	e.reserve()
-	used := e.put(e.used, (index-e.nextIndex+1)<<1)
+	used := e.put(e.Buffer, e.used, (index-e.nextIndex+1)<<1)
 	e.nextIndex = index + 1
 	if e.spanIsTyped {
-		used = e.put(used, e.change(typ, &e.history.ObjectType))
+		used = e.put(e.Buffer, used, e.change(typ, &e.history.ObjectType))
 	}
-	e.used = used
+	e.advance(used)
 }
 
 // Container says that the last object is one. It follows that object's slots, within
@@ -351,24 +350,24 @@ func (e *GraphEncoder) Pointer(word, target, typ, length, capacity uint64) {
 	if capacity != 0 {
 		head |= GraphSlotCapacity
 	}
-	e.reserve()
-	used := e.put(e.put(e.used, head), e.change(target, &e.history.Targets[word%8]))
+	buffer := e.Buffer
+	used := e.put(buffer, e.put(buffer, e.used, head), e.change(target, &e.history.Targets[word%8]))
 	if typ != 0 {
-		used = e.put(used, e.change(typ, &e.history.Types[word%8]))
+		used = e.put(buffer, used, e.change(typ, &e.history.Types[word%8]))
 	}
 	if length != 0 {
-		used = e.put(used, length)
+		used = e.put(buffer, used, length)
 	}
 	if capacity != 0 {
-		used = e.put(used, capacity)
+		used = e.put(buffer, used, capacity)
 	}
-	e.used = used
+	e.advance(used)
 }
 
 // EndSlots ends a list of slots, even an empty one.
 func (e *GraphEncoder) EndSlots() {
-	e.reserve()
-	e.used, e.nextWord = e.put(e.used, 0), 0
+	e.Buffer[e.used] = 0
+	e.used, e.nextWord = e.used+1, 0
 }
 
 // Globals starts the data or bss of a module. Slots and EndSlots follow.
@@ -457,10 +456,6 @@ func (e *GraphEncoder) End(s *GraphSummary) bool {
 	return !e.Failed
 }
 
-// Room returns how many bytes fit before the next Write. A writer that holds a
-// goroutine suspended can Flush first, so that the disk does not stall it.
-func (e *GraphEncoder) Room() int { return len(e.Buffer) - e.used }
-
 // Flush writes what the buffer holds.
 //
 //go:noinline
@@ -470,17 +465,17 @@ func (e *GraphEncoder) Flush() {
 	e.used = 0
 }
 
-// reserve makes room for five numbers.
-func (e *GraphEncoder) reserve() {
-	if len(e.Buffer)-e.used < 50 {
+// advance ends each write. It leaves room for the end of a list and five more numbers.
+func (e *GraphEncoder) advance(used int) {
+	e.used = used
+	if len(e.Buffer)-used <= 50 {
 		e.Flush()
 	}
 }
 
 // put writes a number at an offset in the buffer, and returns the next offset.
 // Unlike number, it is inlined.
-func (e *GraphEncoder) put(at int, n uint64) int {
-	buffer := e.Buffer
+func (*GraphEncoder) put(buffer []byte, at int, n uint64) int {
 	for ; n >= 0x80; n >>= 7 {
 		buffer[at] = byte(n) | 0x80
 		at++
@@ -489,10 +484,7 @@ func (e *GraphEncoder) put(at int, n uint64) int {
 	return at + 1
 }
 
-func (e *GraphEncoder) number(n uint64) {
-	e.reserve()
-	e.used = e.put(e.used, n)
-}
+func (e *GraphEncoder) number(n uint64) { e.advance(e.put(e.Buffer, e.used, n)) }
 
 func (e *GraphEncoder) numbers(list ...uint64) {
 	for _, n := range list {
@@ -522,10 +514,8 @@ func (e *GraphEncoder) text(s string) {
 
 func (e *GraphEncoder) raw(s string) {
 	for s != "" {
-		if e.Room() == 0 {
-			e.Flush()
-		}
 		n := copy(e.Buffer[e.used:], s)
-		e.used, s = e.used+n, s[n:]
+		e.advance(e.used + n)
+		s = s[n:]
 	}
 }

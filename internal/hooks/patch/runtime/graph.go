@@ -54,6 +54,8 @@ type allocprofWalker struct {
 	pace     allocprofPace
 	follower allocprofFollower
 	objects  uint64 // written so far
+	// lowestName spares most numbers the tests for a closure and an interface.
+	lowestName uintptr
 
 	needsSweep atomic.Bool
 }
@@ -117,6 +119,7 @@ func (w *allocprofWalker) writeHeap(start int64, hasSamples bool) {
 	w.pace.begin(room)
 	heapBefore := gcController.heapLive.Load()
 	w.listItabs()
+	w.lowestName = allocprofLowestName(&w.itabs)
 	var missed uint64
 	if w.reserveNotes() {
 		missed = w.writeObjectsAndRoots()

@@ -20,10 +20,10 @@ func (w *allocprofWalker) addContainer(start, size, mask uintptr) {
 	}
 }
 
-// addFlatChannel follows an object with no pointers.
+// addFlatChannel follows an object with no pointers, of a channel's size or more.
 func (w *allocprofWalker) addFlatChannel(start, size uintptr) {
 	const buffer = allocprofGraphHeaderPointer * goarch.PtrSize
-	if size < allocprofGraphChannelSize || allocprofWordAt(start+buffer)-start > allocprofGraphChannelSize {
+	if allocprofWordAt(start+buffer)-start > allocprofGraphChannelSize {
 		return
 	}
 	var header allocprofGraphHeader
@@ -48,10 +48,14 @@ func (w *allocprofWalker) addStackMap(start, mask uintptr) {
 	}
 }
 
-// allocprofReadHeader returns the room at the header's pointer, or 0 outside the heap.
+// allocprofReadHeader returns the room at the header's pointer. That is 0 outside the heap, and
+// where no count depends on it.
 func allocprofReadHeader(header *allocprofGraphHeader, start uintptr) (room uint64) {
 	for i := range header {
 		header[i] = uint64(allocprofWordAt(start + uintptr(i)*goarch.PtrSize))
+	}
+	if tablesOrElementSize := header[3]; tablesOrElementSize == 0 {
+		return 0
 	}
 	target := uintptr(header[allocprofGraphHeaderPointer])
 	span := spanOfHeap(target)

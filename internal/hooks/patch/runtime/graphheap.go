@@ -68,9 +68,14 @@ func (w *allocprofWalker) writeOldObjects(span *mspan) {
 	}
 	w.pace.advance(count * allocprofObjectWork)
 	w.beginSpan(span, 0)
-	for i := first; i < count; i++ {
-		if allocprofExists(span, i, filled) {
-			w.writeObject(span, i)
+	for first < count {
+		end := max(first+1, min(uintptr(filled), count))
+		for end < count && allocprofExists(span, end, filled) {
+			end++
+		}
+		w.writeObjects(span, first, end)
+		for first = end; first < count && !allocprofExists(span, first, filled); {
+			first++
 		}
 	}
 	w.encoder.EndSpan()
@@ -90,22 +95,32 @@ func (w *allocprofWalker) beginSpan(span *mspan, age uint64) {
 	w.encoder.Span(uint64(span.base()), uint64(span.elemsize), uint64(span.nelems), flags|age)
 }
 
-func (w *allocprofWalker) writeObject(span *mspan, index uintptr) {
-	w.objects++
+// writeObjects writes the objects from index first up to end.
+func (w *allocprofWalker) writeObjects(span *mspan, first, end uintptr) {
+	w.objects += uint64(end - first)
+	start, size := span.base()+first*span.elemsize, span.elemsize
+	switch {
+	case span.spanclass.noscan():
+		for i := first; i < end; i, start = i+1, start+size {
+			w.encoder.Object(uint64(i), 0)
+			if size >= allocprofGraphChannelSize {
+				w.addFlatChannel(start, size)
+			}
+		}
+	case heapBitsInSpan(size):
+		for i := first; i < end; i, start = i+1, start+size {
+			w.encoder.Object(uint64(i), 0)
+			w.writeSmallBlock(start, size/goarch.PtrSize, span.heapBitsSmallForAddr(start))
+		}
+	default:
+		for i := first; i < end; i++ {
+			w.writeTypedObject(span, i)
+		}
+	}
+}
+
+func (w *allocprofWalker) writeTypedObject(span *mspan, index uintptr) {
 	start := span.base() + index*span.elemsize
-	if span.spanclass.noscan() {
-		w.encoder.Object(uint64(index), 0)
-		w.addFlatChannel(start, span.elemsize)
-		return
-	}
-	if heapBitsInSpan(span.elemsize) {
-		w.encoder.Object(uint64(index), 0)
-		sys.Prefetch(start + 1024)
-		mask := span.heapBitsSmallForAddr(start)
-		w.writeSmallBlock(start, span.elemsize/goarch.PtrSize, mask)
-		w.addContainer(start, span.elemsize, mask)
-		return
-	}
 	// A large object has no type, and so no pointers, until it has been cleared.
 	pointers, end := span.typePointersOfUnchecked(start), start+span.elemsize
 	w.encoder.Object(uint64(index), allocprofStaticType(pointers.typ))

@@ -60,48 +60,55 @@ func (w *allocprofWalker) endSlots() {
 // writeSmallBlock does the work of beginSlots, addPointer and endSlots for most
 // of the heap: an object whose bitmap is a single word.
 func (w *allocprofWalker) writeSmallBlock(start, words, mask uintptr) {
-	if mask&1 == 0 {
+	sys.Prefetch(start + 1024)
+	if mask&1 == 0 && allocprofWordAt(start) >= w.lowestName {
 		w.addClosure(start)
 	}
 	for rest := uint64(mask); rest != 0; {
 		word := uintptr(sys.TrailingZeros64(rest))
 		rest &= rest - 1
 		address := start + word*goarch.PtrSize
-		if target := allocprofWordAt(address); target != 0 {
-			next := min(uintptr(sys.TrailingZeros64(rest)), words)
-			w.writeSlot(word, address, target, (mask<<1|1)>>(word%ptrBits)&1 == 0, next-word-1)
+		target := allocprofWordAt(address)
+		if target == 0 {
+			continue
+		}
+		mayHaveType := (mask<<1|1)>>(word%ptrBits)&1 == 0 && allocprofWordAt(address-goarch.PtrSize) >= w.lowestName
+		scalarsAfter := min(uintptr(sys.TrailingZeros64(rest)), words) - word - 1
+		if mayHaveType || scalarsAfter > 0 || !w.young.isKnownOld(target) {
+			w.writeSlot(word, address, target, mayHaveType, scalarsAfter)
+		} else {
+			w.encoder.Pointer(uint64(word), uint64(target), 0, 0, 0)
 		}
 	}
 	w.encoder.EndSlots()
+	if mask == allocprofGraphMapPointers || mask == allocprofGraphChannelPointers {
+		w.addContainer(start, words*goarch.PtrSize, mask)
+	}
 }
 
 // writeSlot writes the pointer at address, given the words beside it that are
 // in the same block and are no pointers.
 func (w *allocprofWalker) writeSlot(word, address, target uintptr, scalarBefore bool, scalarsAfter uintptr) {
 	var typ, length, capacity uint64
+	var span *mspan
 	if !w.young.isKnownOld(target) {
 		w.queueIfYoung(target)
+		span = spanOfHeap(target)
+	} else if scalarsAfter > 0 {
+		span = spanOfUnchecked(target)
+	}
+	if scalarsAfter > 0 && span != nil {
+		second := allocprofGraphNoWord
+		if scalarsAfter > 1 {
+			second = uint64(allocprofWordAt(address + 2*goarch.PtrSize))
+		}
+		first, room := allocprofWordAt(address+goarch.PtrSize), span.objBase(target)+span.elemsize-target
+		length, capacity = allocprofGraphLength(uint64(first), second, uint64(span.elemsize), uint64(room), goarch.PtrSize, !span.spanclass.noscan())
 	}
 	if scalarBefore {
 		typ = uint64(w.typeBefore(address))
 	}
-	if scalarsAfter > 0 {
-		length, capacity = allocprofLength(target, address+goarch.PtrSize, scalarsAfter)
-	}
 	w.encoder.Pointer(uint64(word), uint64(target), typ, length, capacity)
-}
-
-func allocprofLength(target, after, scalars uintptr) (length, capacity uint64) {
-	span := spanOfHeap(target)
-	if span == nil {
-		return 0, 0
-	}
-	second := allocprofGraphNoWord
-	if scalars > 1 {
-		second = uint64(allocprofWordAt(after + goarch.PtrSize))
-	}
-	room := span.objBase(target) + span.elemsize - target
-	return allocprofGraphLength(uint64(allocprofWordAt(after)), second, uint64(span.elemsize), uint64(room), goarch.PtrSize, !span.spanclass.noscan())
 }
 
 func allocprofIsAllocated(address uintptr) bool {
@@ -179,4 +186,13 @@ func (w *allocprofWalker) listItabs() {
 			t.lowest, t.highest = min(t.lowest, address), max(t.highest, address)
 		}
 	}
+}
+
+// allocprofLowestName returns an address below which no function, type or itab lies.
+func allocprofLowestName(itabs *allocprofItabs) uintptr {
+	lowest := itabs.lowest
+	for module := &firstmoduledata; module != nil; module = module.next {
+		lowest = min(lowest, module.minpc, module.types)
+	}
+	return lowest
 }

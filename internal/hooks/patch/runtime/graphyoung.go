@@ -223,7 +223,7 @@ func (w *allocprofWalker) writeYoungObjects(leave uintptr) {
 			}
 			w.pace.advance(allocprofYoungWork)
 			w.beginSpan(span, age)
-			w.writeObject(span, index)
+			w.writeObjects(span, index, index+1)
 			w.encoder.EndSpan()
 		} else {
 			bits, bit := y.notesAt(span.base()).wantedBit(span, index)
