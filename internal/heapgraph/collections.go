@@ -82,6 +82,17 @@ func (q *visitQueue) push(v visit) {
 	}
 }
 
+// tryPush is push for a visit with no view, if the block has room.
+func (q *visitQueue) tryPush(object objects.ID) bool {
+	n := len(q.writing)
+	if n >= cap(q.writing) {
+		return false
+	}
+	q.writing = q.writing[:n+1]
+	q.writing[n] = object
+	return true
+}
+
 func (q *visitQueue) nextBlock() {
 	if len(q.writing) > 0 {
 		q.waiting = append(q.waiting, q.writing)

@@ -16,27 +16,73 @@ const (
 
 // expandAll empties the queue, unless the search must stop.
 func (s *search) expandAll() {
-	s.expandInner()
+	s.expandBatch(nil)
 	for !s.mustStop(0) {
 		batch := s.queue.take(s.batch[:])
 		if len(batch) == 0 {
 			return
 		}
 		s.prefetch(batch)
-		for _, v := range batch {
-			s.expand(v)
-			if len(s.inner) > 0 {
-				s.expandInner()
-			}
-		}
+		s.expandBatch(batch)
 	}
 }
 
-func (s *search) expandInner() {
-	for last := len(s.inner) - 1; last >= 0; last = len(s.inner) - 1 {
-		next := s.inner[last]
-		s.inner = s.inner[:last]
-		s.expand(next)
+// expandBatch follows each visit with the inner ones that come of it.
+func (s *search) expandBatch(batch []visit) {
+	for {
+		taken, v, edge := s.repeatPrecedents(batch)
+		if v.object == objects.None {
+			return
+		}
+		batch = batch[taken:]
+		s.expandFrom(v, edge)
+	}
+}
+
+// repeatPrecedents is expand for most of a large heap: small objects whose edges all have precedents.
+// It calls nothing, so its variables stay in registers. It returns the first visit that needs more,
+// or one of no object, with the edge that it came to and how many it took from the batch.
+func (s *search) repeatPrecedents(batch []visit) (taken int, v visit, edge uint32) {
+	for g := s.graph; ; {
+		if last := len(s.inner) - 1; last >= 0 {
+			v, s.inner = s.inner[last], s.inner[:last]
+		} else if taken < len(batch) {
+			v, taken = batch[taken], taken+1
+		} else {
+			return taken, visit{object: objects.None}, 0
+		}
+		edges := g.EdgesOf(v.object)
+		if v.start|v.length != 0 || len(g.LateEdges) > 0 && s.hasLate.has(v.object) {
+			return taken, v, edges.First
+		}
+		links := s.classes[s.states.of(v.object).class].byWord
+		s.unchecked += edges.End - edges.First
+		for edge = edges.First; edge < edges.End; edge++ {
+			e, word := g.Edges[edge], g.NearWord(edge)
+			if word >= len(links) || links[word] == nil || links[word].isCounted {
+				return taken, v, edge
+			}
+			if e.To == objects.None {
+				continue
+			}
+			before := &s.states.marks[e.To]
+			p := s.precedentFor(links[word], e, *before)
+			if !p.isFor(links[word], e, *before) {
+				return taken, v, edge
+			}
+			switch {
+			case p.next == never:
+			case p.next == atOnce && len(s.inner) < cap(s.inner):
+				s.inner = s.inner[:len(s.inner)+1]
+				s.inner[len(s.inner)-1] = visit{object: e.To, start: uint32(p.start)}
+			case p.next == atOnce || p.start != 0 || !s.queue.tryPush(e.To):
+				return taken, v, edge
+			}
+			*before = p.after
+			if p.capacity != 0 {
+				p.countSlice()
+			}
+		}
 	}
 }
 
@@ -44,20 +90,17 @@ func (s *search) expandInner() {
 // their cache misses overlap.
 func (s *search) prefetch(batch []visit) {
 	var sum mark
-	marks, all, targets, n := s.states.marks, s.graph.Edges, &s.targets, 0
-	for i := range batch {
-		sum += marks[batch[i].object] + mark(s.graph.EdgesOf(batch[i].object).First)
-	}
+	marks, all := s.states.marks, s.graph.Edges
 	for i := range batch {
 		edges := s.graph.EdgesOf(batch[i].object)
-		for _, e := range all[edges.First:min(edges.End, edges.First+prefetchedEdges)] {
-			targets[n%edgesAtOnce] = e.To
-			n++
-		}
+		s.batchEdges[i%batchLen] = edges
+		sum += marks[batch[i].object]
 	}
-	for _, to := range targets[:n] {
-		if uint(to) < uint(len(marks)) {
-			sum += marks[to]
+	for _, edges := range s.batchEdges[:len(batch)] {
+		for _, e := range all[edges.First:min(edges.End, edges.First+prefetchedEdges)] {
+			if uint(e.To) < uint(len(marks)) {
+				sum += marks[e.To]
+			}
 		}
 	}
 	s.prefetched = sum
@@ -75,8 +118,11 @@ func (s *search) prefetchTargets(edges []objects.Edge) {
 	s.prefetched = sum
 }
 
-func (s *search) expand(v visit) {
-	c, edges := s.classes[s.states.of(v.object).class], s.graph.EdgesOf(v.object)
+func (s *search) expand(v visit) { s.expandFrom(v, s.graph.EdgesOf(v.object).First) }
+
+// expandFrom follows an object's edges, from one of them on.
+func (s *search) expandFrom(v visit, edge uint32) {
+	c, edges := s.classes[s.states.of(v.object).class], objects.Edges{First: edge, End: s.graph.EdgesOf(v.object).End}
 	if len(s.graph.LateEdges) > 0 && s.hasLate.has(v.object) {
 		s.postponeLate(v, c)
 	}
@@ -108,6 +154,8 @@ func (s *search) expand(v visit) {
 			}
 			if l == nil || l.isCounted {
 				l = s.meet(v, c, i)
+			} else if at := s.graph.NearWord(i); at < linkedWords && v.start == 0 && (at >= len(c.byWord) || c.byWord[at] == nil) {
+				*placeAt(&c.byWord, at) = l
 			}
 			if e.To == objects.None {
 				continue

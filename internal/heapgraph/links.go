@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/allocprof/allocprof/internal/heapgraph/objects"
 	"github.com/allocprof/allocprof/internal/model"
 )
 
@@ -15,12 +16,12 @@ type class struct {
 	shape  *shape
 	parent *class  // that first led to it
 	links  []*link // by slot and region
-	byWord []*link // a cache of those that are in use, for the first words of an element
+	byWord []*link // a cache of those that are in use, for the first words of an object
 	// Whether any of its objects is pinned, or owned. Most classes so avoid a cache miss in those bitsets.
 	hasPins, hasOwned bool
 }
 
-const linkedWords = 128
+const linkedWords = objects.NearWords
 
 type classKey struct {
 	path  pathID

@@ -39,15 +39,15 @@ type search struct {
 
 	inner      []visit // come before all in the queue
 	queue      visitQueue
-	batch      [batchLen]visit         // taken from the queue
-	targets    [edgesAtOnce]objects.ID // of the batch
-	prefetched mark                    // keeps the compiler from dropping those reads
-	postponed  queue[reference]        // to the end of the tier, in the hope of a better edge
-	late       queue[reference]        // to after those
-	stale      queue[reference]        // to after all roots
-	weak       queue[reference]        // to the very end
-	mayWait    int                     // bytes in all the queues that the budget has allowed
-	unchecked  uint32                  // edges since the budget was asked
+	batch      [batchLen]visit // taken from the queue
+	batchEdges [batchLen]objects.Edges
+	prefetched mark             // keeps the compiler from dropping those reads
+	postponed  queue[reference] // to the end of the tier, in the hope of a better edge
+	late       queue[reference] // to after those
+	stale      queue[reference] // to after all roots
+	weak       queue[reference] // to the very end
+	mayWait    int              // bytes in all the queues that the budget has allowed
+	unchecked  uint32           // edges since the budget was asked
 
 	// unsharedBelow is the first class that a weak edge or a moved object has made. Such
 	// a route does not share the objects of earlier classes.

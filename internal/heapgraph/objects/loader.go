@@ -84,7 +84,7 @@ func (l *loader) Run(r *graphfile.Run) {
 	for i := range r.Slots {
 		s := &r.Slots[i]
 		edges[i], places[i] = l.pending.edgeOf(s), uint8(s.Word)
-		if s.Word >= nearWords {
+		if s.Word >= NearWords {
 			places[i] = l.farPlace(list, first+uint32(i), s.Word)
 		}
 	}
@@ -146,13 +146,13 @@ func (l *loader) addObjects(r *graphfile.Run, firstEdge uint32) {
 	l.outline, l.previousWord, l.previousTarget = outline, word, target
 }
 
-// farPlace returns the entry of words.places for a word at or past nearWords.
+// farPlace returns the entry of words.places for a word at or past NearWords.
 func (l *loader) farPlace(list *edgeList, edge uint32, word uint64) uint8 {
 	l.lastWord = max(l.lastWord, word)
 	if l.page.turnsTo(word) {
-		add(&l.memory, &list.pages, pageStart{edge, uint32(word - word%nearWords)})
+		add(&l.memory, &list.pages, pageStart{edge, uint32(word - word%NearWords)})
 	}
-	return uint8(nearWords + word%nearWords)
+	return uint8(NearWords + word%NearWords)
 }
 
 func (l *loader) Container(found graphfile.GraphContainer) {
