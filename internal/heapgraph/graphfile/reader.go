@@ -69,23 +69,32 @@ type decoder struct {
 	at     int // in the buffer
 	sum    GraphChecksum
 	err    error
-	run    Run // what the visitor is yet to be given
+	run    Run // the last that the visitor was given
+
+	objectCount, slotCount int // of the next run
 
 	version, wordSize uint64
-	// How many flags an object's first number has, and a slot's.
-	containerBits, slotBits uint8
 
 	afterStackObject      bool
 	inGoroutine, hasFrame bool
 	history               GraphHistory
+
+	// The arrays behind the buffer and the run. Their sizes spare decodeRun its bounds checks.
+	window      window
+	objectArray [runLength]RunObject
+	slotArray   [runLength]GraphSlot
 }
+
+// window has a byte for each uint16.
+type window [1 << 16]byte
 
 // padding is zeros after the buffer, which end any numbers that are read past it.
 const padding = 16
 
 func newDecoder(r io.Reader) *decoder {
-	run := Run{Objects: make([]RunObject, 0, runLength), Slots: make([]GraphSlot, 0, runLength)}
-	return &decoder{from: r, buffer: make([]byte, 0, 64<<10+padding), run: run}
+	d := &decoder{from: r}
+	d.buffer = d.window[:0]
+	return d
 }
 
 func (d *decoder) program() GraphProgram {
@@ -98,10 +107,6 @@ func (d *decoder) program() GraphProgram {
 	d.version = d.number()
 	if d.version > GraphVersion {
 		d.fail(fmt.Errorf("the heap graph has version %d, and this allocprof reads up to %d: update it", d.version, GraphVersion))
-	}
-	d.containerBits, d.slotBits = 1, GraphSlotBits
-	if d.version < 2 {
-		d.containerBits, d.slotBits = 0, GraphSlotBits-1
 	}
 	d.check(d.number() == GraphTagProgram, "it does not start with its program")
 	p := GraphProgram{d.number(), d.number(), d.number(), d.number(), d.number(), d.number(), d.text(), d.text(), d.text()}
@@ -261,7 +266,7 @@ func (d *decoder) number() uint64 {
 	if !d.readAhead() {
 		return 0
 	}
-	n, at := numberAt(d.padded(), d.at)
+	n, at := numberAt(&d.window, d.at)
 	switch {
 	case at-d.at > longestNumber:
 		d.damaged("a number is too long")
@@ -288,16 +293,16 @@ func (d *decoder) readAhead() bool {
 	return d.err == nil
 }
 
-func (d *decoder) padded() []byte { return d.buffer[:len(d.buffer)+padding] }
-
 // numberAt decodes a varint, and returns where the next one starts. It checks no length:
 // the padding ends one that is cut short.
-func numberAt(buffer []byte, at int) (n uint64, next int) {
-	n = uint64(buffer[at])
+func numberAt(buffer *window, at int) (n uint64, next int) {
+	b := buffer[uint16(at)]
+	n = uint64(b)
 	// Subtracting 1 clears the continuation bit of the byte before, which saves a mask.
-	for shift := uint(7); buffer[at] >= 0x80; shift += 7 {
+	for shift := uint(7); b >= 0x80; shift += 7 {
 		at++
-		n += (uint64(buffer[at]) - 1) << (shift % 64)
+		b = buffer[uint16(at)]
+		n += (uint64(b) - 1) << (shift % 64)
 	}
 	return n, at + 1
 }

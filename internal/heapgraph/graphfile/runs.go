@@ -1,5 +1,10 @@
 package graphfile
 
+import (
+	"cmp"
+	"slices"
+)
+
 // Run is some objects of the last span, and the slots among them. A heap has so many
 // of both that a call for each would take most of a reading.
 //
@@ -20,10 +25,11 @@ type RunObject struct {
 const runLength = 256
 
 func (d *decoder) endRun(v Visitor) {
-	if len(d.run.Objects)+len(d.run.Slots) > 0 && d.err == nil {
+	if d.objectCount+d.slotCount > 0 && d.err == nil {
+		d.run = Run{d.objectArray[:d.objectCount], d.slotArray[:d.slotCount]}
 		v.Run(&d.run)
 	}
-	d.run.Objects, d.run.Slots = d.run.Objects[:0], d.run.Slots[:0]
+	d.objectCount, d.slotCount = 0, 0
 }
 
 func (d *decoder) span(v Visitor) {
@@ -47,6 +53,7 @@ type cursor struct {
 	words               uint64 // in each object
 	nextIndex, nextWord uint64
 	inSlots             bool
+	last                int // in the buffer, where an object or a slot may begin
 }
 
 // stopReason is why decodeRun returned.
@@ -63,7 +70,7 @@ const (
 // runs reads to the end of a span, or of a list of slots.
 func (d *decoder) runs(v Visitor, c cursor) {
 	for d.readAhead() {
-		if len(d.run.Objects) == runLength || len(d.run.Slots) == runLength {
+		if d.objectCount == runLength || d.slotCount == runLength {
 			d.endRun(v)
 		}
 		reason := d.decodeRun(&c)
@@ -86,61 +93,66 @@ func (d *decoder) runs(v Visitor, c cursor) {
 // decodeRun takes most of a reading's time. All that it calls is inlined, so its variables stay
 // in registers. At the end of the file it may read into the padding, which its caller checks.
 func (d *decoder) decodeRun(c *cursor) stopReason {
-	buffer, at, last := d.padded(), d.at, max(len(d.buffer)-longestSlot, d.at)
-	for at <= last {
-		head, next := numberAt(buffer, at)
-		if !c.inSlots {
-			step, n := head>>(d.containerBits%8), len(d.run.Objects)
-			switch {
-			case head&uint64(d.containerBits) != 0:
-				return d.stop(at, atContainer)
-			case step == 0:
-				return d.stop(next, atEnd)
-			case step > c.places-c.nextIndex:
-				return d.stop(next, objectOutside)
-			case n == runLength:
+	buffer, at := &d.window, d.at
+	c.last = max(len(d.buffer)-longestSlot, at)
+	for {
+		for n, word := d.slotCount, c.nextWord; c.inSlots; n++ {
+			if at > c.last || uint(n) >= runLength {
+				c.nextWord, d.slotCount = word, n
 				return d.stop(at, needsRoom)
 			}
-			c.nextIndex, c.nextWord, c.inSlots, at = c.nextIndex+step, 0, c.flags&GraphSpanPointers != 0, next
-			d.run.Objects = d.run.Objects[:n+1]
-			o := &d.run.Objects[n]
-			o.Index, o.Type, o.FirstSlot = c.nextIndex-1, 0, len(d.run.Slots)
-			if c.flags&GraphSpanTyped != 0 {
-				o.Type, at = differenceAt(buffer, at, &d.history.ObjectType)
+			var head uint64
+			if head, at = numberAt(buffer, at); head == 0 {
+				c.inSlots, d.slotCount = false, n
+				break
 			}
-			continue
-		}
-		if head == 0 {
-			c.inSlots, at = false, next
-			if c.places == 0 {
-				return d.stop(at, atEnd)
+			if d.version < 2 {
+				head += head &^ (GraphSlotCapacity - 1) // makes room for the third flag
 			}
-			continue
+			step := head >> GraphSlotBits
+			if step-1 >= c.words-word {
+				return d.stop(at, slotOutside)
+			}
+			word += step
+			// Filled in place: a copy would wait for each field to be stored.
+			s := &d.slotArray[n]
+			s.Word, s.Type, s.Length, s.Capacity = word-1, 0, 0, 0
+			s.Target, at = differenceAt(buffer, at, &d.history.Targets[(word-1)%8])
+			if head&GraphSlotType != 0 {
+				s.Type, at = differenceAt(buffer, at, &d.history.Types[(word-1)%8])
+			}
+			if head&GraphSlotLength != 0 {
+				s.Length, at = numberAt(buffer, at)
+			}
+			if head&GraphSlotCapacity != 0 {
+				s.Capacity, at = numberAt(buffer, at)
+			}
 		}
-		step, flags, n := head>>(d.slotBits%8), head&(1<<(d.slotBits%8)-1), len(d.run.Slots)
-		switch {
-		case step-1 >= c.words-c.nextWord:
-			return d.stop(next, slotOutside)
-		case n == runLength:
+		n := d.objectCount
+		if c.places == 0 {
+			return d.stop(at, atEnd)
+		} else if at > c.last || uint(n) >= runLength {
 			return d.stop(at, needsRoom)
 		}
-		c.nextWord += step
-		// Filled in place: a copy would wait for each field to be stored.
-		d.run.Slots = d.run.Slots[:n+1]
-		s, word := &d.run.Slots[n], c.nextWord-1
-		s.Word, s.Type, s.Length, s.Capacity = word, 0, 0, 0
-		s.Target, at = differenceAt(buffer, next, &d.history.Targets[word%8])
-		if flags&GraphSlotType != 0 {
-			s.Type, at = differenceAt(buffer, at, &d.history.Types[word%8])
+		step, next := numberAt(buffer, at)
+		if d.version >= 2 {
+			if step&1 != 0 {
+				return d.stop(at, atContainer)
+			}
+			step >>= 1
 		}
-		if flags&GraphSlotLength != 0 {
-			s.Length, at = numberAt(buffer, at)
+		if step == 0 {
+			return d.stop(next, atEnd)
+		} else if step > c.places-c.nextIndex {
+			return d.stop(next, objectOutside)
 		}
-		if flags&GraphSlotCapacity != 0 {
-			s.Capacity, at = numberAt(buffer, at)
+		c.nextIndex, c.nextWord, c.inSlots, at = c.nextIndex+step, 0, c.flags&GraphSpanPointers != 0, next
+		o := &d.objectArray[n]
+		o.Index, o.Type, o.FirstSlot, d.objectCount = c.nextIndex-1, 0, d.slotCount, n+1
+		if c.flags&GraphSpanTyped != 0 {
+			o.Type, at = differenceAt(buffer, at, &d.history.ObjectType)
 		}
 	}
-	return d.stop(at, needsRoom)
 }
 
 func (d *decoder) stop(at int, reason stopReason) stopReason {
@@ -148,10 +160,16 @@ func (d *decoder) stop(at int, reason stopReason) stopReason {
 	return reason
 }
 
-func differenceAt(buffer []byte, at int, last *uint64) (n uint64, next int) {
+func differenceAt(buffer *window, at int, last *uint64) (n uint64, next int) {
 	n, next = numberAt(buffer, at)
 	*last += signed(n)
 	return *last, next
+}
+
+// StartsObject reports whether an object comes just before the slot at an index, or before the end.
+func (r *Run) StartsObject(slot int) bool {
+	_, found := slices.BinarySearchFunc(r.Objects, slot, func(o RunObject, slot int) int { return cmp.Compare(o.FirstSlot, slot) })
+	return found
 }
 
 // Each passes on the objects and slots one by one, in their order.

@@ -20,10 +20,10 @@ type loader struct {
 	movedAddresses     []uint64
 	latePointers       []latePointer
 
-	block                        *Block // that slots belong to, or nil for an object
-	page                         wordPage
-	blank, outline               Outline // of the span's objects with no edges, and of the last object
-	previousWord, previousTarget uint64  // of the last slot; the target is 0 before the first
+	block    *Block // that slots belong to, or nil for an object
+	page     wordPage
+	blank    Outline             // of the span's objects with no edges
+	previous graphfile.GraphSlot // of the same object or block; its target is 0 if there is none
 
 	lastWord  uint64
 	heapBytes float64
@@ -70,23 +70,47 @@ func (l *loader) dropEmptySpan() {
 }
 
 func (l *loader) Run(r *graphfile.Run) {
-	list := &l.ofObjects
 	if l.block != nil {
-		list = &l.ofRoots
 		l.block.End += uint32(len(r.Slots))
+		l.addEdges(&l.ofRoots, r)
+		return
 	}
-	first := uint32(len(list.edges))
-	if len(r.Objects) > 0 {
-		l.addToSpan(r.Objects)
-	}
-	l.addObjects(r, first)
-	edges, places := extend(&l.memory, &list.edges, len(r.Slots)), extend(&l.memory, &list.places, len(r.Slots))
-	for i := range r.Slots {
-		s := &r.Slots[i]
-		edges[i], places[i] = l.pending.edgeOf(s), uint8(s.Word)
+	first := uint32(len(l.ofObjects.edges))
+	l.addEdges(&l.ofObjects, r)
+	l.addToSpan(r.Objects)
+	l.addObjects(r.Objects, first)
+}
+
+func (l *loader) addEdges(list *edgeList, r *graphfile.Run) {
+	l.findPairs(r)
+	first, slots := uint32(len(list.edges)), r.Slots
+	edges, places := extend(&l.memory, &list.edges, len(slots))[:len(slots)], extend(&l.memory, &list.places, len(slots))[:len(slots)]
+	for i := range slots {
+		s := &slots[i]
+		edges[i], places[i] = plainEdge(s), uint8(s.Word)
+		if !isPlain(s) {
+			edges[i].detail = l.pending.detailOf(s)
+		}
 		if s.Word >= NearWords {
 			places[i] = l.farPlace(list, first+uint32(i), s.Word)
 		}
+	}
+}
+
+// findPairs gives a type to the slots that follow a pointer to one. Some of the standard
+// library keeps an interface as two pointers.
+func (l *loader) findPairs(r *graphfile.Run) {
+	before, types := &l.previous, l.typeRange
+	for i := range r.Slots {
+		s := &r.Slots[i]
+		if types.Holds(before.Target) && s.Type == 0 && before.Word+1 == s.Word && !r.StartsObject(i) {
+			s.Type = before.Target
+		}
+		before = s
+	}
+	l.previous = *before
+	if r.StartsObject(len(r.Slots)) {
+		l.previous.Target = 0
 	}
 }
 
@@ -116,34 +140,17 @@ func (l *loader) addToSpan(objects []graphfile.RunObject) {
 
 // addObjects sets the first edge and the outline of each object. The run's first slots
 // may belong to the last object of the run before.
-func (l *loader) addObjects(r *graphfile.Run, firstEdge uint32) {
-	id := len(l.Outlines)
-	extend(&l.memory, &l.Outlines, len(r.Objects))
-	firstEdges := extend(&l.memory, &l.firstEdge, len(r.Objects))
-	outline, word, target, at := l.outline, l.previousWord, l.previousTarget, 0
-	for n := 0; ; n++ {
-		end := len(r.Slots)
-		if n < len(r.Objects) {
-			end = r.Objects[n].FirstSlot
-		}
-		for ; at < end; at++ {
-			s := &r.Slots[at]
-			// Some of the standard library keeps an interface as two pointers.
-			if l.typeRange.Holds(target) && s.Type == 0 && word+1 == s.Word {
-				s.Type = target
-			}
-			outline, word, target = outline.withEdge(s.Word), s.Word, s.Target
-		}
-		if n > 0 || end > 0 && l.outline != 0 {
-			l.Outlines[id+n-1] = outline
-		}
-		if n == len(r.Objects) {
-			break
-		}
-		firstEdges[n] = firstEdge + uint32(at)
-		outline, target = l.blank, 0
+func (l *loader) addObjects(objects []graphfile.RunObject, firstEdge uint32) {
+	before, places := len(l.Outlines)-1, l.ofObjects.places[firstEdge:]
+	outlines := extend(&l.memory, &l.Outlines, len(objects))[:len(objects)]
+	firstEdges := extend(&l.memory, &l.firstEdge, len(objects))[:len(objects)]
+	for n := len(objects) - 1; n >= 0; n-- {
+		first := objects[n].FirstSlot
+		firstEdges[n], outlines[n], places = firstEdge+uint32(first), l.blank.withEdges(places[first:]), places[:first]
 	}
-	l.outline, l.previousWord, l.previousTarget = outline, word, target
+	if len(places) > 0 {
+		l.Outlines[before] = l.Outlines[before].withEdges(places)
+	}
 }
 
 // farPlace returns the entry of words.places for a word at or past NearWords.
@@ -167,7 +174,7 @@ func (l *loader) loneEdge(target, typ uint64) (index uint32) {
 }
 
 func (l *loader) newBlock(address, size uint64) Block {
-	l.page, l.outline, l.previousTarget = 0, 0, 0
+	l.page, l.previous.Target = 0, 0
 	next := uint32(len(l.ofRoots.edges))
 	return Block{Edges{next, next}, address, size}
 }

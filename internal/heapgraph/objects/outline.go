@@ -22,9 +22,13 @@ func outlineOf(size, flags uint64) Outline {
 	return Outline(size / 8)
 }
 
-func (o Outline) withEdge(word uint64) Outline {
-	if o == 0 || word >= outlinedWords {
+// withEdges takes the entries of words.places, which rise.
+func (o Outline) withEdges(places []uint8) Outline {
+	if o == 0 || len(places) > 0 && places[len(places)-1] >= outlinedWords {
 		return 0
 	}
-	return o | 1<<((outlineSizeBits+word)%32)
+	for _, word := range places {
+		o |= 1 << outlineSizeBits << (word % 32)
+	}
+	return o
 }

@@ -24,12 +24,18 @@ const (
 )
 
 func (p *pendingEdges) edgeOf(s *graphfile.GraphSlot) Edge {
-	// The quotient is 0 if the half leaves the flags clear.
-	if s.Type|s.Length|s.Capacity|(s.Target>>32)/isShortSlice == 0 {
-		return Edge{ID(s.Target), uint32(s.Target >> 32)}
+	if isPlain(s) {
+		return plainEdge(s)
 	}
 	return Edge{ID(s.Target), p.detailOf(s)}
 }
+
+// isPlain reports whether a slot has the first form. The quotient is 0 if the half leaves the flags clear.
+func isPlain(s *graphfile.GraphSlot) bool {
+	return s.Type|s.Length|s.Capacity|(s.Target>>32)/isShortSlice == 0
+}
+
+func plainEdge(s *graphfile.GraphSlot) Edge { return Edge{ID(s.Target), uint32(s.Target >> 32)} }
 
 func (p *pendingEdges) detailOf(s *graphfile.GraphSlot) uint32 {
 	half := s.Target >> 32
