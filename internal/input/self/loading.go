@@ -3,6 +3,7 @@ package self
 import (
 	"io"
 	"os"
+	"sync"
 
 	"github.com/allocprof/allocprof/internal/account"
 	"github.com/allocprof/allocprof/internal/engine/hooked"
@@ -19,6 +20,7 @@ type loading struct {
 	follower graphwriter.Follower
 	graph    *objects.Graph
 	err      error
+	closing  sync.WaitGroup
 }
 
 // follow returns once the graph is written.
@@ -34,16 +36,19 @@ func (l *loading) load(graph io.Reader, from table.WalkFollower) {
 	l.graph, l.err = objects.Load(graph, code, types, l.budget)
 }
 
-func (l *loading) analyze(program *heapgraph.Program, options heapgraph.Options) (*heapgraph.Result, error) {
+func (l *loading) analyze(file *os.File, program *heapgraph.Program, options heapgraph.Options) (*heapgraph.Result, error) {
 	l.follower.Wait()
 	if l.err != nil {
 		return nil, l.err
 	}
+	// The system takes a while to free a large file, and the search leaves a core idle.
+	l.closing.Go(func() { _ = file.Close() })
 	return heapgraph.AnalyzeLoaded(l.graph, program, options)
 }
 
 func (l *loading) close() {
 	l.follower.Wait()
+	l.closing.Wait()
 	if l.graph != nil {
 		l.graph.Close()
 	}

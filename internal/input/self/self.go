@@ -88,7 +88,7 @@ func holders(ctx context.Context, s *session.Session, heapIsRead func()) (*heapg
 		options.LiveBytes = account.LiveBefore()
 	}
 	if !IsPlain() {
-		r, err := withProgram(graph.budget, func(p *heapgraph.Program) (*heapgraph.Result, error) { return graph.analyze(p, options) })
+		r, err := withProgram(graph.budget, func(p *heapgraph.Program) (*heapgraph.Result, error) { return graph.analyze(file, p, options) })
 		return r, failed(err)
 	}
 	options.ReadStack = func(pcs []uintptr) (string, bool) {
