@@ -73,6 +73,12 @@ func newBudget(ctx context.Context, readRoom func() memlimit.Room) *Budget {
 	return &Budget{ctx: ctx, readRoom: readRoom, spared: readRoom().Bytes / sparedPart, start: time.Now()}
 }
 
+// WithoutCancel returns a budget with the same limits, for a goroutine that must not touch the
+// context: outside a synctest bubble, that can be a fatal error.
+func (b *Budget) WithoutCancel() *Budget {
+	return &Budget{ctx: context.Background(), readRoom: b.readRoom, spared: b.spared, start: b.start}
+}
+
 // Require is Reserve for a step that runs outside any budget.
 func Require(ctx context.Context, bytes int64) error { return NewBudget(ctx).Reserve(bytes) }
 

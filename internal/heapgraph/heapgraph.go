@@ -66,8 +66,8 @@ func Analyze(graph io.ReaderAt, program *Program, options Options) (*Result, err
 	return AnalyzeLoaded(g, program, options)
 }
 
-// AnalyzeLoaded is Analyze for a graph that is in memory, under the budget that it was loaded
-// with. Afterwards the graph is only good for closing.
+// AnalyzeLoaded is Analyze for a graph that is in memory, under the graph's own budget.
+// Afterwards the graph is only good for closing.
 func AnalyzeLoaded(g *objects.Graph, program *Program, options Options) (*Result, error) {
 	if err := program.match(&g.Program); err != nil {
 		return nil, err

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"go/parser"
 	"go/token"
+	"maps"
 	"math/rand/v2"
 	"reflect"
 	"runtime"
@@ -20,7 +21,7 @@ import (
 	"github.com/allocprof/allocprof/internal/names/gobinary"
 )
 
-// Without outlines there are no precedents, and each edge is judged by itself.
+// With no outlines, and a class below which nothing is shared, each edge is judged by itself.
 func TestPrecedentsChangeNothing(t *testing.T) {
 	type varied struct {
 		accounts []*account
@@ -51,17 +52,26 @@ func TestPrecedentsChangeNothing(t *testing.T) {
 	check(t, err)
 	check(t, p.match(&process))
 
-	run := func(hasOutlines bool) *search {
+	run := func(hasPrecedents bool) *search {
 		text := p.binary.Text()
 		g, err := objects.Load(bytes.NewReader(graph.Bytes()), p.loaded(text.Start, text.End), p.loaded(p.binary.Types()), objects.Unlimited)
 		check(t, err)
 		t.Cleanup(g.Close)
-		if !hasOutlines {
-			clear(g.Outlines)
-		}
 		sites := newSites(p, g.Sites, new(Options), index.NewBuilder(0))
 		s := newSearch(g, p, func(site uint32) *alloctype.Type { return sites.at(site).layout })
-		(&roots{search: s, program: p, sites: sites, stacks: index.NewBuilder(0)}).run()
+		if !hasPrecedents {
+			clear(g.Outlines)
+			s.unsharedBelow = 1 // the first class
+		}
+		all := &roots{search: s, program: p, sites: sites, stacks: index.NewBuilder(0)}
+		all.takeTiers()
+		isFirst := func(p precedent) bool { return p.link != nil && p.before < firstReached }
+		isSecond := func(p precedent) bool { return p.before >= firstReached }
+		if slices.ContainsFunc(s.precedents[:], isFirst) != hasPrecedents || slices.ContainsFunc(s.precedents[:], isSecond) != hasPrecedents {
+			t.Error("want precedents of both kinds in the first search, and none in the other")
+		}
+		s.unsharedBelow = 0
+		all.takeTheRest()
 		s.annotate(s.addUp(sites))
 		return s
 	}
@@ -74,9 +84,8 @@ func TestPrecedentsChangeNothing(t *testing.T) {
 	if !reflect.DeepEqual(got.paths.nodes, want.paths.nodes) {
 		t.Error("the paths differ in their facts")
 	}
-	isSet := func(p precedent) bool { return p.link != nil }
-	if !slices.ContainsFunc(got.precedents[:], isSet) || slices.ContainsFunc(want.precedents[:], isSet) {
-		t.Error("want precedents in the first search alone")
+	if !maps.Equal(got.sharers, want.sharers) {
+		t.Error("the paths differ in who shares them")
 	}
 }
 

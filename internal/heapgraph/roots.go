@@ -33,6 +33,7 @@ type roots struct {
 	sites   *sites
 	stacks  *index.Builder // for Result.Stacks
 	tiers   [tiers][]reference
+	timers  pathID
 	later   []visit // owned objects whose edges are all of last resort
 
 	globals   map[*variables.Global]globalRoot
@@ -41,20 +42,28 @@ type roots struct {
 }
 
 func (r *roots) run() {
+	r.takeTiers()
+	r.takeTheRest()
+}
+
+func (r *roots) takeTiers() {
 	r.addGlobals()
 	r.addGoroutines()
-	timers := r.addProcessors()
+	r.timers = r.addProcessors()
 	r.addOthers()
 	for _, tier := range r.tiers {
 		r.tier(tier)
 	}
+}
+
+func (r *roots) takeTheRest() {
 	for _, v := range r.later {
 		r.expand(v)
 	}
 	r.finishEdges()
 	r.addFinalizers()
 	r.propagateDominators()
-	r.describeTimers(timers)
+	r.describeTimers(r.timers)
 	r.addMoved()
 	r.nameOwners()
 	r.dropSharersOfServers()

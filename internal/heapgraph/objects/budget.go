@@ -40,3 +40,6 @@ func (s stoppable) Read(into []byte) (int, error) {
 	}
 	return s.file.Read(into)
 }
+
+// SetBudget replaces the one that the graph was loaded with.
+func (g *Graph) SetBudget(b Budget) { g.Budget, g.memory.budget = b, b }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/allocprof/allocprof/internal/heapgraph/graphfile"
@@ -93,6 +94,51 @@ func TestARefusalKeepsLateObjectsOutOfTheIndex(t *testing.T) {
 		l.index.build(&l.memory, l.spans)
 		if len(l.index.late) != want {
 			t.Errorf("%T: got %d late objects, want %d", budget, len(l.index.late), want)
+		}
+	}
+}
+
+// Runs end anywhere, also between the slots of an object.
+func TestOutlinesAndPairsSpanRuns(t *testing.T) {
+	const heap, descriptor, places, words = 0xc0 << 32, 0x5000, 5000, 32
+	r := rand.New(rand.NewPCG(2, 0))
+	var file bytes.Buffer
+	w := graphfile.NewWriter(&file, &graphfile.GraphProgram{WordSize: 8})
+	w.Span(heap, 8*words, places, graphfile.GraphSpanPointers)
+	var outlines []Outline
+	var types []uint64
+	for index := range uint64(places) {
+		w.Object(index, 0)
+		outline, before := Outline(words), graphfile.GraphSlot{}
+		for word, end := r.Uint64N(4), r.Uint64N(1<<r.IntN(6)); word < end; word += 1 + r.Uint64N(2) {
+			s, typ := graphfile.GraphSlot{Word: word, Target: [...]uint64{heap, descriptor}[r.IntN(2)]}, uint64(0)
+			if s.Target == heap && before.Target == descriptor && before.Word+1 == word {
+				typ = descriptor
+			}
+			w.Slot(s)
+			before, types, outline = s, append(types, typ), outline|1<<(outlineSizeBits+word)
+			if word >= outlinedWords {
+				outline = 0
+			}
+		}
+		w.EndSlots()
+		outlines = append(outlines, outline)
+	}
+	w.EndSpan()
+	if err := w.Close(&graphfile.GraphSummary{}); err != nil {
+		t.Fatal(err)
+	}
+	g, err := Load(&file, gobinary.Range{}, gobinary.Range{Start: descriptor, End: descriptor + 1}, Unlimited)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer g.Close()
+	if !slices.Equal(g.Outlines, outlines) {
+		t.Error("the outlines differ")
+	}
+	for edge, want := range types {
+		if got := g.TypeOf(g.Edges[edge]); got != want {
+			t.Fatalf("edge %d has the type %#x, want %#x", edge, got, want)
 		}
 	}
 }

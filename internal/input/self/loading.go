@@ -33,7 +33,7 @@ func (l *loading) load(graph io.Reader, from table.WalkFollower) {
 	defer hooked.Unmute(hooked.Mute())
 	defer recoverInto(&l.err)
 	code, types := gobinary.Range{Start: from.Text, End: from.TextEnd}, gobinary.Range{Start: from.Types, End: from.TypesEnd}
-	l.graph, l.err = objects.Load(graph, code, types, l.budget)
+	l.graph, l.err = objects.Load(graph, code, types, l.budget.WithoutCancel()) // a cancelled walk fails the reader
 }
 
 func (l *loading) analyze(file *os.File, program *heapgraph.Program, options heapgraph.Options) (*heapgraph.Result, error) {
@@ -41,6 +41,7 @@ func (l *loading) analyze(file *os.File, program *heapgraph.Program, options hea
 	if l.err != nil {
 		return nil, l.err
 	}
+	l.graph.SetBudget(l.budget)
 	// The system takes a while to free a large file, and the search leaves a core idle.
 	l.closing.Go(func() { _ = file.Close() })
 	return heapgraph.AnalyzeLoaded(l.graph, program, options)

@@ -16,7 +16,8 @@ func writePlainGraph(ctx context.Context, graph *os.File, onlyLengths bool) (gop
 	return goprocess.WriteOwnGraph(to, goprocess.Options{Budget: to.budget, Path: heapgraph.OwnFile(), OnlyLengths: onlyLengths})
 }
 
-// asNeeded is a budget that checks for room only when asked. A goroutine to watch it would show in the graph.
+// asNeeded is a budget that checks for room only when asked. Watching it would allocate in the
+// heap that is being read.
 type asNeeded struct{ ctx context.Context }
 
 func (a asNeeded) Reserve(bytes int64) error { return account.Require(a.ctx, bytes) }
