@@ -169,3 +169,24 @@ func TestStacksThatKeepChanging(t *testing.T) {
 		exactAtDepth(t, wanderAbout, 8)
 	})
 }
+
+// descend turns off at one level, by a call that leaves every frame in its place.
+//
+//go:noinline
+func descend(l *ledger, levels, turn int) {
+	switch levels {
+	case 0:
+		l.allocate(1)
+	case turn:
+		descend(l, levels-1, -1)
+	default:
+		descend(l, levels-1, turn)
+	}
+}
+
+func TestStacksThatDifferInOneFrame(t *testing.T) {
+	const levels = 100
+	exactAtDepth(t, func(l *ledger) {
+		l.repeat(2*levels, func(i int) { descend(l, levels, i%2*(i/2%levels+1)) })
+	}, 128)
+}

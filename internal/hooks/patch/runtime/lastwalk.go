@@ -81,7 +81,8 @@ func (w *allocprofLastWalk) update(fp, bottom, top uintptr) bool {
 		return false
 	}
 	f, pcs := w.root, unsafe.Pointer(top+unsafe.Offsetof(allocprofFrame{}.pc))
-	// Far from the leaf little changes, so eight frames are compared at once, by their hash.
+	// Far from the leaf little changes, so the hash of eight frames is compared. That takes
+	// two thirds of the instructions, and a site is known by the same hash anyway.
 	for m, far := allocprofPowers[1], uintptr(unsafe.Pointer(w.leaf))-14*allocprofWalkedBytes; uintptr(unsafe.Pointer(f)) < far; {
 		run := (*[9]allocprofWalkedFrame)(unsafe.Pointer(f))
 		hash := f.plus(-1).hash*m + *(*uint64)(unsafe.Add(pcs, run[0].place))
