@@ -99,26 +99,30 @@ func (r *report) naming(name string, build func() (release func(), err error)) e
 	return err
 }
 
+// cost takes the medians of a few rounds.
 func (r *report) cost() error {
+	const rounds = 5
 	orders.Build(*objectCount)
-	var collections []time.Duration
-	for range 3 {
+	var collections, analyses [rounds]time.Duration
+	var before, after runtime.MemStats
+	var result *heapgraph.Result
+	for i := range rounds {
 		start := time.Now()
 		runtime.GC()
-		collections = append(collections, time.Since(start))
+		collections[i] = time.Since(start)
+		runtime.ReadMemStats(&before)
+		start = time.Now()
+		var err error
+		if result, err = self.Holders(context.Background(), nil, nil); err != nil {
+			return err
+		}
+		analyses[i] = time.Since(start)
+		runtime.ReadMemStats(&after)
 	}
-	slices.Sort(collections)
-	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
-	start := time.Now()
-	result, err := self.Holders(context.Background(), nil, nil)
-	if err != nil {
-		return err
-	}
-	took := time.Since(start)
-	runtime.ReadMemStats(&after)
-
-	ratio := float64(took) / float64(collections[1])
+	slices.Sort(collections[:])
+	slices.Sort(analyses[:])
+	took := analyses[rounds/2]
+	ratio := float64(took) / float64(collections[rounds/2])
 	r.Row("request to answer, against one collection", fmt.Sprintf("%.1f× (%v)", ratio, took.Round(time.Millisecond)), "5×", ratio <= 5)
 	perObject := (after.TotalAlloc - before.TotalAlloc + uint64(result.Mapped)) / uint64(result.Objects)
 	r.Row("all that the analysis allocates", fmt.Sprintf("%d B an object", perObject), "28 B", perObject <= 28)

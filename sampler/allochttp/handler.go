@@ -11,12 +11,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
 	"sync"
 	"time"
+	"weak"
 
 	"github.com/allocprof/allocprof/internal/engine"
 	"github.com/allocprof/allocprof/internal/engine/hooked"
@@ -56,11 +58,13 @@ var openWindows = make(chan struct{}, maxWindows)
 // ninth window at once 429. Holders that do not fit under the process's memory
 // limits get 507. A window or an analysis ends when its client goes away, and a
 // window is cut short when its server shuts down.
-func Handler() http.Handler { return &handler{shutdowns: map[*http.Server]context.Context{}} }
+func Handler() http.Handler {
+	return &handler{shutdowns: map[weak.Pointer[http.Server]]context.Context{}}
+}
 
 type handler struct {
 	mu        sync.Mutex
-	shutdowns map[*http.Server]context.Context
+	shutdowns map[weak.Pointer[http.Server]]context.Context
 }
 
 // statusError is a refusal, with the reason that the client is told.
@@ -224,12 +228,14 @@ func (h *handler) shutdown(r *http.Request) context.Context {
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.shutdowns[server] == nil {
+	key := weak.Make(server) // a handler may outlive many servers
+	if h.shutdowns[key] == nil {
+		maps.DeleteFunc(h.shutdowns, func(old weak.Pointer[http.Server], _ context.Context) bool { return old.Value() == nil })
 		ctx, cancel := context.WithCancel(context.Background())
 		server.RegisterOnShutdown(cancel)
-		h.shutdowns[server] = ctx
+		h.shutdowns[key] = ctx
 	}
-	return h.shutdowns[server]
+	return h.shutdowns[key]
 }
 
 // promptWriter sends each write at once, or fails within writeTimeout.

@@ -367,3 +367,15 @@ func TestAMiddlewareThatCannotFlush(t *testing.T) {
 	get(t.Context(), server, "/live").expect(t, http.StatusInternalServerError, "neither Flush nor Unwrap")
 	get(t.Context(), server, "/profile?seconds=0.01&format=text").expect(t, http.StatusOK, "TOTAL")
 }
+
+func TestAHandlerKeepsNoServerAlive(t *testing.T) {
+	h := Handler().(*handler)
+	for range 3 {
+		ctx := context.WithValue(t.Context(), http.ServerContextKey, new(http.Server))
+		h.shutdown(httptest.NewRequestWithContext(ctx, http.MethodGet, "/", nil))
+		if len(h.shutdowns) != 1 {
+			t.Fatalf("the handler knows %d servers, and one is left", len(h.shutdowns))
+		}
+		runtime.GC()
+	}
+}

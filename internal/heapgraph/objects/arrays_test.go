@@ -2,7 +2,6 @@ package objects
 
 import (
 	"runtime"
-	"strconv"
 	"testing"
 )
 
@@ -23,7 +22,7 @@ func TestAnArrayKeepsItsElementsAsItGrows(t *testing.T) {
 			t.Fatalf("element %d is %d", i, element)
 		}
 	}
-	if mapped := g.MappedBytes(); runtime.GOOS == "linux" && strconv.IntSize == 64 && mapped != 4*(length-1) {
+	if mapped := g.MappedBytes(); runtime.GOOS == "linux" && (runtime.GOARCH == "amd64" || runtime.GOARCH == "arm64") && mapped != 4*(length-1) {
 		t.Errorf("%d bytes are mapped", mapped)
 	}
 	g.Close()
