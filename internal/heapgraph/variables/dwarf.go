@@ -55,7 +55,7 @@ func (t *Table) readDWARF(f *elfimage.File) (err error) {
 	}
 	for _, name := range sectionNames {
 		if section := f.Section(".debug_" + name); section != nil {
-			d.sections[name], err = unpack(section)
+			d.sections[name], err = unpack(f, section)
 			if err != nil {
 				return err
 			}
@@ -73,11 +73,12 @@ func (t *Table) readDWARF(f *elfimage.File) (err error) {
 }
 
 // unpack is Section.Data with no garbage. A size that no real compression reaches is not believed at once.
-func unpack(section *elf.Section) ([]byte, error) {
+func unpack(f *elfimage.File, section *elf.Section) ([]byte, error) {
 	const mostCompression = 16
-	var data bytes.Buffer
 	content := section.Open()
-	data.Grow(int(min(section.Size, mostCompression*section.FileSize)) + bytes.MinRead)
+	size := int(min(section.Size, mostCompression*section.FileSize)) + bytes.MinRead
+	data := bytes.NewBuffer(f.Buffer(size))
+	data.Grow(size)
 	_, err := data.ReadFrom(io.LimitReader(content, int64(section.Size)))
 	return data.Bytes(), err
 }

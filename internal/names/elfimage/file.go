@@ -17,8 +17,9 @@ type File struct {
 	*elf.File
 	Content *io.SectionReader // every byte of the file
 
-	closer io.Closer
-	mapped []byte
+	closer  io.Closer
+	mapped  []byte
+	buffers [][]byte // that are mapped too
 }
 
 // ErrNotELF is wrapped in the error for a file of another kind.

@@ -8,8 +8,9 @@ import (
 	"syscall"
 )
 
-// Map makes [File.Load] take no memory from the Go heap. Its image then lasts only until
-// unmap is called. The file must not change meanwhile, as that of a running program cannot.
+// Map makes [File.Load] and [File.Buffer] take no memory from the Go heap. What they return then
+// lasts only until unmap is called. The file must not change meanwhile, as
+// that of a running program cannot.
 func (f *File) Map() (unmap func(), err error) {
 	file, isFile := f.closer.(*os.File)
 	size := f.Content.Size()
@@ -23,7 +24,22 @@ func (f *File) Map() (unmap func(), err error) {
 	}
 	f.mapped = data
 	return func() {
-		f.mapped = nil
-		_ = syscall.Munmap(data)
+		for _, mapping := range append(f.buffers, data) {
+			_ = syscall.Munmap(mapping)
+		}
+		f.mapped, f.buffers = nil, nil
 	}, nil
+}
+
+// Buffer returns room for what is unpacked from the file, or nil if that must come from the Go heap.
+func (f *File) Buffer(size int) []byte {
+	if f.mapped == nil {
+		return nil
+	}
+	buffer, err := syscall.Mmap(-1, 0, size, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_PRIVATE|syscall.MAP_ANON)
+	if err != nil {
+		return nil
+	}
+	f.buffers = append(f.buffers, buffer)
+	return buffer[:0]
 }
