@@ -5,8 +5,8 @@ import (
 	"github.com/allocprof/allocprof/internal/model"
 )
 
-// This file is the search's inner loop. It sees every edge, and leaves to follow only
-// those that have no precedent.
+// This file is the search's inner loop. It sees every edge, and passes to [search.follow]
+// only those that have no precedent.
 
 const (
 	batchLen        = 64
@@ -155,7 +155,7 @@ func (s *search) expandFrom(v visit, edge uint32) {
 			if l == nil || l.isCounted {
 				l = s.meet(v, c, i)
 			} else if at := s.graph.NearWord(i); at < linkedWords && v.start == 0 && (at >= len(c.byWord) || c.byWord[at] == nil) {
-				*placeAt(&c.byWord, at) = l
+				*placeAt(&c.byWord, at) = l // so that repeatPrecedents finds it in later elements too
 			}
 			if e.To == objects.None {
 				continue

@@ -28,8 +28,8 @@ import (
 // program runs. The plain build can do that on amd64 and arm64, with Go 1.26 and
 // 1.27, and may miss objects that move meanwhile. Concurrent calls take turns.
 //
-// The analysis takes about 25 bytes of this process's memory for each object, and
-// 12 for each pointer. If that is over three quarters of what is left under a cgroup
+// The analysis takes about 10 bytes of this process's memory for each object, and
+// 10 for each pointer. If that is over three quarters of what is left under a cgroup
 // limit, GOMEMLIMIT or the machine's memory, Find returns an error instead. If the
 // analysis leaves the heap larger, another GC gives that back.
 //

@@ -51,7 +51,7 @@ func DWARFBytes(f *elfimage.File) (bytes int64) {
 func (t *Table) readDWARF(f *elfimage.File) (err error) {
 	d := &debugInfo{
 		order: f.ByteOrder, sections: map[string][]byte{},
-		functions: map[uint64]functionEntry{}, locals: map[uint64][]local{}, types: map[dwarf.Offset]*alloctype.Type{},
+		functions: make(map[uint64]functionEntry, t.binary.FunctionCount()), locals: map[uint64][]local{}, types: map[dwarf.Offset]*alloctype.Type{},
 	}
 	for _, name := range sectionNames {
 		if section := f.Section(".debug_" + name); section != nil {
@@ -78,7 +78,6 @@ func unpack(f *elfimage.File, section *elf.Section) ([]byte, error) {
 	content := section.Open()
 	size := int(min(section.Size, mostCompression*section.FileSize)) + bytes.MinRead
 	data := bytes.NewBuffer(f.Buffer(size))
-	data.Grow(size)
 	_, err := data.ReadFrom(io.LimitReader(content, int64(section.Size)))
 	return data.Bytes(), err
 }

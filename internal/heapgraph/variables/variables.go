@@ -36,6 +36,8 @@ type Table struct {
 	globals []Global // by address
 	debug   *debugInfo
 	uses    []use // found when first needed
+
+	hasDWARF bool
 }
 
 // Read reads what f has. Damaged DWARF counts as none. f may be closed afterwards.
@@ -45,15 +47,18 @@ func Read(f *elfimage.File, binary *gobinary.Binary, layouts *alloctype.Layouts)
 		t.debug, t.globals = nil, nil
 		_ = elfimage.Guard(func() error { return t.readSymbols(f) }) // the code is left
 	}
+	t.hasDWARF = t.debug != nil && t.describesMain()
 	slices.SortFunc(t.globals, func(a, b Global) int { return cmp.Compare(a.Address, b.Address) })
 	return t
 }
 
 // HasDWARF reports whether all variables have names. go run compiles its main
 // package without DWARF, even where the linker keeps the rest.
-func (t *Table) HasDWARF() bool {
+func (t *Table) HasDWARF() bool { return t.hasDWARF }
+
+func (t *Table) describesMain() bool {
 	main, found := t.binary.FunctionAddress("main.main")
-	return t.debug != nil && (!found || t.debug.functions[main].unit != nil || t.isTest())
+	return !found || t.debug.functions[main].unit != nil || t.isTest()
 }
 
 // isTest reports whether the main package is the one that go test generates.

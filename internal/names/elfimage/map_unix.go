@@ -31,15 +31,13 @@ func (f *File) Map() (unmap func(), err error) {
 	}, nil
 }
 
-// Buffer returns room for what is unpacked from the file, or nil if that must come from the Go heap.
+// Buffer returns an empty slice with room for what is unpacked from the file.
 func (f *File) Buffer(size int) []byte {
-	if f.mapped == nil {
-		return nil
+	if f.mapped != nil {
+		if buffer, err := syscall.Mmap(-1, 0, size, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_PRIVATE|syscall.MAP_ANON); err == nil {
+			f.buffers = append(f.buffers, buffer)
+			return buffer[:0]
+		}
 	}
-	buffer, err := syscall.Mmap(-1, 0, size, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_PRIVATE|syscall.MAP_ANON)
-	if err != nil {
-		return nil
-	}
-	f.buffers = append(f.buffers, buffer)
-	return buffer[:0]
+	return make([]byte, 0, size)
 }

@@ -98,6 +98,9 @@ func (b *Binary) FunctionAddress(name string) (address uint64, found bool) {
 	return address, found
 }
 
+// FunctionCount returns how many functions the binary has.
+func (b *Binary) FunctionCount() int { return b.module.count }
+
 // Function is the machine code of one function.
 type Function struct {
 	Name       string // as a stack trace spells it
