@@ -23,7 +23,9 @@ type Follower struct {
 }
 
 // Write is [Write] with the follower, which may still be reading when it returns.
-func (f *Follower) Write(file *os.File, tableHandle uintptr) error { return write(file, tableHandle, f) }
+func (f *Follower) Write(file *os.File, tableHandle uintptr) error {
+	return write(file, tableHandle, f)
+}
 
 // Wait returns once Read has, or at once if it was never called.
 func (f *Follower) Wait() {
