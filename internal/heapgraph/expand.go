@@ -131,8 +131,8 @@ func (s *search) expandFrom(v visit, edge uint32) {
 	if stride != 0 && v.length != 0 {
 		inUse = uint64(v.length-1) * stride
 	}
-	for first, end := edges.First, edges.First; first < edges.End; first = end {
-		end = min(first+edgesAtOnce, edges.End)
+	for first := edges.First; first < edges.End; first += edgesAtOnce {
+		end := min(first+edgesAtOnce, edges.End)
 		if s.mustStop(end - first) {
 			return
 		}
