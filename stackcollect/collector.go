@@ -62,12 +62,15 @@ func (c *Collector) alloc(k key, size int64) StackID {
 	s := c.lockStripe()
 	cell := s.find(k, hash)
 	if cell == nil {
+		// This one is counted in the record, so that a reader never finds that empty.
 		r := c.lock(k, hash)
+		r.sum.Stats.Add(Stats{Allocs: 1, AllocBytes: size})
 		r.shard.Unlock()
 		cell = s.admit(r)
+	} else {
+		cell.Allocs++
+		cell.AllocBytes += size
 	}
-	cell.Allocs++
-	cell.AllocBytes += size
 	id := StackID{cell.record}
 	s.mu.Unlock()
 	return id

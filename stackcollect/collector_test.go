@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"sync"
+	"sync/atomic"
 	"testing"
 )
 
@@ -201,4 +202,28 @@ func TestSampledCollectorIsUnbiased(t *testing.T) {
 	}
 	e = c.Profile(nil).Entries[0]
 	expect(t, "live once all are freed", [3]int64{e.LiveObjects(), e.LiveBytes(), int64(e.Sampling.LiveVariance)}, [3]int64{})
+}
+
+func TestAReaderNeverSeesAStackBeforeItsAllocation(t *testing.T) {
+	var c Collector
+	var done atomic.Bool
+	var writer sync.WaitGroup
+	writer.Go(func() {
+		for pc := range uintptr(20_000) {
+			c.Alloc([]uintptr{pc}, "", 8)
+		}
+		done.Store(true)
+	})
+	empty := 0
+	for !done.Load() {
+		c.Each(func(_ Site, sum Sum) {
+			if sum.Allocs == 0 {
+				empty++
+			}
+		})
+	}
+	writer.Wait()
+	if empty > 0 {
+		t.Errorf("%d stacks were visited with no allocation", empty)
+	}
 }
