@@ -38,8 +38,7 @@ func (own *allocprofChunkMap) cell(site uint32) *allocprofCell {
 	if chunk == 0 {
 		return nil
 	}
-	// Indexing would check for nil again, by reading another cache line.
-	return (*allocprofCell)(unsafe.Pointer(chunk + uintptr(site%allocprofChunkCells)*unsafe.Sizeof(allocprofCell{})))
+	return &(*allocprofChunk)(unsafe.Pointer(chunk))[site%allocprofChunkCells]
 }
 
 // lockCell returns the site's shared cell. If it can, it also gives the P a

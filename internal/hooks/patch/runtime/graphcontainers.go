@@ -48,14 +48,10 @@ func (w *allocprofWalker) addStackMap(start, mask uintptr) {
 	}
 }
 
-// allocprofReadHeader returns the room at the header's pointer. That is 0 outside the heap, and
-// where no count depends on it.
+// allocprofReadHeader returns the room at the header's pointer, or 0 outside the heap.
 func allocprofReadHeader(header *allocprofGraphHeader, start uintptr) (room uint64) {
 	for i := range header {
 		header[i] = uint64(allocprofWordAt(start + uintptr(i)*goarch.PtrSize))
-	}
-	if tablesOrElementSize := header[3]; tablesOrElementSize == 0 {
-		return 0
 	}
 	target := uintptr(header[allocprofGraphHeaderPointer])
 	span := spanOfHeap(target)
