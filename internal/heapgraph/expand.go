@@ -52,7 +52,7 @@ func (s *search) repeatPrecedents(batch []visit) (taken int, v visit, edge uint3
 			return taken, visit{object: objects.None}, 0
 		}
 		edges := g.EdgesOf(v.object)
-		if v.start|v.length != 0 || len(g.LateEdges) > 0 && s.hasLate.has(v.object) {
+		if v.start|v.length != 0 || s.hasLateEdges(v.object) {
 			return taken, v, edges.First
 		}
 		links := s.classes[s.states.of(v.object).class].byWord
@@ -89,24 +89,16 @@ func (s *search) repeatPrecedents(batch []visit) (taken int, v visit, edge uint3
 // prefetch touches the memory that expanding the batch will read, in loops so short that
 // their cache misses overlap.
 func (s *search) prefetch(batch []visit) {
-	var sum mark
-	marks, all := s.states.marks, s.graph.Edges
 	for i := range batch {
-		edges := s.graph.EdgesOf(batch[i].object)
-		s.batchEdges[i%batchLen] = edges
-		sum += marks[batch[i].object]
+		s.batchEdges[i%batchLen] = s.graph.EdgesOf(batch[i].object)
+		s.prefetched += s.states.marks[batch[i].object]
 	}
 	for _, edges := range s.batchEdges[:len(batch)] {
-		for _, e := range all[edges.First:min(edges.End, edges.First+prefetchedEdges)] {
-			if uint(e.To) < uint(len(marks)) {
-				sum += marks[e.To]
-			}
-		}
+		s.prefetchTargets(s.graph.Edges[edges.First:min(edges.End, edges.First+prefetchedEdges)])
 	}
-	s.prefetched = sum
 }
 
-// prefetchTargets is prefetch for some edges of a large object.
+// prefetchTargets touches the marks that some edges lead to.
 func (s *search) prefetchTargets(edges []objects.Edge) {
 	var sum mark
 	marks := s.states.marks
@@ -115,7 +107,7 @@ func (s *search) prefetchTargets(edges []objects.Edge) {
 			sum += marks[e.To]
 		}
 	}
-	s.prefetched = sum
+	s.prefetched += sum
 }
 
 func (s *search) expand(v visit) { s.expandFrom(v, s.graph.EdgesOf(v.object).First) }
@@ -123,7 +115,7 @@ func (s *search) expand(v visit) { s.expandFrom(v, s.graph.EdgesOf(v.object).Fir
 // expandFrom follows an object's edges, from one of them on.
 func (s *search) expandFrom(v visit, edge uint32) {
 	c, edges := s.classes[s.states.of(v.object).class], objects.Edges{First: edge, End: s.graph.EdgesOf(v.object).End}
-	if len(s.graph.LateEdges) > 0 && s.hasLate.has(v.object) {
+	if s.hasLateEdges(v.object) {
 		s.postponeLate(v, c)
 	}
 	// Words in use are those from the start, up to so many.
@@ -215,8 +207,13 @@ func (s *search) postponeLate(v visit, c *class) {
 	}
 }
 
+// hasLateEdges spares a graph with none the cache miss.
+func (s *search) hasLateEdges(id objects.ID) bool {
+	return len(s.graph.LateEdges) > 0 && s.hasLate.has(id)
+}
+
 func (s *search) lateEdgesOf(id objects.ID) []objects.LateEdge {
-	if !s.hasLate.has(id) {
+	if !s.hasLateEdges(id) {
 		return nil
 	}
 	return s.graph.LateEdgesOf(id)

@@ -236,7 +236,7 @@ func (s *search) claim(id objects.ID, v *view) {
 
 func (s *search) nextStepFor(id objects.ID, v *view) nextStep {
 	switch {
-	case v.object.First == v.object.End && !s.hasLate.has(id):
+	case v.object.First == v.object.End && !s.hasLateEdges(id):
 		return never
 	case s.classAfter(v.link).shape.inner || v.object.OnStack:
 		return atOnce
