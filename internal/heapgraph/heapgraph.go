@@ -27,6 +27,8 @@ type Options struct {
 	// LiveBytes, if not 0, is the program's live heap. The graph's own figure may be
 	// from a GC that found the caller's objects too.
 	LiveBytes int64
+	// Asked are addresses for [Result.HolderAt].
+	Asked []uint64
 }
 
 // Result is the live heap by holder.
@@ -37,6 +39,8 @@ type Result struct {
 	// Stacks has the goroutines by where they are and their go statement. Its bytes
 	// are the least that their frames need.
 	Stacks *index.Index
+	// HolderAt has the path, without facts, of each asked address that lies in a live object.
+	HolderAt map[uint64]*model.Holder
 
 	Named   int64 // bytes on paths with no unknown step
 	Objects int   // in the graph, garbage and stack objects included
@@ -58,7 +62,7 @@ func Analyze(graph io.ReaderAt, program *Program, options Options) (*Result, err
 	}
 	text := program.binary.Text()
 	code, types := program.loaded(text.Start, text.End), program.loaded(program.binary.Types())
-	g, err := objects.Load(io.NewSectionReader(graph, 0, math.MaxInt64), code, types, cmp.Or(options.Budget, objects.Unlimited))
+	g, err := objects.Load(io.NewSectionReader(graph, 0, math.MaxInt64), code, types, cmp.Or(options.Budget, objects.Unlimited), options.Asked...)
 	if err != nil {
 		return nil, err
 	}
@@ -92,6 +96,7 @@ func AnalyzeLoaded(g *objects.Graph, program *Program, options Options) (*Result
 	r := &Result{Index: b.Index(), Stacks: stacks.Index(), Named: s.fill(b, holdings, sites)}
 	r.Objects, r.Mapped, r.Walk = g.Len(), g.MappedBytes(), g.Summary
 	r.Compared, r.Contradicted = s.compareTypes(sites)
+	r.HolderAt = s.holdersOfAsked()
 	x := r.Index
 	x.Engine = model.EngineHooked
 	if g.Summary.Stopped {

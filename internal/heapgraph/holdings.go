@@ -103,6 +103,16 @@ func (s *search) fill(b *index.Builder, holdings []*holding, all *sites) (named 
 	return named
 }
 
+func (s *search) holdersOfAsked() map[uint64]*model.Holder {
+	holders := map[uint64]*model.Holder{}
+	for address, id := range s.graph.Asked {
+		if s.states.isReached(id) {
+			holders[address] = s.paths.holder(s.classes[s.states.of(id).class].path)
+		}
+	}
+	return holders
+}
+
 // divide gives each site what its samples stand for, and the rest to a site with
 // no stack. Estimates that come to more than there is are scaled down, so that
 // the parts add up exactly.

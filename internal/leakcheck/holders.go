@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/allocprof/allocprof/internal/display"
+	"github.com/allocprof/allocprof/internal/heapgraph"
 	"github.com/allocprof/allocprof/internal/index"
 	"github.com/allocprof/allocprof/internal/input/self"
 	"github.com/allocprof/allocprof/internal/model"
@@ -27,29 +28,29 @@ const (
 // holders is the whole heap by holder. It is zero if nobody looked.
 type holders struct {
 	heap *index.Index
+	at   map[uint64]*model.Holder // as in [heapgraph.Result]
 	err  error
 }
 
 // heapByHolder reads the whole heap. window, if not nil, must be open.
-func heapByHolder(window *session.Session, heapIsRead func()) (h holders) {
-	h.heap, h.err = onOwnGoroutine(func() (*index.Index, error) {
-		result, err := self.Holders(context.Background(), window, heapIsRead)
-		if err != nil {
-			return nil, err
-		}
-		return result.Index, nil
+func heapByHolder(window *session.Session, heapIsRead func(), asked ...uint64) holders {
+	result, err := onOwnGoroutine(func() (*heapgraph.Result, error) {
+		return self.Holders(context.Background(), window, heapIsRead, asked...)
 	})
-	return h
+	if err != nil {
+		return holders{err: err}
+	}
+	return holders{heap: result.Index, at: result.HolderAt}
 }
 
 // look returns the heap by holder, with the stacks of what the check has seen allocated.
-func (w *watcher) look() holders {
+func (w *watcher) look(asked ...uint64) holders {
 	if w.suite == nil || session.Engine().OwnSampler {
-		return heapByHolder(w.all, w.spareTheAnalysis)
+		return heapByHolder(w.all, w.spareTheAnalysis, asked...)
 	}
 	// A package's window is needed again. Its process is ours, and no test runs meanwhile.
 	defer func(rate int) { runtime.MemProfileRate = rate }(runtime.MemProfileRate)
-	return heapByHolder(w.all, func() { runtime.MemProfileRate = 0 })
+	return heapByHolder(w.all, func() { runtime.MemProfileRate = 0 }, asked...)
 }
 
 // spareTheAnalysis closes the windows on the plain build, where sampling every allocation

@@ -68,13 +68,9 @@ func framesOf(x *index.Index, e *index.Entry) []model.Frame {
 }
 
 // isProgramsOwn reports whether a path starts in the user's code or a dependency, and does
-// not go through a testing.T, which keeps what a test logs.
+// not go through the check's own state, or a testing.T, which keeps what a test logs.
 func isProgramsOwn(h *model.Holder) bool {
-	isOfTesting := func(s *model.Step) bool {
-		return s.Kind == model.StepField && strings.HasPrefix(s.Owner, "testing.") ||
-			s.Kind == model.StepDynamic && strings.HasPrefix(s.Name, "*testing.")
-	}
-	if h.Has(isOfTesting) {
+	if h.Has(isInTypeOf("testing")) || h.Has(isInTypeOf("leakcheck")) {
 		return false
 	}
 	switch root := h.Steps()[0]; root.Kind {
@@ -85,6 +81,13 @@ func isProgramsOwn(h *model.Holder) bool {
 		return root.File != "" && isUsers(frameIn(root.File)) && !h.Has(isLocalOfCheck)
 	}
 	return false
+}
+
+func isInTypeOf(pkg string) func(*model.Step) bool {
+	return func(s *model.Step) bool {
+		return s.Kind == model.StepField && strings.HasPrefix(s.Owner, pkg+".") ||
+			s.Kind == model.StepDynamic && strings.HasPrefix(s.Name, "*"+pkg+".")
+	}
 }
 
 func isUsers(f model.Frame) bool {
@@ -130,20 +133,33 @@ func readLengths() self.Lengths {
 	return lengths
 }
 
-// containersThatGained returns those that have gained an element for each of so many
+// containersThatGained returns those that may have gained an element for each of so many
 // runs. Mostly none has, and then nothing needs a name.
 func (s *search) containersThatGained(before self.Lengths, runs int) containers {
-	lengths := before.ThatGained(runs)
-	if lengths == nil {
+	gains := before.ThatGained(runs)
+	if gains == nil {
 		return nil
 	}
-	gained := containers{}
-	for key, c := range s.containersIn(s.look().heap) {
-		// A step that stands for several containers has the sum of their lengths.
-		mayBe := func(length int64) bool {
-			return c.holder.Length == length || c.holder.Length > length && (c.holder.Containers > 1 || !s.history.alwaysAlone())
+	var addresses []uint64
+	for _, g := range gains {
+		addresses = append(addresses, g.Address)
+	}
+	held := s.look(addresses...)
+	// The runtime's own caches gain too, and so does garbage whose place is taken again.
+	gains = slices.DeleteFunc(gains, func(g self.Gain) bool {
+		if h := held.at[g.Address]; h != nil {
+			return !isProgramsOwn(fromCheckedFunction(h))
 		}
-		if slices.ContainsFunc(lengths, mayBe) {
+		return !g.IsGlobal
+	})
+	gained := containers{}
+	for key, c := range s.containersIn(held.heap) {
+		// An object may have several slices, so the length must tell which. A step that stands
+		// for several containers has their sum.
+		mayBe := func(g self.Gain) bool {
+			return c.holder.Length == g.Length || c.holder.Length > g.Length && (c.holder.Containers > 1 || !s.history.alwaysAlone())
+		}
+		if slices.ContainsFunc(gains, mayBe) {
 			gained[key] = c
 		}
 	}

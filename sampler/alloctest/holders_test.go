@@ -1,6 +1,7 @@
 package alloctest_test
 
 import (
+	"os"
 	"regexp"
 	"runtime"
 	"testing"
@@ -68,4 +69,19 @@ func TestLeakIntoSpareRoom(t *testing.T) {
 			history = append(history, 1)
 		}
 	}, alloctest.Runs(10))
+}
+
+// os.Args stands for the runtime's caches, which gain dozens of entries now and then. That
+// is no reason to follow the program's containers.
+func TestAGainInGosOwnContainerCostsNoRound(t *testing.T) {
+	defer func(before []string) { os.Args = before }(os.Args)
+	os.Args = append(make([]string, 0, 1000), os.Args...)
+	runs := 0
+	alloctest.NoLeak(t, func() {
+		runs++
+		os.Args = append(os.Args, "")
+	}, alloctest.Runs(30), alloctest.Warmup(7))
+	if runs != 37 {
+		t.Errorf("f ran %d times, want 37", runs)
+	}
 }

@@ -132,6 +132,8 @@ type Graph struct {
 	Samples    []Sample    // by object, at most one for each
 	LateEdges  []LateEdge  // by object
 	Containers []Container // by object
+	// Asked has the object at each address that was given to [Load], if there is one.
+	Asked map[uint64]ID
 
 	moved     []uint64 // a bit for each object
 	firstEdge []uint32 // of each object, and then the end

@@ -14,7 +14,8 @@ const Limit = 1<<31 - 1
 
 // Load reads a graph, which the caller must close. It reads the file once, so it can keep
 // pace with the writer. code and types are where the process had its text and its type descriptors.
-func Load(file io.Reader, code, types gobinary.Range, budget Budget) (*Graph, error) {
+// A graph keeps no addresses, so those for [Graph.Asked] must be given here.
+func Load(file io.Reader, code, types gobinary.Range, budget Budget, asked ...uint64) (*Graph, error) {
 	g := newGraph(budget)
 	l := newLoader(g, types)
 	var err error
@@ -23,7 +24,7 @@ func Load(file io.Reader, code, types gobinary.Range, budget Budget) (*Graph, er
 	err = cmp.Or(err, l.mustStop())
 	if err == nil {
 		l.finish()
-		err = cmp.Or(l.resolve(code), budget.Err())
+		err = cmp.Or(l.resolve(code, asked), budget.Err())
 	}
 	if err != nil {
 		g.Close()

@@ -47,7 +47,7 @@ type answer struct {
 	offset         uint64
 }
 
-func (l *loader) resolve(code gobinary.Range) error {
+func (l *loader) resolve(code gobinary.Range, asked []uint64) error {
 	m := &l.memory
 	l.index.build(m, l.spans)
 	var lock sync.Mutex
@@ -63,6 +63,12 @@ func (l *loader) resolve(code gobinary.Range) error {
 	for _, address := range l.movedAddresses {
 		if id, _ := l.index.find(address); id != None {
 			l.moved[id/64] |= 1 << (id % 64)
+		}
+	}
+	l.Asked = map[uint64]ID{}
+	for _, address := range asked {
+		if id, _ := l.index.find(address); id != None {
+			l.Asked[address] = id
 		}
 	}
 	release(m, &l.movedAddresses)

@@ -20,7 +20,10 @@ type Lengths []length
 
 // length is a word of a container's header. While the word at guardAt keeps its value, the
 // header is taken to be the same: that is a slice's array, a map's seed or a channel's capacity.
-type length struct{ at, value, most, guardAt, guard uint64 }
+type length struct {
+	at, value, most, guardAt, guard uint64
+	isGlobal                        bool
+}
 
 const wordSize = bits.UintSize / 8
 
@@ -57,16 +60,29 @@ func writeGraph(ctx context.Context, graph *os.File, onlyLengths bool) error {
 	return writeUntilDone(ctx, graph, func() error { return graphwriter.Write(graph, 0) })
 }
 
-// ThatGained returns the present lengths of those that have gained so many elements or more.
-// It reads their words again, and no graph.
-func (all Lengths) ThatGained(least int) (lengths []int64) {
+// Gain is a container that has more elements than it had.
+type Gain struct {
+	Length int64
+	// Address is that of its header. For a slice that is a global, it is that of its array,
+	// which may be a global too.
+	Address  uint64
+	IsGlobal bool
+}
+
+// ThatGained returns those that have gained so many elements or more. It reads their
+// words again, and no graph.
+func (all Lengths) ThatGained(least int) (gains []Gain) {
 	for _, l := range all {
 		now := wordAt(l.at)
 		if l.value < now && now <= l.most && now-l.value >= uint64(least) && wordAt(l.guardAt) == l.guard {
-			lengths = append(lengths, int64(now))
+			g := Gain{Length: int64(now), Address: l.at, IsGlobal: l.isGlobal}
+			if l.isGlobal {
+				g.Address = l.guard
+			}
+			gains = append(gains, g)
 		}
 	}
-	return lengths
+	return gains
 }
 
 // wordAt returns 0 where there is no memory.
@@ -81,19 +97,22 @@ type lengthReader struct {
 	lengths              Lengths
 	spanBase, objectSize uint64
 	address              uint64 // of what the next slots are in, or 0 on a stack, which may move
+	inGlobals            bool
 }
 
 func (r *lengthReader) Span(base, size, _, _ uint64) { r.spanBase, r.objectSize = base, size }
 func (r *lengthReader) Run(run *graphfile.Run)       { run.Each(r.object, r.slot) }
-func (r *lengthReader) object(index, _ uint64)       { r.address = r.spanBase + index*r.objectSize }
-func (r *lengthReader) Globals(address, _ uint64)    { r.address = address }
-func (r *lengthReader) Frame(_, _, _, _ uint64)      { r.address = 0 }
-func (r *lengthReader) StackObject(_, _ uint64)      { r.address = 0 }
+func (r *lengthReader) object(index, _ uint64) {
+	r.address, r.inGlobals = r.spanBase+index*r.objectSize, false
+}
+func (r *lengthReader) Globals(address, _ uint64) { r.address, r.inGlobals = address, true }
+func (r *lengthReader) Frame(_, _, _, _ uint64)   { r.address = 0 }
+func (r *lengthReader) StackObject(_, _ uint64)   { r.address = 0 }
 
 func (r *lengthReader) slot(s graphfile.GraphSlot) {
 	if r.address != 0 && s.Capacity > 0 {
 		header := r.address + s.Word*wordSize
-		r.lengths = append(r.lengths, length{at: header + wordSize, most: s.Capacity, guardAt: header})
+		r.lengths = append(r.lengths, length{at: header + wordSize, most: s.Capacity, guardAt: header, isGlobal: r.inGlobals})
 	}
 }
 

@@ -17,6 +17,7 @@ import (
 // loading is a graph that is loaded on one core while the hooked runtime writes it on another.
 type loading struct {
 	budget   *account.Budget
+	asked    []uint64
 	follower graphwriter.Follower
 	graph    *objects.Graph
 	err      error
@@ -33,7 +34,7 @@ func (l *loading) load(graph io.Reader, from table.WalkFollower) {
 	defer hooked.Unmute(hooked.Mute())
 	defer recoverInto(&l.err)
 	code, types := gobinary.Range{Start: from.Text, End: from.TextEnd}, gobinary.Range{Start: from.Types, End: from.TypesEnd}
-	l.graph, l.err = objects.Load(graph, code, types, l.budget.WithoutCancel()) // a cancelled walk fails the reader
+	l.graph, l.err = objects.Load(graph, code, types, l.budget.WithoutCancel(), l.asked...) // a cancelled walk fails the reader
 }
 
 func (l *loading) analyze(file *os.File, program *heapgraph.Program, options heapgraph.Options) (*heapgraph.Result, error) {

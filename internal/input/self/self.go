@@ -34,24 +34,24 @@ func Work(ctx context.Context, do func(context.Context) error) error {
 // and owner admit, older ones too.
 //
 // heapIsRead, if not nil, is called when s is no longer needed. A plain session at
-// rate 1 would sample the analysis, and make it ten times as slow.
+// rate 1 would sample the analysis, and make it ten times as slow. asked is as in [heapgraph.Options].
 //
 // An analysis that does not fit in memory fails with an [account.NoRoomError].
-func Holders(ctx context.Context, s *session.Session, heapIsRead func()) (result *heapgraph.Result, err error) {
+func Holders(ctx context.Context, s *session.Session, heapIsRead func(), asked ...uint64) (result *heapgraph.Result, err error) {
 	err = Work(ctx, func(ctx context.Context) error {
-		result, err = holders(ctx, s, heapIsRead)
+		result, err = holders(ctx, s, heapIsRead, asked)
 		return err
 	})
 	return result, err
 }
 
-func holders(ctx context.Context, s *session.Session, heapIsRead func()) (*heapgraph.Result, error) {
+func holders(ctx context.Context, s *session.Session, heapIsRead func(), asked []uint64) (*heapgraph.Result, error) {
 	file, err := graphfile.Scratch()
 	if err != nil {
 		return nil, failed(err)
 	}
 	defer file.Close()
-	var graph loading
+	graph := loading{asked: asked}
 	defer graph.close()
 	var outcome goprocess.Outcome
 	var config engine.Config
@@ -83,7 +83,7 @@ func holders(ctx context.Context, s *session.Session, heapIsRead func()) (*heapg
 	if heapIsRead != nil {
 		heapIsRead()
 	}
-	options := heapgraph.Options{Depth: config.Depth}
+	options := heapgraph.Options{Depth: config.Depth, Asked: asked}
 	if config.NoGC {
 		options.LiveBytes = account.LiveBefore()
 	}
