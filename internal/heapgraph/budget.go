@@ -34,19 +34,32 @@ func (s *search) mustStop(edges uint32) bool {
 	return s.unchecked >= edgesPerCheck && s.checkBudget()
 }
 
-// checkBudget reserves memory for the edges that have to wait as they come, since their number
-// depends on the heap's shape.
+// checkBudget reserves memory for the paths and the waiting edges as they come, since their
+// numbers depend on the heap's shape.
 func (s *search) checkBudget() (mustStop bool) {
-	const step, edgeBytes = 1 << 20, int(unsafe.Sizeof(reference{}))
-	if (s.postponed.len+s.late.len+s.stale.len+s.weak.len+2*edgesPerCheck)*edgeBytes > s.mayWait {
-		s.mayWait += step
-		_ = s.graph.Budget.Reserve(step) // a refusal shows in Err
+	const step, perEdge = 1 << 20, int64(unsafe.Sizeof(reference{}))
+	const perPath, perLink, perClass, perState = 512, 256, 256, 96 // with their maps, and the garbage of those
+	needed := int64(s.postponed.len+s.late.len+s.stale.len+s.weak.len+2*edgesPerCheck)*perEdge +
+		int64(len(s.paths.nodes))*perPath + int64(s.linkCount)*perLink + int64(len(s.classes))*perClass + int64(len(s.states.all))*perState
+	if needed > s.reserved {
+		more := (needed - s.reserved + step - 1) / step * step
+		s.reserved += more
+		_ = s.graph.Budget.Reserve(more) // a refusal shows in Err
 	}
 	if s.graph.Budget.Err() != nil {
 		return true
 	}
 	s.unchecked = 0
 	return false
+}
+
+// reserveResult asks for what it takes to make a profile of all that the search has found.
+func (s *search) reserveResult() error {
+	const perPath, perState = 768, 512
+	if s.checkBudget() {
+		return s.graph.Budget.Err()
+	}
+	return s.graph.Budget.Reserve(int64(len(s.paths.nodes))*perPath + int64(len(s.states.all))*perState)
 }
 
 // LeastBytes returns the least that an analysis reserves. The pointers and frames,

@@ -76,8 +76,7 @@ func AnalyzeLoaded(g *objects.Graph, program *Program, options Options) (*Result
 	if err := program.match(&g.Program); err != nil {
 		return nil, err
 	}
-	budget := g.Budget
-	if err := budget.Reserve(searchBytes(g)); err != nil {
+	if err := g.Budget.Reserve(searchBytes(g)); err != nil {
 		return nil, err
 	}
 	b := index.NewBuilder(0)
@@ -86,9 +85,10 @@ func AnalyzeLoaded(g *objects.Graph, program *Program, options Options) (*Result
 	stacks := index.NewBuilder(0)
 	all := &roots{search: s, program: program, sites: sites, stacks: stacks}
 	all.run()
-	if err := budget.Err(); err != nil {
+	if err := s.reserveResult(); err != nil {
 		return nil, err
 	}
+	s.nameOwners()
 	holdings, own := all.dropOwn(s.addUp(sites))
 	g.Summary.LiveBytes = cmp.Or(uint64(options.LiveBytes), g.Summary.LiveBytes-min(uint64(own), g.Summary.LiveBytes))
 	s.annotate(holdings)

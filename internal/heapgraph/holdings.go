@@ -113,6 +113,9 @@ func (s *search) holdersOfAsked() map[uint64]*model.Holder {
 	return holders
 }
 
+// unsampled is the site of what no sample stands for.
+var unsampled site
+
 // divide gives each site what its samples stand for, and the rest to a site with
 // no stack. Estimates that come to more than there is are scaled down, so that
 // the parts add up exactly.
@@ -139,7 +142,7 @@ func (h *holding) divide(all *sites, give func(*site, model.Usage, model.Samplin
 		given = upTo
 	}
 	if given != h.Usage {
-		give(new(site), model.Usage{Objects: h.Objects - given.Objects, Bytes: h.Bytes - given.Bytes}, model.Sampling{}, nil)
+		give(&unsampled, model.Usage{Objects: h.Objects - given.Objects, Bytes: h.Bytes - given.Bytes}, model.Sampling{}, nil)
 	}
 }
 

@@ -87,13 +87,14 @@ func (s *search) nameOwners() {
 	for _, c := range s.classes[1:] {
 		shapesAt[c.path] = append(shapesAt[c.path], c.shape)
 	}
+	names := spellings{}
 	for _, node := range s.paths.nodes {
 		if node.Kind != model.StepField {
 			continue
 		}
-		owners := typesWith(node.Name, shapesAt[node.parent], formValue)
+		owners := names.typesWith(node.Name, shapesAt[node.parent], formValue)
 		if above := s.paths.nodes[node.parent]; owners == nil && above.Kind == model.StepElement {
-			owners = typesWith(node.Name, shapesAt[above.parent], formArray)
+			owners = names.typesWith(node.Name, shapesAt[above.parent], formArray)
 		}
 		if len(owners) == 1 {
 			node.Owner = owners[0]
@@ -101,10 +102,19 @@ func (s *search) nameOwners() {
 	}
 }
 
-func typesWith(field string, shapes []*shape, f form) (names []string) {
+// spellings lets the paths through one type share its name.
+type spellings map[*alloctype.Type]string
+
+func (all spellings) typesWith(field string, shapes []*shape, f form) (names []string) {
 	for _, sh := range shapes {
-		if sh.form == f && hasField(sh.typ, field, nestingLimit) && !slices.Contains(names, sh.typ.Spelling()) {
-			names = append(names, sh.typ.Spelling())
+		if sh.form != f || !hasField(sh.typ, field, nestingLimit) {
+			continue
+		}
+		if all[sh.typ] == "" {
+			all[sh.typ] = sh.typ.Spelling()
+		}
+		if !slices.Contains(names, all[sh.typ]) {
+			names = append(names, all[sh.typ])
 		}
 	}
 	return names

@@ -65,7 +65,6 @@ func (r *roots) takeTheRest() {
 	r.propagateDominators()
 	r.describeTimers(r.timers)
 	r.addMoved()
-	r.nameOwners()
 	r.dropSharersOfServers()
 }
 

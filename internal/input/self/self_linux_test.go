@@ -37,6 +37,14 @@ var heap struct {
 	tree   *node
 	inside []**node
 	parts  []string
+	boxed  any
+}
+
+// fan gives each object below it a path of its own.
+type fan[T any] struct{ a, b, c, d, e, f, g, h *T }
+
+func fanOf[T any](below func() *T) func() *fan[T] {
+	return func() *fan[T] { return &fan[T]{below(), below(), below(), below(), below(), below(), below(), below()} }
 }
 
 const manyObjects = 300_000
@@ -54,6 +62,9 @@ var shapes = map[string]func(*testing.T){
 		for i := range manyObjects {
 			heap.parts = append(heap.parts, text[i:][:1+i%1000])
 		}
+	},
+	"many paths": func(*testing.T) {
+		heap.boxed = fanOf(fanOf(fanOf(fanOf(fanOf(func() *node { return new(node) })))))()
 	},
 	"goroutines": func(t *testing.T) {
 		var started, ended sync.WaitGroup
@@ -106,7 +117,7 @@ func TestAnAnalysisTakesNoMoreThanItReserves(t *testing.T) {
 	for name, build := range shapes {
 		t.Run(name, func(t *testing.T) {
 			build(t)
-			defer func() { heap.tree, heap.inside, heap.parts = nil, nil, nil }()
+			defer func() { heap.tree, heap.inside, heap.parts, heap.boxed = nil, nil, nil, nil }()
 			runtime.GC()
 			graph, err := graphfile.Scratch()
 			check(t, err)
