@@ -56,3 +56,11 @@ func TestTextMarksTheInnermostLineOfTheUsers(t *testing.T) {
 	e.Stack = []stackcollect.Frame{{PC: 1, Function: "strings.Repeat"}, {PC: 2, Function: "main.render"}, {PC: 3, Function: "main.main"}}
 	requireContains(t, dumped(t, dump.Text, profiletest.Of(e)), "\tstrings.Repeat\n", "\tmain.render\t◀ your line\n", "\tmain.main\n")
 }
+
+func TestNoDeeperStacksAreAdvisedThanCanBeKept(t *testing.T) {
+	deep := stackcollect.Entry{Stats: stackcollect.Stats{Allocs: 1, AllocBytes: 8}, Stack: make([]stackcollect.Frame, 128), Truncated: true}
+	text := dumped(t, dump.Text, &stackcollect.Profile{Total: deep.Stats, Entries: []stackcollect.Entry{deep}})
+	if !strings.Contains(text, "too little: 128 frames is the most that can be kept.\n") {
+		t.Errorf("the dump is:\n%s", text)
+	}
+}

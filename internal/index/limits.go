@@ -10,7 +10,7 @@ import (
 // already said so of more entries than are left.
 func (x *Index) LimitNotes() (notes []model.Note) {
 	var overflowed, folded, cut model.Stats
-	overflow, folding := model.Note{Kind: model.NoteOverflow}, model.Note{Kind: model.NoteFolded}
+	overflow, folding, cutting := model.Note{Kind: model.NoteOverflow}, model.Note{Kind: model.NoteFolded}, model.Note{Kind: model.NoteCutStacks}
 	for _, e := range x.Entries() {
 		if e.Overflow {
 			overflowed.Add(x.Stats(e))
@@ -18,6 +18,7 @@ func (x *Index) LimitNotes() (notes []model.Note) {
 		}
 		if e.Truncated {
 			cut.Add(x.Stats(e))
+			cutting.Flags |= model.FlagAtMaxDepth.If(len(e.Stack) >= model.MaxDepth)
 		}
 		if noteFolding(&folding, e.Attributes) {
 			folded.Add(x.Stats(e))
@@ -38,7 +39,7 @@ func (x *Index) LimitNotes() (notes []model.Note) {
 		slices.Sort(folding.Names)
 		add(folding, folded)
 	}
-	add(model.Note{Kind: model.NoteCutStacks}, cut)
+	add(cutting, cut)
 	return notes
 }
 

@@ -59,6 +59,7 @@ const (
 	FlagLostTag
 	FlagFollowUp   // this dump follows another, a GC later
 	FlagSeesMalloc // the program imports sampler/cmalloc
+	FlagAtMaxDepth // a higher depth cannot be set
 )
 
 // Has reports whether all the bits of flag are set.

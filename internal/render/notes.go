@@ -115,8 +115,8 @@ func limitNote(n *model.Note) string {
 		return fmt.Sprintf("There were too many distinct tags or labels: %d allocations are under %s%s. %s",
 			n.Count, model.Folded, sharesOf(n), whatWasFolded(n))
 	case model.NoteCutStacks:
-		return "Deep stacks are cut" + sharesOf(n) +
-			", so outer callers get too little: sampler.Depth or ALLOCPROF_DEPTH keeps up to 128 frames."
+		return "Deep stacks are cut" + sharesOf(n) + ", so outer callers get too little: " + either(n.Flags.Has(model.FlagAtMaxDepth),
+			"128 frames is the most that can be kept.", "sampler.Depth or ALLOCPROF_DEPTH keeps up to 128 frames.")
 	case model.NoteLostSamples:
 		return fmt.Sprintf("The profiler ran short of memory: %d samples%s are left out.", n.Count, ofC(n))
 	case model.NoteRoundedSizes:
