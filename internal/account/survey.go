@@ -32,12 +32,14 @@ func readCollector() model.Collector {
 	samples := [...]metrics.Sample{
 		{Name: "/gc/gogc:percent"},
 		{Name: classes + "gc/total:cpu-seconds"}, {Name: classes + "gc/mark/idle:cpu-seconds"}, {Name: classes + "total:cpu-seconds"},
+		{Name: "/gc/cycles/forced:gc-cycles"}, {Name: "/gc/cycles/total:gc-cycles"},
 	}
 	metrics.Read(samples[:])
 	c := model.Collector{GOGC: int64(samples[0].Value.Uint64()), HasGOGC: true}
 	if total := samples[3].Value.Float64(); total > 0 {
 		c.CPUShare = (samples[1].Value.Float64() - samples[2].Value.Float64()) / total
 	}
+	c.SetForced(int64(samples[4].Value.Uint64()), int64(samples[5].Value.Uint64()))
 
 	var stats debug.GCStats
 	debug.ReadGCStats(&stats)

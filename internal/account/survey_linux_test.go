@@ -52,7 +52,8 @@ func wantSurvey(t *testing.T, name, dir string, isMeasured bool) *explain.Eviden
 	e := &reading.Contents[0].Evidence
 	h, s := hunt{t, e.Heap, e}, e.Heap.Process.Survey
 	ranges := model.File{Path: dir + "/ranges.db", Bytes: 40 * mib, Mappings: 20}
-	if s.IsMeasured != isMeasured || s.Collector.GOGC != 250 || s.C != model.CUnseen || len(s.Files) != 1 || s.Files[0] != ranges {
+	if s.IsMeasured != isMeasured || s.Collector.GOGC != 250 || s.Collector.ForcedShare != 1 ||
+		s.C != model.CUnseen || len(s.Files) != 1 || s.Files[0] != ranges {
 		t.Fatalf("the survey is %+v", s)
 	}
 	h.near("threads", s.Threads.Count, 110, 10)
@@ -116,8 +117,8 @@ func TestSurveySelf(t *testing.T) {
 	var p model.Process
 	account.SurveySelf(&p, true)
 	s := p.Survey
-	if !s.IsMeasured || s.Collector.GOGC != -1 || s.Collector.RecentGCs == 0 || s.C != model.CSeen || s.Code == 0 || s.Threads.Count == 0 ||
-		len(s.Files) == 0 || filepath.Base(s.Files[0].Path) != "mapped" || s.Files[0].Bytes != 8*mib {
+	if !s.IsMeasured || s.Collector.GOGC != -1 || s.Collector.RecentGCs == 0 || s.Collector.ForcedShare == 0 ||
+		s.C != model.CSeen || s.Code == 0 || s.Threads.Count == 0 || len(s.Files) == 0 || filepath.Base(s.Files[0].Path) != "mapped" || s.Files[0].Bytes != 8*mib {
 		t.Errorf("the survey is %+v", s)
 	}
 	if usesCgo := runtime.NumCgoCall() > 0; usesCgo && s.Threads.StackBytes == 0 {

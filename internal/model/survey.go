@@ -34,6 +34,13 @@ type Collector struct {
 	RecentGCs int64
 	// CPUShare is MemStats.GCCPUFraction: of all processors, since the start.
 	CPUShare float64
+	// ForcedShare is the part of all GCs that calls of runtime.GC started, or 0 if that is not known.
+	ForcedShare float64
+}
+
+// SetForced sets ForcedShare from two counts, which need not be of one instant.
+func (c *Collector) SetForced(forced, all int64) {
+	c.ForcedShare = float64(forced) / float64(max(forced, all, 1))
 }
 
 // The limits of Collector.RecentGCs.

@@ -88,8 +88,8 @@ func (a *analysis) restless() *Restless {
 	if isSqueezed && (c.RecentGCs >= model.RecentGCSeconds || r.Room == 0 && c.RecentGCs > 1) {
 		r.IsBusy = true
 	}
-	// A heap that stays far below its goal starts no GC. The program calls runtime.GC.
-	isForced := p.live+a.process.End.Recent+a.process.End.Free+a.process.End.Unused < (p.live+r.Room)/3*2
+	// No setting has a say in the GCs that the program asks for.
+	isForced := c.ForcedShare > 0.5
 	if !isSqueezed && (!r.IsBusy || isForced) {
 		return nil
 	}

@@ -38,7 +38,7 @@ func TestTheCollectorsSettings(t *testing.T) {
 	const live = 97 * unit
 	for name, c := range map[string]struct {
 		gogc, gcs                     int64
-		cpuShare                      float64
+		cpuShare, forced              float64
 		garbage, goLimit, cgroupLimit int64
 		restless                      *explain.Restless
 		pacing                        *explain.Pacing
@@ -63,12 +63,13 @@ func TestTheCollectorsSettings(t *testing.T) {
 			restless: &explain.Restless{ByLimit: true, IsBusy: true, Room: live / 20}, says: "no room for a higher GOMEMLIMIT"},
 		"too much garbage": {gogc: 10, gcs: 90, cpuShare: 0.3, restless: &explain.Restless{IsBusy: true, Room: live / 10, Limit: 150 * unit},
 			says: "GOGC=40 would take 29.1 MiB more"},
-		"forced GCs":                {gogc: 100, gcs: 90, cpuShare: 0.3},
-		"forced GCs, and no others": {gogc: -1, gcs: 90, cpuShare: 0.3},
-		"many cheap GCs":            {gogc: 10, gcs: 90, cpuShare: 0.05},
+		"forced GCs":                 {gogc: 100, gcs: 90, cpuShare: 0.3, forced: 0.9},
+		"forced GCs, and no others":  {gogc: -1, gcs: 90, cpuShare: 0.3, forced: 1},
+		"forced GCs, and a low GOGC": {gogc: 10, gcs: 90, cpuShare: 0.3, forced: 0.9},
+		"many cheap GCs":             {gogc: 10, gcs: 90, cpuShare: 0.05},
 	} {
 		t.Run(name, func(t *testing.T) {
-			collector := model.Collector{GOGC: c.gogc, HasGOGC: true, RecentGCs: c.gcs, CPUShare: c.cpuShare}
+			collector := model.Collector{GOGC: c.gogc, HasGOGC: true, RecentGCs: c.gcs, CPUShare: c.cpuShare, ForcedShare: c.forced}
 			e := surveyed(model.Survey{Collector: collector}, constantly(model.Account{Live: live, Free: c.garbage}))
 			e.Heap.Process.GoLimit, e.Heap.Process.CgroupLimit = c.goLimit, c.cgroupLimit
 			f := want(t, e, growth.Level, suspect{size: 96.99, madeAt: "main.load"})

@@ -9,6 +9,7 @@ type survey struct {
 	GOGC      *int64  `json:"gogc,omitempty"`
 	RecentGCs int64   `json:"gcs_in_10s,omitempty"`
 	GCShare   float64 `json:"gc_cpu_fraction,omitempty"`
+	Forced    float64 `json:"forced_gc_fraction,omitempty"`
 
 	Threads      int64   `json:"threads,omitempty"`
 	ThreadStacks int64   `json:"thread_stack_bytes,omitempty"`
@@ -49,6 +50,9 @@ func encodeSurvey(s *model.Survey) *survey {
 	if finite(s.Collector.CPUShare) {
 		stored.GCShare = s.Collector.CPUShare
 	}
+	if finite(s.Collector.ForcedShare) {
+		stored.Forced = s.Collector.ForcedShare
+	}
 	for _, f := range s.Threads.Call {
 		stored.BlockedIn = append(stored.BlockedIn, encodeFrame(&f))
 	}
@@ -64,7 +68,7 @@ func (stored *survey) decode() *model.Survey {
 	}
 	s := &model.Survey{
 		IsRecorded: stored.IsRecorded, IsMeasured: stored.IsMeasured, C: model.CCode(stored.C),
-		Collector: model.Collector{RecentGCs: stored.RecentGCs, CPUShare: stored.GCShare},
+		Collector: model.Collector{RecentGCs: stored.RecentGCs, CPUShare: stored.GCShare, ForcedShare: stored.Forced},
 		Threads:   model.Threads{Count: stored.Threads, StackBytes: stored.ThreadStacks},
 		Code:      stored.Code, CgroupRest: stored.CgroupRest, OpenFile: stored.OpenFile.decode(), PeakRSS: stored.PeakRSS,
 	}

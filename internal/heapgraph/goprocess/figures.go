@@ -30,7 +30,7 @@ const (
 	statisticsCollector   = 6
 	statisticsOther       = 7
 	statisticsEnds        = 266 // of the last GCs
-	statisticsCollections = 522 // the low half
+	statisticsCollections = 522 // the low half; the high half has the forced ones
 	statisticsShare       = 523
 )
 
@@ -48,6 +48,7 @@ type Figures struct {
 	GCShare float64  // as MemStats.GCCPUFraction
 
 	Collections int64 // that have ended
+	Forced      int64 // those of them that the program asked for
 	Goroutines  int64 // as runtime.NumGoroutine counts them
 	// HeapAddress is that of some object.
 	HeapAddress uint64
@@ -89,8 +90,8 @@ func (p *Process) readFigures(memory *procmem.Memory) Figures {
 		Marked: bytes(pacer[pacerMarked]), Objects: min(bytes(pacer[pacerAllocated]-pacer[pacerFreed]), inUse),
 		Free: bytes(pacer[pacerFree]), Stacks: bytes(stacks), Released: bytes(pacer[pacerReleased]),
 		Buckets: bytes(statistics[statisticsBuckets]), Allocated: int64(pacer[pacerAllocated] & math.MaxInt64),
-		Collections: int64(uint32(statistics[statisticsCollections])),
-		GOGC:        int64(int32(pacer[pacerPercent])), GCEnds: statistics[statisticsEnds:statisticsCollections],
+		Collections: int64(uint32(statistics[statisticsCollections])), Forced: int64(statistics[statisticsCollections] >> 32),
+		GOGC: int64(int32(pacer[pacerPercent])), GCEnds: statistics[statisticsEnds:statisticsCollections],
 	}
 	if share := math.Float64frombits(statistics[statisticsShare]); 0 <= share && share <= 1 {
 		f.GCShare = share

@@ -36,6 +36,7 @@ func (r *Recording) survey(tick *table.Tick) *model.Survey {
 	}
 	s.C, s.CgroupRest = model.CCodeOf(tick.UsesCgo != 0, s.C == model.CSeen), tick.CgroupRest
 	s.Collector = model.Collector{GOGC: tick.GOGC, HasGOGC: true, RecentGCs: tick.RecentGCs, CPUShare: tick.GCShare}
+	s.Collector.SetForced(int64(tick.ForcedGCs), int64(tick.GCs))
 	s.Threads = model.Threads{Count: tick.Threads, Call: r.blockingCall(stored)}
 
 	var regions []procmaps.Region

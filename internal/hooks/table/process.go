@@ -98,8 +98,9 @@ type Tick struct {
 	Threads               int64
 	UsesCgo               uint64
 	CgroupRest, FileCache int64
+	GCs, ForcedGCs        uint32 // 0 from a release that did not count them
 
-	_ [10]uint64 // for later fields
+	_ [9]uint64 // for later fields
 }
 
 // Ticks is the content of SectionAccount. The runtime fills one tick while the

@@ -20,6 +20,7 @@ func (p *process) addSurvey(whole *model.Process, f *goprocess.Figures) {
 		Collector: model.Collector{GOGC: f.GOGC, HasGOGC: true, RecentGCs: table.RecentGCs(f.GCEnds, time.Now().UnixNano()), CPUShare: f.GCShare},
 		C:         model.CCodeOf(has("crosscall2"), has("github.com/allocprof/allocprof/internal/engine/cmalloc.startHooks")),
 	}
+	whole.Survey.Collector.SetForced(f.Forced, f.Collections)
 	account.Measure(whole, p.memory.Dir, func(procmaps.Region) bool { return false })
 }
 

@@ -19,6 +19,7 @@ import "C"
 import (
 	"log"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"sync"
 	"syscall"
@@ -36,6 +37,7 @@ func must(err error) {
 // surveyed has one of each thing that a survey finds. The threads stay in C if BLOCK is set.
 func surveyed() {
 	debug.SetGCPercent(250)
+	runtime.GC()
 	must(os.WriteFile("ranges.db", make([]byte, 2<<20), 0o600))
 	ranges, err := os.Open("ranges.db")
 	must(err)

@@ -13,6 +13,7 @@ var allocprofSurveyed struct {
 func (t *allocprofTable) survey(tick *allocprofTick) {
 	tick.GOGC, tick.GCShare = int64(gcController.gcPercent.Load()), memstats.gc_cpu_fraction
 	tick.RecentGCs = allocprofRecentGCs(memstats.pause_end[:], tick.Time)
+	tick.GCs, tick.ForcedGCs = memstats.numgc, memstats.numforcedgc
 	tick.Threads, tick.UsesCgo = int64(mcount()), uint64(bool2int(iscgo))
 
 	// The map outlives the process only as a copy, which is made anew when the files have changed.
