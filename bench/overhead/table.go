@@ -12,7 +12,7 @@ type table [][]string
 // columns pairs each variant with what it is compared with.
 var columns = [][2]string{
 	{"hooked-idle", "none"}, {"recording", "none"}, {"hooked-4096", "none"}, {"hooked-1", "none"}, {"recording-1", "none"},
-	{"pprof-4096", "none"}, {"pprof-1", "none"},
+	{"plain-4096", "none"}, {"pprof-4096", "none"}, {"pprof-1", "none"},
 	{"plain-4096", "pprof-4096"}, {"plain-1", "pprof-1"},
 }
 
