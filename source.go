@@ -8,5 +8,5 @@ import "embed"
 // not import it. A package can embed only what lies below it, so this is at the root.
 //
 //go:embed dump/*.go stackcollect/*.go sampler/*.go sampler/*/*.go
-//go:embed internal/*/*.go internal/*/*/*.go internal/output/report
+//go:embed internal/*/*.go internal/*/*/*.go internal/*/*/*.s internal/output/report
 var Source embed.FS

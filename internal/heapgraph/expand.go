@@ -93,21 +93,7 @@ func (s *search) prefetch(batch []visit) {
 		s.batchEdges[i%batchLen] = s.graph.EdgesOf(batch[i].object)
 		s.prefetched += s.states.marks[batch[i].object]
 	}
-	for _, edges := range s.batchEdges[:len(batch)] {
-		s.prefetchTargets(s.graph.Edges[edges.First:min(edges.End, edges.First+prefetchedEdges)])
-	}
-}
-
-// prefetchTargets touches the marks that some edges lead to.
-func (s *search) prefetchTargets(edges []objects.Edge) {
-	var sum mark
-	marks := s.states.marks
-	for _, e := range edges {
-		if uint(e.To) < uint(len(marks)) {
-			sum += marks[e.To]
-		}
-	}
-	s.prefetched += sum
+	objects.PrefetchTargets(s.states.marks, s.graph.Edges, s.batchEdges[:len(batch)], prefetchedEdges)
 }
 
 func (s *search) expand(v visit) { s.expandFrom(v, s.graph.EdgesOf(v.object).First) }
@@ -129,7 +115,7 @@ func (s *search) expandFrom(v visit, edge uint32) {
 			return
 		}
 		if end-first > prefetchedEdges {
-			s.prefetchTargets(s.graph.Edges[first:end])
+			objects.PrefetchTargets(s.states.marks, s.graph.Edges, []objects.Edges{{First: first, End: end}}, edgesAtOnce)
 		}
 		for i := first; i < end; i++ {
 			e, word := s.graph.Edges[i], s.graph.Word(i)-uint64(v.start)
