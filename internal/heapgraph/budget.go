@@ -37,15 +37,10 @@ func (s *search) mustStop(edges uint32) bool {
 // checkBudget reserves memory for the paths and the waiting edges as they come, since their
 // numbers depend on the heap's shape.
 func (s *search) checkBudget() (mustStop bool) {
-	const step, perEdge = 1 << 20, int64(unsafe.Sizeof(reference{}))
+	const perEdge = int64(unsafe.Sizeof(reference{}))
 	const perPath, perLink, perClass, perState = 512, 256, 256, 96 // with their maps, and the garbage of those
-	needed := int64(s.postponed.len+s.late.len+s.stale.len+s.weak.len+2*edgesPerCheck)*perEdge +
-		int64(len(s.paths.nodes))*perPath + int64(s.linkCount)*perLink + int64(len(s.classes))*perClass + int64(len(s.states.all))*perState
-	if needed > s.reserved {
-		more := (needed - s.reserved + step - 1) / step * step
-		s.reserved += more
-		_ = s.graph.Budget.Reserve(more) // a refusal shows in Err
-	}
+	s.reserveUpTo(int64(s.postponed.len+s.late.len+s.stale.len+s.weak.len+2*edgesPerCheck)*perEdge +
+		int64(len(s.paths.nodes))*perPath + int64(s.linkCount)*perLink + int64(len(s.classes))*perClass + int64(len(s.states.all))*perState)
 	if s.graph.Budget.Err() != nil {
 		return true
 	}
@@ -56,10 +51,20 @@ func (s *search) checkBudget() (mustStop bool) {
 // reserveResult asks for what it takes to make a profile of all that the search has found.
 func (s *search) reserveResult() error {
 	const perPath, perState = 768, 512
-	if s.checkBudget() {
-		return s.graph.Budget.Err()
+	if !s.checkBudget() {
+		s.reserveUpTo(s.reserved + int64(len(s.paths.nodes))*perPath + int64(len(s.states.all))*perState)
 	}
-	return s.graph.Budget.Reserve(int64(len(s.paths.nodes))*perPath + int64(len(s.states.all))*perState)
+	return s.graph.Budget.Err()
+}
+
+// reserveUpTo asks in whole steps, and so seldom. A refusal shows in the budget's Err.
+func (s *search) reserveUpTo(total int64) {
+	const step = 1 << 20
+	if total > s.reserved {
+		more := (total - s.reserved + step - 1) / step * step
+		s.reserved += more
+		_ = s.graph.Budget.Reserve(more)
+	}
 }
 
 // LeastBytes returns the least that an analysis reserves. The pointers and frames,

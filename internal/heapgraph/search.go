@@ -46,7 +46,7 @@ type search struct {
 	late       queue[reference] // to after those
 	stale      queue[reference] // to after all roots
 	weak       queue[reference] // to the very end
-	reserved   int64            // by [search.checkBudget]
+	reserved   int64            // bytes, by [search.reserveUpTo]
 	unchecked  uint32           // edges since the budget was asked
 
 	// unsharedBelow is the first class that a weak edge or a moved object has made. Such
