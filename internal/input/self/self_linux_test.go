@@ -141,9 +141,17 @@ func TestAnAnalysisTakesNoMoreThanItReserves(t *testing.T) {
 				t.Errorf("%d bytes were reserved, and %d taken", reserved, taken)
 			}
 
-			// A refusal at the first reservation, and at the last.
+			// A refusal at the first reservation, and at the last. Resolvers that race may store a
+			// detail twice, so a run may need a little less than the one before, and is then repeated.
 			for _, limit := range []int64{0, budget.reserved - 1} {
-				taken = allocatedBy(func() { _, err = heapgraph.Analyze(graph, program, heapgraph.Options{Budget: &tally{limit: limit}}) })
+				for {
+					again := &tally{limit: limit}
+					taken = allocatedBy(func() { _, err = heapgraph.Analyze(graph, program, heapgraph.Options{Budget: again}) })
+					if again.err != nil || err != nil {
+						break
+					}
+					limit = again.reserved - 1
+				}
 				if !errors.Is(err, errFull) || limit == 0 && taken > 1<<20 {
 					t.Errorf("under a limit of %d: %d bytes were taken, and the error is %v", limit, taken, err)
 				}
