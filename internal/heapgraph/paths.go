@@ -87,14 +87,13 @@ func (s *search) nameOwners() {
 	for _, c := range s.classes[1:] {
 		shapesAt[c.path] = append(shapesAt[c.path], c.shape)
 	}
-	names := spellings{}
 	for _, node := range s.paths.nodes {
 		if node.Kind != model.StepField {
 			continue
 		}
-		owners := names.typesWith(node.Name, shapesAt[node.parent], formValue)
+		owners := typesWith(node.Name, shapesAt[node.parent], formValue)
 		if above := s.paths.nodes[node.parent]; owners == nil && above.Kind == model.StepElement {
-			owners = names.typesWith(node.Name, shapesAt[above.parent], formArray)
+			owners = typesWith(node.Name, shapesAt[above.parent], formArray)
 		}
 		if len(owners) == 1 {
 			node.Owner = owners[0]
@@ -102,19 +101,10 @@ func (s *search) nameOwners() {
 	}
 }
 
-// spellings lets the paths through one type share its name.
-type spellings map[*alloctype.Type]string
-
-func (all spellings) typesWith(field string, shapes []*shape, f form) (names []string) {
+func typesWith(field string, shapes []*shape, f form) (names []string) {
 	for _, sh := range shapes {
-		if sh.form != f || !hasField(sh.typ, field, nestingLimit) {
-			continue
-		}
-		if all[sh.typ] == "" {
-			all[sh.typ] = sh.typ.Spelling()
-		}
-		if !slices.Contains(names, all[sh.typ]) {
-			names = append(names, all[sh.typ])
+		if sh.form == f && hasField(sh.typ, field, nestingLimit) && !slices.Contains(names, sh.spelling) {
+			names = append(names, sh.spelling)
 		}
 	}
 	return names

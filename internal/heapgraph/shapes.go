@@ -51,6 +51,7 @@ type shapeKey struct {
 type shape struct {
 	shapeKey
 	name     string // of the type, or ""
+	spelling string // of typ, which for an array is its element
 	function string // of a closure
 	stride   uint64 // the size of one element in words, for a shape that repeats
 	// inner says that it is part of a container, and so no further from a root.
@@ -100,7 +101,8 @@ func (s *shapes) get(key shapeKey) *shape {
 	sh = &shape{shapeKey: key, slots: map[uint64]*slot{}}
 	s.all[key] = sh
 	if key.typ != nil {
-		sh.name, sh.inner = key.typ.Spelling(), isContainerPart(key.typ)
+		sh.spelling = key.typ.Spelling()
+		sh.name, sh.inner = sh.spelling, isContainerPart(key.typ)
 		sh.hasArrays = hasPointerArray(key.typ, nestingLimit)
 	}
 	if key.form == formValue {
