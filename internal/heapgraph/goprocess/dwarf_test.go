@@ -61,7 +61,7 @@ func checkAgainstDWARF(t *testing.T, path string, p *Process) {
 		"runtime.heapStatsDelta": p.layout.setWords, "runtime.heapStatsDelta inStacks": statisticsStacks,
 		statistics + "buckhash_sys": sets + statisticsBuckets, statistics + "numgc": sets + statisticsCollections,
 		statistics + "pause_end": sets + statisticsEnds, statistics + "gc_cpu_fraction": sets + statisticsShare,
-		pacer + "gcPercent": pacerPercent,
+		statistics + "numforcedgc": sets + statisticsCollections, pacer + "gcPercent": pacerPercent,
 
 		"runtime.bucket allnext": bucketNext, "runtime.bucket typ": bucketKind, "runtime.bucket size": bucketSize,
 		"runtime.bucket nstk": bucketDepth, "runtime.bucket": bucketWords, "runtime.memRecord active": 0,
